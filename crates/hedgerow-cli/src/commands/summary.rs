@@ -1,0 +1,96 @@
+//! What `train` and `inspect` say about a model.
+
+use hedgerow::table::{Field, Kind};
+use hedgerow::{Label, Model};
+use serde_json::{Value, json};
+
+use crate::output::{aligned, counted, printable, scores_json, scores_text};
+
+/// A longer list of columns or classes is cut short for people, but not for programs.
+const MOST_LISTED: usize = 30;
+
+fn task(model: &Model) -> &'static str {
+    if model.classes().is_some() { "classification" } else { "regression" }
+}
+
+fn kind(field: &Field) -> Kind {
+    if field.categorical { Kind::Category } else { field.kind }
+}
+
+pub fn json(model: &Model) -> Value {
+    let training = model.training();
+    let column =
+        |(field, importance): (&Field, f64)| json!({"name": field.name, "kind": kind(field), "importance": importance});
+    json!({
+        "task": task(model),
+        "target": training.target,
+        "classes": model.classes(),
+        "columns": model.schema().fields().iter().zip(model.importances()).map(column).collect::<Value>(),
+        "rounds": model.rounds(),
+        "training_rows": training.rows,
+        "validation_rows": training.validation_rows,
+        "held_out": training.held_out,
+        "validation": scores_json(&training.validation),
+        "params": training.params,
+    })
+}
+
+pub fn text(model: &Model) -> String {
+    [headline(model), columns(model), outcome(model)].join("\n\n")
+}
+
+fn headline(model: &Model) -> String {
+    let training = model.training();
+    let target = training.target.as_ref().map(|name| format!(" of {name:?}")).unwrap_or_default();
+    let classes = model.classes().map(|classes| {
+        let shown: Vec<String> = classes.iter().take(MOST_LISTED).map(Label::to_string).collect();
+        format!(
+            " into {} classes: {}{}",
+            classes.len(),
+            shown.join(", "),
+            if classes.len() > shown.len() { ", ..." } else { "" }
+        )
+    });
+    let task = if model.classes().is_some() { "Classification" } else { "Regression" };
+    let (rows, columns) = (counted(training.rows, "row"), counted(model.schema().fields().len(), "column"));
+    format!(
+        "{}\nLearned from {rows} and {columns}",
+        printable(&format!("{task}{target}{}", classes.unwrap_or_default()))
+    )
+}
+
+fn columns(model: &Model) -> String {
+    let mut columns: Vec<_> = model.schema().fields().iter().enumerate().zip(model.importances()).collect();
+    columns.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let rows = columns.iter().take(MOST_LISTED).map(|((position, field), importance)| {
+        [
+            field.name.clone().unwrap_or_else(|| position.to_string()),
+            kind(field).to_string(),
+            format!("{:5.1}%", 100.0 * importance),
+        ]
+    });
+    let table = aligned([["column", "kind", "importance"].map(String::from)].into_iter().chain(rows));
+    match columns.len().saturating_sub(MOST_LISTED) {
+        0 => table,
+        more => format!("{table}\n and {more} more, which --json lists"),
+    }
+}
+
+fn outcome(model: &Model) -> String {
+    let (training, kept) = (model.training(), counted(model.rounds(), "round"));
+    let tried = training.history.training_loss.len();
+    let rounds =
+        if tried > model.rounds() { format!("Kept the best {kept} of {tried}") } else { format!("Ran {kept}") };
+    let rows = counted(training.validation_rows, "row");
+    let judged_on = match (training.validation_rows, training.held_out, model.classes()) {
+        (0, ..) => {
+            return format!(
+                "{rounds}. No rows were held out; for a score, train with --valid or run `hedgerow evaluate`."
+            );
+        }
+        (_, false, _) => format!("{rows} of validation data"),
+        (_, true, None) => format!("{rows} held out at random"),
+        (_, true, Some(_)) => format!("{rows} held out at random, class by class"),
+    };
+    format!("{rounds}. Scores on {judged_on}:\n{}", scores_text(&training.validation))
+}

@@ -1,0 +1,169 @@
+//! `hedgerow train`.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail, ensure};
+use hedgerow::table::Kind;
+use hedgerow::{ColumnId, Error, GradientBoosting, LossName, Metric, Model, Params, Task};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::summary;
+use crate::flags::ParamFlags;
+use crate::output;
+use crate::read::{Data, Reading, Request, Source, arrow};
+
+#[derive(clap::Args)]
+pub struct Train {
+    /// A CSV or Parquet file
+    file: PathBuf,
+    /// The column to predict
+    #[arg(long, value_name = "COLUMN")]
+    target: String,
+    /// What kind of prediction to make [default: what the target calls for]
+    #[arg(long)]
+    task: Option<TaskName>,
+    /// A column of row weights
+    #[arg(long, value_name = "COLUMN")]
+    weight: Option<String>,
+    /// Columns not to learn from, separated by commas
+    #[arg(long, value_name = "COLUMNS")]
+    ignore: Vec<String>,
+    /// A file to validate on, instead of holding rows out
+    #[arg(long, value_name = "FILE")]
+    valid: Option<PathBuf>,
+    /// Where to save the model
+    #[arg(long, short, value_name = "FILE", default_value = "model.hedgerow")]
+    output: PathBuf,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    params: ParamFlags,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum TaskName {
+    Regression,
+    Classification,
+}
+
+impl Train {
+    pub fn run(self) -> Result<()> {
+        // Finds out now, and not after training, whether the model can be saved.
+        output::create(&self.output, [&self.file].into_iter().chain(&self.valid).map(PathBuf::as_path))?.discard()?;
+        let source = Source::open(&self.file, self.params.0.threads())?;
+        let (request, params) = self.request(&source)?;
+        let data = source.read(&request)?;
+        let task = self.task(&data)?;
+        let valid_source = self.valid.as_ref().map(|path| Source::open(path, params.threads())).transpose()?;
+        let valid = valid_source.as_ref().map(|source| source.read(&read_alike(&request, &data))).transpose()?;
+
+        let (started, verbose) = (Instant::now(), params.verbose);
+        let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template("{bar:24} {msg}  {elapsed}")?);
+        let mut learner = GradientBoosting::new(task, params).target_name(&self.target).on_round(|progress| {
+            bar.update(|state| {
+                state.set_len(progress.max_rounds as u64);
+                state.set_pos(progress.round as u64);
+            });
+            bar.set_message(progress.to_string());
+            if progress.round.is_multiple_of(verbose) {
+                bar.suspend(|| output::remark(&progress.to_string()));
+            }
+        });
+        if let Some(valid) = &valid {
+            learner = learner.validation(valid.dataset()?);
+        }
+        let fitted = learner.fit(data.dataset()?);
+        bar.finish_and_clear();
+        let model = fitted.map_err(|error| match (error, &valid_source) {
+            (Error::Validation(error), Some(source)) => source.explain(*error),
+            (error, _) => source.explain(error),
+        })?;
+        let seconds = started.elapsed().as_secs_f64();
+        model.save(&self.output)?;
+
+        remark_on_giveaway(&model);
+        let json = || {
+            let mut json = summary::json(&model);
+            (json["seconds"], json["output"]) = (seconds.into(), self.output.to_string_lossy().into());
+            json
+        };
+        let text =
+            || format!("{}\n\nTrained in {seconds:.2} s and saved to {}", summary::text(&model), self.output.display());
+        output::print(self.json, json, text)
+    }
+
+    /// Which columns to read, and the parameters with `categorical_features` in terms of their names.
+    fn request(&self, source: &Source) -> Result<(Request, Params)> {
+        let ignored = source.listed(&self.ignore)?;
+        source.position(&self.target)?;
+        ensure!(self.weight.as_ref() != Some(&self.target), "--weight and --target name the same column");
+        let mut params = self.params.0.clone();
+        let mut categorical = Vec::new();
+        for id in params.categorical_features.take().into_iter().flatten() {
+            // The file has more columns than the table, so a position is the file's; a name may be all digits.
+            let position = match id {
+                ColumnId::Name(name) => source.position(&name)?,
+                ColumnId::Position(at) => source.position(&at.to_string()).unwrap_or(at),
+            };
+            categorical.push(source.names().get(position).with_context(|| format!("there is no column {position}"))?);
+        }
+        let column = |name: &String| {
+            (name.clone(), if categorical.contains(&name) { Reading::text([]) } else { Reading::Inferred })
+        };
+        let is_feature =
+            |&name: &&String| *name != self.target && self.weight.as_ref() != Some(name) && !ignored.contains(name);
+        // An unnamed column is the row labels that R and pandas write.
+        let names =
+            source.names().iter().filter(is_feature).filter(|name| !name.is_empty() && !arrow::is_pandas_index(name));
+        let features: Vec<_> = names.map(column).collect();
+        ensure!(!features.is_empty(), "{}: there is no column to learn from besides the target", self.file.display());
+        let listed = features
+            .iter()
+            .filter(|(name, _)| categorical.contains(&name))
+            .map(|(name, _)| ColumnId::Name(name.clone()));
+        params.categorical_features = Some(listed.collect::<Vec<_>>()).filter(|listed| !listed.is_empty());
+        Ok((Request { features, target: Some(column(&self.target)), weight: self.weight.clone() }, params))
+    }
+
+    fn task(&self, data: &Data) -> Result<Task> {
+        Ok(match (self.task, self.params.0.loss) {
+            (Some(TaskName::Regression), _) | (None, Some(LossName::SquaredError)) => Task::Regression,
+            (Some(TaskName::Classification), _) | (None, Some(LossName::LogLoss)) => Task::Classification,
+            (None, None) => match Task::infer(data.dataset()?.target) {
+                Some(task) => task,
+                None => bail!(
+                    "the target {:?} has a few whole numbers, which could be amounts or labels; \
+                     say --task regression or --task classification",
+                    self.target
+                ),
+            },
+        })
+    }
+}
+
+/// A request that reads another file's columns as the same kinds that these turned out to be.
+fn read_alike(request: &Request, data: &Data) -> Request {
+    let mut alike = request.clone();
+    let readings = alike.features.iter_mut().chain(&mut alike.target).map(|(_, reading)| reading);
+    for (reading, column) in readings.zip(data.table.columns().iter().chain(&data.target)) {
+        *reading = if column.kind() == Kind::Category { Reading::text([]) } else { Reading::As(column.kind()) };
+    }
+    alike
+}
+
+/// One column that predicts unseen rows almost perfectly is usually the answer under another name.
+fn remark_on_giveaway(model: &Model) {
+    let nearly_perfect =
+        |&(metric, value): &(Metric, f64)| matches!(metric, Metric::R2 | Metric::Accuracy) && value > 0.99;
+    let leader = model.importances().into_iter().position(|share| share > 0.6);
+    if let Some(name) = leader.and_then(|column| model.schema().fields()[column].name.as_ref())
+        && model.training().validation.iter().any(nearly_perfect)
+    {
+        output::remark(&format!(
+            "note: the score is almost perfect, mostly thanks to column {name:?}. If it gives the target away, and \
+             will not be known when you predict, train again with --ignore."
+        ));
+    }
+}

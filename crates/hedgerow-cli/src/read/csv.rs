@@ -1,0 +1,222 @@
+//! Delimited text with a header line.
+
+use std::io::Read;
+use std::ops::Range;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use csv::{ReaderBuilder, StringRecord};
+use foldhash::HashMap;
+use hedgerow::Column;
+use hedgerow::table::Kind;
+use rayon::prelude::*;
+
+use super::cells::{Text, plain_number};
+use super::{Format, Reading};
+
+/// The text is parsed in parallel, in chunks of about this many bytes.
+const CHUNK_BYTES: usize = 1 << 20;
+
+pub struct Csv {
+    text: String,
+    delimiter: u8,
+    names: Vec<String>,
+    /// Where the line after the header starts.
+    body: usize,
+}
+
+/// One chunk's cells of one column.
+enum Piece {
+    Numbers(Vec<f64>),
+    Text(HashMap<String, u32>, Vec<u32>),
+    /// It began as numbers and then had something else, so it must be read again as text.
+    Mixed,
+}
+
+impl Piece {
+    fn text() -> Self {
+        Self::Text(HashMap::default(), Vec::new())
+    }
+
+    #[inline]
+    fn push(&mut self, cell: &str) {
+        match self {
+            Self::Numbers(numbers) => match plain_number(cell) {
+                Some(number) => numbers.push(number),
+                None => *self = Self::Mixed,
+            },
+            Self::Text(known, codes) => codes.push(known.get(cell).copied().unwrap_or_else(|| {
+                known.insert(cell.to_owned(), known.len() as u32);
+                known.len() as u32 - 1
+            })),
+            Self::Mixed => {}
+        }
+    }
+}
+
+fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
+    ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes())
+}
+
+fn is_blank(record: &StringRecord) -> bool {
+    record.iter().all(|cell| cell.trim_ascii().is_empty())
+}
+
+impl Csv {
+    pub fn open(file: impl Read) -> Result<Self> {
+        let mut text = String::new();
+        let mut decoder =
+            encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+        decoder.read_to_string(&mut text).map_err(|error| match error.kind() {
+            std::io::ErrorKind::InvalidData => {
+                anyhow!("it is neither Parquet nor text in UTF-8; save it as \"CSV UTF-8\"")
+            }
+            _ => error.into(),
+        })?;
+        // The delimiter is the one that gives the first lines equally many cells, and the most.
+        let head = |delimiter| {
+            let records = reader(&text, delimiter).into_records().flatten().filter(|record| !is_blank(record));
+            let lengths: Vec<usize> = records.take(5).map(|record| record.len()).collect();
+            (lengths.iter().all(|&length| length > 1 && length == lengths[0]), lengths.first().copied())
+        };
+        let delimiter = [b'|', b'\t', b';', b','].into_iter().max_by_key(|&delimiter| head(delimiter)).unwrap_or(b',');
+        let (mut records, mut header) = (reader(&text, delimiter), StringRecord::new());
+        while is_blank(&header) {
+            ensure!(records.read_record(&mut header)?, "the file is empty");
+        }
+        let (names, body) =
+            (header.iter().map(|name| name.trim().to_owned()).collect(), records.position().byte() as usize);
+        Ok(Self { text, delimiter, names, body })
+    }
+
+    /// The number of the line on which the record at some byte begins.
+    fn line(&self, byte: usize) -> usize {
+        let before = &self.text[..self.text.len() - self.text[byte..].trim_start_matches(['\r', '\n']).len()];
+        1 + before.matches('\n').count().max(before.matches('\r').count())
+    }
+
+    /// Cuts the body between records. A line break is between records unless it is inside a quoted cell.
+    fn chunks(&self) -> Result<Vec<Range<usize>>> {
+        let bytes = self.text.as_bytes();
+        let next_break = |from: usize| {
+            let from = from.min(bytes.len());
+            memchr::memchr(b'\n', &bytes[from..]).map_or(bytes.len(), |at| from + at + 1)
+        };
+        let mut quotes = memchr::memchr_iter(b'"', &bytes[self.body..]).map(|at| self.body + at).peekable();
+        let (mut chunks, mut start) = (Vec::new(), self.body);
+        while start < bytes.len() {
+            let mut end = next_break(start + CHUNK_BYTES);
+            while let Some(opening) = quotes.next_if(|&at| at < end) {
+                if ![self.delimiter, b'\n', b'\r'].contains(&bytes[opening - 1]) {
+                    continue;
+                }
+                let closing = loop {
+                    let Some(at) = quotes.next() else {
+                        bail!("line {} opens a quote that is never closed", self.line(opening))
+                    };
+                    if quotes.next_if_eq(&(at + 1)).is_none() {
+                        break at;
+                    }
+                };
+                end = if closing < end { end } else { next_break(closing) };
+            }
+            chunks.push(std::mem::replace(&mut start, end)..end);
+        }
+        Ok(chunks)
+    }
+
+    /// Visits each record in some bytes, with its first byte. Blank lines are passed over.
+    fn for_each_record(&self, bytes: Range<usize>, mut visit: impl FnMut(usize, &StringRecord)) -> Result<()> {
+        let (mut records, mut record) = (reader(&self.text[bytes.clone()], self.delimiter), StringRecord::new());
+        let mut start = bytes.start;
+        while records.read_record(&mut record)? {
+            if record.len() == self.names.len() && (record.len() == 1 || !is_blank(&record)) {
+                visit(start, &record);
+            } else if !is_blank(&record) {
+                bail!("line {} has {} cells, but the header has {}", self.line(start), record.len(), self.names.len());
+            }
+            start = bytes.start + records.position().byte() as usize;
+        }
+        Ok(())
+    }
+
+    /// For each wanted column, its pieces. A column is given by its position and whether it is known to be text.
+    fn pieces(&self, chunks: &[Range<usize>], wanted: &[(usize, bool)]) -> Result<Vec<Vec<Piece>>> {
+        let parse = |chunk: &Range<usize>| {
+            let mut pieces: Vec<_> =
+                wanted.iter().map(|&(_, text)| if text { Piece::text() } else { Piece::Numbers(Vec::new()) }).collect();
+            let push = |_, record: &StringRecord| {
+                pieces.iter_mut().zip(wanted).for_each(|(piece, &(at, _))| piece.push(&record[at]))
+            };
+            self.for_each_record(chunk.clone(), push).map(|()| pieces)
+        };
+        let mut by_column: Vec<Vec<Piece>> = wanted.iter().map(|_| Vec::new()).collect();
+        for pieces in chunks.par_iter().map(parse).collect::<Vec<_>>() {
+            by_column.iter_mut().zip(pieces?).for_each(|(column, piece)| column.push(piece));
+        }
+        Ok(by_column)
+    }
+
+    fn join(&self, pieces: Vec<Piece>, (position, reading): &(usize, Reading)) -> Result<Column<'static>> {
+        let (mut numbers, mut text, mut known) = (Vec::new(), Text::default(), HashMap::<String, u32>::default());
+        for piece in pieces {
+            match piece {
+                Piece::Numbers(piece) => numbers.extend(piece),
+                Piece::Text(cells, codes) => {
+                    let mut renumbered = vec![0; cells.len()];
+                    for (cell, code) in cells {
+                        let next = known.len() as u32;
+                        renumbered[code as usize] = *known.entry(cell).or_insert(next);
+                    }
+                    text.codes.extend(codes.into_iter().map(|code| renumbered[code as usize]));
+                }
+                Piece::Mixed => unreachable!("a mixed column is read again as text"),
+            }
+        }
+        if !numbers.is_empty() {
+            return Ok(Column::numbers(numbers));
+        }
+        text.cells.resize(known.len(), String::new());
+        known.into_iter().for_each(|(cell, code)| text.cells[code as usize] = cell);
+        text.interpret(reading)
+            .map_err(|fault| anyhow!("{}, column {:?} {}", self.place(fault.row), self.names[*position], fault.problem))
+    }
+}
+
+impl Format for Csv {
+    fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    fn columns(&self, wanted: &[(usize, Reading)]) -> Result<Vec<Column<'static>>> {
+        let chunks = self.chunks()?;
+        let is_text = |reading: &Reading| !matches!(reading, Reading::Inferred | Reading::As(Kind::Number));
+        let mut guesses: Vec<_> = wanted.iter().map(|(position, reading)| (*position, is_text(reading))).collect();
+        // The first chunk finds most columns of text; only a surprise after it costs a second pass.
+        let mut read = &chunks[..chunks.len().min(1)];
+        let pieces = loop {
+            let pieces = self.pieces(read, &guesses)?;
+            let mixed = |pieces: &Vec<Piece>| pieces.iter().any(|piece| matches!(piece, Piece::Mixed));
+            if read.len() == chunks.len() && !pieces.iter().any(mixed) {
+                break pieces;
+            }
+            guesses.iter_mut().zip(&pieces).for_each(|((_, text), pieces)| *text |= mixed(pieces));
+            read = &chunks;
+        };
+        let columns: Vec<_> =
+            pieces.into_par_iter().zip(wanted).map(|(pieces, wanted)| self.join(pieces, wanted)).collect();
+        columns.into_iter().collect()
+    }
+
+    fn verbatim(&self, position: usize) -> Result<Vec<String>> {
+        let mut cells = Vec::new();
+        self.for_each_record(self.body..self.text.len(), |_, record| cells.push(record[position].to_owned()))?;
+        Ok(cells)
+    }
+
+    fn place(&self, row: usize) -> String {
+        let mut starts = Vec::new();
+        // The records were all read once already, so this cannot fail before the row.
+        let _ = self.for_each_record(self.body..self.text.len(), |start, _| starts.push(start));
+        format!("line {}", starts.get(row).map_or(0, |&start| self.line(start)))
+    }
+}

@@ -1,0 +1,238 @@
+//! Borrows the arrays that `_input.py` describes, and views them as tables.
+//!
+//! An *input* holds Python's objects. Its *view* holds only plain references, so the work of building a table from
+//! it can go on without the GIL.
+
+use hedgerow::table::{Compressed, Number, Values, time};
+use hedgerow::{Column, Dataset, Error, Result, Table};
+use numpy::ndarray::{ArrayView1, Axis};
+use numpy::{PyReadonlyArray1, PyReadonlyArrayDyn};
+use pyo3::prelude::*;
+use pyo3_arrow::{PyChunkedArray, PyTable};
+use rayon::prelude::*;
+
+/// Builds something that borrows Python's arrays, on at most so many threads.
+pub struct View<'a, T>(Box<dyn FnOnce(Option<usize>) -> Result<T> + Send + 'a>);
+
+impl<'a, T> View<'a, T> {
+    fn new(build: impl FnOnce(Option<usize>) -> Result<T> + Send + 'a) -> Self {
+        Self(Box::new(build))
+    }
+
+    pub fn build(self, threads: Option<usize>) -> Result<T> {
+        self.0(threads)
+    }
+}
+
+macro_rules! arrays {
+    ($($variant:ident($type:ty)),+) => {
+        /// A NumPy array of any supported type.
+        #[derive(FromPyObject)]
+        pub enum Array<'py> {
+            $($variant(PyReadonlyArrayDyn<'py, $type>),)+
+        }
+
+        macro_rules! with_view {
+            ($array:expr, $view:ident => $body:expr) => {
+                match $array {
+                    $(Array::$variant(array) => { let $view = array.as_array(); $body })+
+                }
+            };
+        }
+    };
+}
+arrays!(F64(f64), F32(f32), I64(i64), I32(i32), I16(i16), I8(i8), U64(u64), U32(u32), U16(u16), U8(u8));
+
+/// One line of an array, with any stride, and perhaps a mask that is 1 where a value is missing.
+struct Strided<'a, T> {
+    values: ArrayView1<'a, T>,
+    mask: Option<ArrayView1<'a, u8>>,
+}
+
+impl<T: Number> Values for Strided<'_, T> {
+    fn rows(&self) -> usize {
+        self.values.len()
+    }
+
+    #[inline]
+    fn get(&self, row: usize) -> f64 {
+        if self.mask.is_some_and(|mask| mask[row] != 0) { f64::NAN } else { self.values[row].to_f64() }
+    }
+}
+
+/// NumPy's dates and durations, where the lowest integer is "not a time".
+struct Ticks<'a> {
+    ticks: ArrayView1<'a, i64>,
+    per_second: i64,
+}
+
+impl Values for Ticks<'_> {
+    fn rows(&self) -> usize {
+        self.ticks.len()
+    }
+
+    fn get(&self, row: usize) -> f64 {
+        if self.ticks[row] == i64::MIN { f64::NAN } else { time::seconds(self.ticks[row], self.per_second) }
+    }
+}
+
+fn misshapen(error: impl std::fmt::Display) -> Error {
+    Error::Data(format!("an array has the wrong shape or layout: {error}"))
+}
+
+#[derive(FromPyObject)]
+pub enum ColumnInput<'py> {
+    Numbers { numbers: Array<'py>, mask: Option<PyReadonlyArray1<'py, u8>>, boolean: bool },
+    Categories { codes: Array<'py>, levels: Vec<String> },
+    Times { ticks: PyReadonlyArray1<'py, i64>, per_second: i64 },
+    Arrow { stream: PyChunkedArray },
+}
+
+impl ColumnInput<'_> {
+    /// `name` is what an error calls the column.
+    fn view(&self, name: String) -> View<'_, Column<'_>> {
+        match self {
+            Self::Numbers { numbers, mask, boolean } => {
+                let mask = mask.as_ref().map(|mask| mask.as_array());
+                with_view!(numbers, values => View::new(move |_| {
+                    let values = Strided { values: values.into_dimensionality().map_err(misshapen)?, mask };
+                    Ok(if *boolean { Column::booleans(values) } else { Column::numbers(values) })
+                }))
+            }
+            Self::Categories { codes, levels } => with_view!(codes, codes => View::new(move |_| {
+                let codes = Strided { values: codes.into_dimensionality().map_err(misshapen)?, mask: None };
+                Ok(Column::categories(codes, levels.clone()))
+            })),
+            Self::Times { ticks, per_second } => {
+                let ticks = Ticks { ticks: ticks.as_array(), per_second: *per_second };
+                View::new(move |_| Ok(Column::times(ticks)))
+            }
+            Self::Arrow { stream } => View::new(move |_| {
+                hedgerow_cli::arrow::column(stream.data_type(), stream.chunks())
+                    .map_err(|problem| Error::Column { column: name, problem })
+            }),
+        }
+    }
+}
+
+#[derive(FromPyObject)]
+pub enum TableInput<'py> {
+    Matrix {
+        matrix: Array<'py>,
+    },
+    Columns {
+        columns: Vec<ColumnInput<'py>>,
+        names: Option<Vec<String>>,
+        rows: usize,
+    },
+    Sparse {
+        starts: PyReadonlyArray1<'py, u64>,
+        indices: PyReadonlyArray1<'py, u32>,
+        values: Array<'py>,
+        shape: (usize, usize),
+        by_rows: bool,
+    },
+    Arrow {
+        stream: PyTable,
+    },
+}
+
+/// From this many rows, columns are built in parallel: text has to be hashed.
+const PARALLEL_ROWS: usize = 20_000;
+
+fn build_all<'a>(views: Vec<View<'a, Column<'a>>>, rows: usize, threads: Option<usize>) -> Result<Vec<Column<'a>>> {
+    // The pool is our own, and not rayon's global one, which a forked child would find without its threads.
+    let pool =
+        (rows >= PARALLEL_ROWS).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build().ok());
+    let built: Vec<_> = match pool.flatten() {
+        Some(pool) => pool.install(|| views.into_par_iter().map(|view| view.build(threads)).collect()),
+        None => views.into_iter().map(|view| view.build(threads)).collect(),
+    };
+    built.into_iter().collect()
+}
+
+impl TableInput<'_> {
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Matrix { matrix } => with_view!(matrix, matrix => matrix.len_of(Axis(0))),
+            Self::Columns { rows, .. } | Self::Sparse { shape: (rows, _), .. } => *rows,
+            Self::Arrow { stream } => stream.batches().iter().map(|batch| batch.num_rows()).sum(),
+        }
+    }
+
+    pub fn view(&self) -> View<'_, Table<'_>> {
+        let rows = self.rows();
+        match self {
+            Self::Matrix { matrix } => with_view!(matrix, matrix => View::new(move |_| {
+                let matrix = matrix.into_dimensionality::<numpy::Ix2>().map_err(misshapen)?;
+                let column = |at| Column::numbers(Strided { values: matrix.index_axis_move(Axis(1), at), mask: None });
+                Table::unnamed((0..matrix.ncols()).map(column))
+            })),
+            Self::Columns { columns, names, .. } => {
+                let name =
+                    |at: usize| names.as_ref().map_or_else(|| at.to_string(), |names| format!("{:?}", names[at]));
+                let views = columns.iter().enumerate().map(|(at, column)| column.view(name(at))).collect();
+                let has_arrow = columns.iter().any(|column| matches!(column, ColumnInput::Arrow { .. }));
+                View::new(move |threads| {
+                    let columns = build_all(views, if has_arrow { rows } else { 0 }, threads)?;
+                    match names {
+                        Some(names) => Table::new(names.iter().zip(columns)),
+                        None => Table::unnamed(columns),
+                    }
+                })
+            }
+            Self::Sparse { starts, indices, values, shape, by_rows } => {
+                let (starts, indices) = (starts.as_array().to_slice(), indices.as_array().to_slice());
+                with_view!(values, values => View::new(move |threads| {
+                    let slices = starts.zip(indices).zip(values.to_slice());
+                    let ((starts, indices), values) = slices.ok_or_else(|| misshapen("it is not contiguous"))?;
+                    let matrix = Compressed { starts, indices, values };
+                    if *by_rows { Table::from_csr(matrix, shape.1, threads) } else { Table::from_csc(matrix, shape.0) }
+                }))
+            }
+            Self::Arrow { stream } => View::new(move |threads| {
+                let schema =
+                    stream.batches().first().ok_or_else(|| Error::Data("the table has no rows".into()))?.schema_ref();
+                let fields = schema
+                    .fields()
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, field)| !hedgerow_cli::arrow::is_pandas_index(field.name()));
+                let views = fields.clone().map(|(at, field)| {
+                    View::new(move |_| {
+                        let chunks: Vec<_> = stream.batches().iter().map(|batch| batch.column(at).clone()).collect();
+                        let column = hedgerow_cli::arrow::column(field.data_type(), &chunks);
+                        column.map_err(|problem| Error::Column { column: format!("{:?}", field.name()), problem })
+                    })
+                });
+                Table::new(fields.map(|(_, field)| field.name()).zip(build_all(views.collect(), rows, threads)?))
+            }),
+        }
+    }
+}
+
+/// A table, its target and perhaps its weights.
+#[derive(FromPyObject)]
+pub struct DataInput<'py>(TableInput<'py>, ColumnInput<'py>, Option<ColumnInput<'py>>);
+
+pub struct Data<'a>(Table<'a>, Column<'a>, Option<Column<'a>>);
+
+impl DataInput<'_> {
+    pub fn view(&self) -> View<'_, Data<'_>> {
+        let (table, target) = (self.0.view(), self.1.view("y".into()));
+        let weights = self.2.as_ref().map(|weights| weights.view("sample_weight".into()));
+        View::new(move |threads| {
+            Ok(Data(
+                table.build(threads)?,
+                target.build(threads)?,
+                weights.map(|view| view.build(threads)).transpose()?,
+            ))
+        })
+    }
+}
+
+impl Data<'_> {
+    pub fn dataset(&self) -> Dataset<'_> {
+        Dataset { table: &self.0, target: &self.1, weights: self.2.as_ref() }
+    }
+}

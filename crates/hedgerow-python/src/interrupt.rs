@@ -1,0 +1,48 @@
+//! Runs long work without the GIL while Python goes on hearing Ctrl-C.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use pyo3::prelude::*;
+
+use crate::errors::to_python;
+
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
+
+/// Runs `work` on another thread, since only the calling one can handle signals. It is given a flag that says when
+/// to stop, and a way to print a line to `sys.stderr`.
+pub fn run<T: Send>(
+    py: Python,
+    work: impl FnOnce(&AtomicBool, &dyn Fn(String)) -> hedgerow::Result<T> + Send,
+) -> PyResult<T> {
+    let (cancel, (sender, lines)) = (&AtomicBool::new(false), mpsc::channel());
+    py.detach(move || {
+        thread::scope(|scope| {
+            // The listener only goes away once the work has been told to stop.
+            let worker =
+                thread::Builder::new().spawn_scoped(scope, move || work(cancel, &|line| _ = sender.send(line)))?;
+            let listened = listen(&lines);
+            cancel.store(listened.is_err(), Ordering::Relaxed);
+            let outcome = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            listened.and_then(|()| outcome.map_err(to_python))
+        })
+    })
+}
+
+/// Prints lines and handles signals until the work ends or Python raises.
+fn listen(lines: &mpsc::Receiver<String>) -> PyResult<()> {
+    loop {
+        let line = match lines.recv_timeout(SIGNAL_INTERVAL) {
+            Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            line => line.ok(),
+        };
+        Python::attach(|py| {
+            if let Some(line) = line {
+                py.import("sys")?.getattr("stderr")?.call_method1("write", (line + "\n",))?;
+            }
+            py.check_signals()
+        })?;
+    }
+}

@@ -1,0 +1,133 @@
+//! A table's bins, feature by feature: the copy that partitions nodes and applies trees.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::Encoder;
+use crate::Result;
+use crate::kernel::TILE;
+use crate::kernel::buffer::Buffer;
+use crate::table::Rows;
+use crate::threads::{Team, ranges};
+
+/// The bins of a thin column's feature, where they differ from its default.
+pub struct Thin {
+    pub default: u8,
+    rows: Vec<u32>,
+    bins: Vec<u8>,
+}
+
+impl Thin {
+    /// The rows and bins of the entries among some rows.
+    pub fn entries(&self, rows: Range<usize>) -> impl ExactSizeIterator<Item = (usize, u8)> {
+        let [start, end] = [rows.start, rows.end].map(|bound| self.rows.partition_point(|&row| (row as usize) < bound));
+        self.rows[start..end].iter().map(|&row| row as usize).zip(self.bins[start..end].iter().copied())
+    }
+}
+
+enum Place {
+    /// The feature's position among the dense ones.
+    Dense(usize),
+    Thin(Thin),
+}
+
+/// Rows are dealt into *shards*, runs of whole tiles that one thread works on at a time.
+pub struct Columns {
+    rows: usize,
+    shard_rows: usize,
+    places: Vec<Place>,
+    dense_features: usize,
+    /// Shard after shard, and feature after feature within each.
+    dense: Buffer<u8>,
+}
+
+/// Keeps a shard's features, whose length may be a power of two, out of the same cache sets.
+const PADDING: usize = 64;
+
+/// A few shards a thread, each small enough for its scores and gradients to stay in cache. A thin feature is
+/// spread out a shard at a time, so shards are smaller where there are any.
+fn shard_rows(rows: usize, threads: usize, has_thin: bool) -> usize {
+    let largest = if has_thin { 1 << 14 } else { 1 << 16 };
+    let shards_a_thread = rows.div_ceil(threads * largest).max((rows / (threads * 8192)).clamp(1, 4));
+    rows.div_ceil(threads * shards_a_thread).max(rows.min(1024)).next_multiple_of(TILE)
+}
+
+impl Columns {
+    pub fn encode(encoders: &[Encoder], rows: &Rows, team: &Team) -> Result<Self> {
+        let thins = team.map(encoders, |encoder| {
+            let mut thin = Thin { default: encoder.thin_default()?, rows: Vec::new(), bins: Vec::new() };
+            encoder.for_each_stored(rows, 0..rows.len(), |position, bin| {
+                if bin != thin.default {
+                    thin.rows.push(position as u32);
+                    thin.bins.push(bin);
+                }
+            });
+            Some(thin)
+        })?;
+        let (mut places, mut dense_encoders, mut dense_features) = (Vec::new(), Vec::new(), 0);
+        for (encoder, thin) in encoders.iter().zip(thins) {
+            if let Some(thin) = thin {
+                places.push(Place::Thin(thin));
+            } else {
+                places.extend((dense_features..dense_features + encoder.features().len()).map(Place::Dense));
+                dense_encoders.push((encoder, dense_features));
+                dense_features += encoder.features().len();
+            }
+        }
+
+        let shard_rows = shard_rows(rows.len(), team.size(), places.len() > dense_features);
+        let (shards, stride) = (ranges(rows.len(), shard_rows), shard_rows + PADDING);
+        let mut dense = Buffer::zeroed(shards.len() * dense_features * stride)?;
+        team.try_map(shards.zip(dense.chunks_mut((dense_features * stride).max(1))), |(shard, bins), _| {
+            for tile in ranges(shard.len(), TILE) {
+                team.check()?;
+                for &(encoder, first) in &dense_encoders {
+                    let positions = shard.start + tile.start..shard.start + tile.end;
+                    encoder.encode(rows, positions, &mut bins[first * stride + tile.start..], stride);
+                }
+            }
+            Ok(())
+        })?;
+        Ok(Self { rows: rows.len(), shard_rows, places, dense_features, dense })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The rows of every shard but the last, which may have fewer. A multiple of [`TILE`].
+    pub fn shard_rows(&self) -> usize {
+        self.shard_rows
+    }
+
+    pub fn shards(&self) -> usize {
+        self.rows.div_ceil(self.shard_rows)
+    }
+
+    pub fn shard(&self, shard: usize) -> Range<usize> {
+        shard * self.shard_rows..self.rows.min((shard + 1) * self.shard_rows)
+    }
+
+    pub fn thin(&self, feature: usize) -> Option<&Thin> {
+        match &self.places[feature] {
+            Place::Thin(thin) => Some(thin),
+            Place::Dense(_) => None,
+        }
+    }
+
+    /// A feature's bins in a shard, padded to whole tiles.
+    pub fn bins(&self, feature: usize, shard: usize) -> Cow<'_, [u8]> {
+        let rows = self.shard(shard);
+        let length = rows.len().next_multiple_of(TILE);
+        match &self.places[feature] {
+            Place::Dense(at) => {
+                Cow::Borrowed(&self.dense[(shard * self.dense_features + at) * (self.shard_rows + PADDING)..][..length])
+            }
+            Place::Thin(thin) => {
+                let mut bins = vec![thin.default; length];
+                thin.entries(rows.clone()).for_each(|(row, bin)| bins[row - rows.start] = bin);
+                Cow::Owned(bins)
+            }
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Large zeroed arrays, on huge pages where the system offers them.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+use memmap2::MmapMut;
+
+use crate::{Error, Result};
+
+/// A page-aligned array. Reads that hop between rows miss the TLB far less often on huge pages, and the
+/// pages are zeroed by whichever thread first touches them.
+pub struct Buffer<T> {
+    pages: MmapMut,
+    bytes: usize,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod> Buffer<T> {
+    pub fn zeroed(length: usize) -> Result<Self> {
+        let bytes = length.saturating_mul(size_of::<T>());
+        let pages = MmapMut::map_anon(bytes.max(1)).map_err(|_| Error::OutOfMemory(bytes))?;
+        // Only a hint: without huge pages the array is slower, and otherwise the same.
+        #[cfg(target_os = "linux")]
+        let _ = pages.advise(memmap2::Advice::HugePage);
+        Ok(Self { pages, bytes, element: PhantomData })
+    }
+}
+
+impl<T: Pod> Deref for Buffer<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        bytemuck::cast_slice(&self.pages[..self.bytes])
+    }
+}
+
+impl<T: Pod> DerefMut for Buffer<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.pages[..self.bytes])
+    }
+}

@@ -1,0 +1,221 @@
+//! From a loss's derivatives to the integer cells that histograms add up.
+
+use std::ops::{Add, AddAssign, Sub, SubAssign};
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, f32x16, f64x8, i64x8};
+
+use super::math::{ROUNDER, fold_sum, scale_to_bits};
+use super::random::Key;
+use super::{TILE, Tile, vectorized};
+
+/// A row's weighted gradient and hessian.
+pub type Pair = [f32; 2];
+
+/// The sums over some rows, in fixed point. Integers add up to the same bits in any order and subtract exactly.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C, align(16))]
+pub struct Cell {
+    pub gradient: i64,
+    /// The hessian above [`Scale::count_bits`], and the count of rows below.
+    pub mass: i64,
+}
+
+impl Add for Cell {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { gradient: self.gradient + other.gradient, mass: self.mass + other.mass }
+    }
+}
+
+impl Sub for Cell {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self { gradient: self.gradient - other.gradient, mass: self.mass - other.mass }
+    }
+}
+
+impl AddAssign for Cell {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl SubAssign for Cell {
+    #[inline(always)]
+    fn sub_assign(&mut self, other: Self) {
+        *self = *self - other;
+    }
+}
+
+/// The fixed-point format of one tree's cells.
+#[derive(Clone, Copy, Debug)]
+pub struct Scale {
+    /// Units of a cell in one unit of a pair's gradient.
+    pub gradient: f64,
+    /// Units of a cell in one unit of a pair's hessian.
+    pub hessian: f64,
+    pub count_bits: u32,
+}
+
+impl Scale {
+    /// The finest format in which no sum overflows, given the sums of the pairs' magnitudes.
+    ///
+    /// Sums stay below 2^51, where [`ROUNDER`] converts to and from floats exactly.
+    pub fn new([gradient_magnitude, hessian_magnitude]: [f64; 2], rows: usize) -> Self {
+        let count_bits = rows.max(1).ilog2() + 1;
+        Self {
+            gradient: scale_to_bits(gradient_magnitude, 50),
+            hessian: scale_to_bits(hessian_magnitude, 50.min(62 - count_bits)),
+            count_bits,
+        }
+    }
+
+    #[inline(always)]
+    pub fn rows(&self, cell: Cell) -> u32 {
+        (cell.mass & ((1 << self.count_bits) - 1)) as u32
+    }
+
+    /// The hessian in the cell's own units.
+    #[inline(always)]
+    pub fn hessian_units(&self, cell: Cell) -> f64 {
+        (cell.mass >> self.count_bits) as f64
+    }
+}
+
+/// The sum of `values * weights`. Leaves `values` spoilt.
+pub fn weighted_sum(values: &mut Tile, weights: &Tile) -> f64 {
+    vectorized!(_ => {
+        values.iter_mut().zip(weights).for_each(|(value, weight)| *value *= weight);
+        fold_sum(values)
+    })
+}
+
+/// Weighs derivatives into pairs and returns the sums of their magnitudes. Leaves the derivatives spoilt.
+///
+/// `unit` brings gradients of any size within the range of an `f32`.
+pub fn weigh(gradients: &mut Tile, hessians: &mut Tile, weights: &Tile, unit: f64, pairs: &mut Tile<Pair>) -> [f64; 2] {
+    vectorized!(_ => {
+        for row in 0..TILE {
+            let (gradient, hessian) = (gradients[row] * weights[row] * unit, hessians[row] * weights[row]);
+            pairs[row] = [gradient as f32, hessian as f32];
+            (gradients[row], hessians[row]) = (gradient.abs(), hessian);
+        }
+        [fold_sum(gradients), fold_sum(hessians)]
+    })
+}
+
+/// Turns pairs into cells, four at a time.
+pub fn quantize(pairs: &[[Pair; 4]], scale: &Scale, cells: &mut [[Cell; 4]]) {
+    vectorized!(simd => {
+        let factors = f64x8::from_fn(simd, |lane| [scale.gradient, scale.hessian][lane % 2]);
+        let shifts = i64x8::from_fn(simd, |lane| [0, i64::from(scale.count_bits)][lane % 2]);
+        let counts = i64x8::from_fn(simd, |lane| [0, 1][lane % 2]);
+        for (pairs, cells) in pairs.iter().zip(cells) {
+            let (low, high) = f32x8::from_slice(simd, pairs.as_flattened()).widen();
+            let rounded: i64x8<_> = (low.combine(high) * factors + ROUNDER).bitcast();
+            let units = rounded - ROUNDER.to_bits().cast_signed();
+            ((units << shifts) | counts).store_array(bytemuck::cast_mut(cells));
+        }
+    })
+}
+
+/// The sum of some cells.
+pub fn total(cells: &[Cell]) -> Cell {
+    vectorized!(simd => {
+        let (fours, rest) = cells.as_chunks::<4>();
+        let mut sums = i64x8::splat(simd, 0);
+        for four in fours {
+            sums += i64x8::load_array_ref(simd, bytemuck::cast_ref(four));
+        }
+        let sums: [Cell; 4] = bytemuck::cast(sums.to_array());
+        sums.iter().chain(rest).fold(Cell::default(), |sum, &cell| sum + cell)
+    })
+}
+
+/// The chance that a row is kept for a tree.
+#[derive(Clone, Copy, Debug)]
+pub enum Chance {
+    /// The same for every row.
+    Uniform(f32),
+    /// `|gradient|` and hessian times these factors. A kept row is weighed by the inverse of its chance.
+    ByGradient([f32; 2]),
+}
+
+/// Draws a sample of a tile's rows, as one bit a row.
+pub fn sample(pairs: &mut Tile<Pair>, chance: Chance, key: Key, first_row: u32) -> [u64; TILE / 64] {
+    vectorized!(simd => {
+        let mut draws = [0.0; TILE];
+        for (row, draw) in draws.iter_mut().enumerate() {
+            *draw = key.uniform(first_row + row as u32);
+        }
+        let mut kept = [0; TILE / 64];
+        for (at, (pairs, draws)) in pairs.as_chunks_mut::<16>().0.iter_mut().zip(draws.as_chunks().0).enumerate() {
+            let chances = match chance {
+                Chance::Uniform(chance) => f32x16::splat(simd, chance),
+                Chance::ByGradient([per_gradient, per_hessian]) => {
+                    let (first, second) = pairs.as_flattened_mut().split_at_mut(16);
+                    let (gradients, hessians) =
+                        f32x16::from_slice(simd, first).deinterleave(f32x16::from_slice(simd, second));
+                    let chances = (gradients.abs() * per_gradient + hessians * per_hessian).min(1.0).max(1e-6);
+                    let (low, high) = (gradients / chances).interleave(hessians / chances);
+                    low.store_slice(first);
+                    high.store_slice(second);
+                    chances
+                }
+            };
+            kept[at / 4] |= f32x16::load_array_ref(simd, draws).simd_lt(chances).to_bitmask() << (at % 4 * 16);
+        }
+        kept
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::kernel::testing::on_every_level;
+
+    #[test]
+    fn cells_hold_the_rounded_pairs_and_a_count() {
+        on_every_level(|rng| {
+            let mut gradients = std::array::from_fn(|_| rng.random_range(-3.0..3.0));
+            let mut hessians = std::array::from_fn(|_| rng.random_range(0.0..1.0));
+            let expected: Tile<Pair> = std::array::from_fn(|row| [gradients[row] as f32, (hessians[row] * 2.0) as f32]);
+            let mut pairs = [[0.0; 2]; TILE];
+            let magnitudes = weigh(&mut gradients, &mut hessians, &[2.0; TILE], 0.5, &mut pairs);
+            assert_eq!(pairs, expected);
+            assert!((magnitudes[0] - pairs.iter().map(|pair| f64::from(pair[0].abs())).sum::<f64>()).abs() < 1e-4);
+
+            let (scale, mut cells) = (Scale::new(magnitudes, 1 << 28), [Cell::default(); TILE]);
+            quantize(pairs.as_chunks().0, &scale, cells.as_chunks_mut().0);
+            for (pair, &cell) in pairs.iter().zip(&cells) {
+                assert_eq!(cell.gradient as f64, (f64::from(pair[0]) * scale.gradient).round_ties_even());
+                assert_eq!(scale.hessian_units(cell), (f64::from(pair[1]) * scale.hessian).round_ties_even());
+                assert_eq!(scale.rows(cell), 1);
+            }
+            assert_eq!(total(&cells[..99]), cells[..99].iter().fold(Cell::default(), |sum, &cell| sum + cell));
+        });
+    }
+
+    #[test]
+    fn sampling_keeps_and_weighs_rows_by_their_chance() {
+        on_every_level(|rng| {
+            let before: Tile<Pair> = std::array::from_fn(|_| [rng.random_range(-3.0..3.0), rng.random_range(0.1..1.0)]);
+            let mut pairs = before;
+            let kept = sample(&mut pairs, Chance::ByGradient([0.3, 0.2]), Key(3), 512);
+            for (row, [gradient, hessian]) in before.into_iter().enumerate() {
+                let chance = (gradient.abs() * 0.3 + hessian * 0.2).min(1.0);
+                assert_eq!(kept[row / 64] >> (row % 64) & 1 == 1, Key(3).uniform(512 + row as u32) < chance);
+                assert_eq!(pairs[row], [gradient / chance, hessian / chance]);
+            }
+        });
+    }
+}

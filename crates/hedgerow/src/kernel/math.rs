@@ -1,0 +1,124 @@
+//! Elementary functions that give the same bits on every CPU. They have no branches, so loops over them vectorize.
+
+use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
+
+use super::{TILE, Tile};
+
+/// Adding this to a float below 2^51 in size leaves it, rounded to a whole number, in the low bits.
+pub const ROUNDER: f64 = (3u64 << 51) as f64;
+
+/// ln 2 in two parts. The first ends in enough zero bits that its product with an exponent is exact.
+pub const LN_2_PARTS: [f64; 2] = [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10];
+
+/// 1 / k!, the Taylor series of e^x.
+pub const EXP_SERIES: [f64; 13] = {
+    let (mut series, mut k) = ([1.0; 13], 1);
+    while k < series.len() {
+        series[k] = series[k - 1] / k as f64;
+        k += 1;
+    }
+    series
+};
+
+/// 2 / (2k + 1), the series of ln((1 + s) / (1 - s)) / s in s².
+pub const LN_SERIES: [f64; 10] = {
+    let (mut series, mut k) = ([2.0; 10], 1);
+    while k < series.len() {
+        series[k] = 2.0 / (2 * k + 1) as f64;
+        k += 1;
+    }
+    series
+};
+
+#[inline(always)]
+fn polynomial<const N: usize>(coefficients: &[f64; N], x: f64) -> f64 {
+    let mut sum = coefficients[N - 1];
+    for k in (0..N - 1).rev() {
+        sum = sum * x + coefficients[k];
+    }
+    sum
+}
+
+/// The larger of two numbers, in one instruction: `f64::max` spends more on NaN.
+#[inline(always)]
+pub fn larger(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+/// e^x, with x held within ±700.
+#[inline(always)]
+pub fn exp(x: f64) -> f64 {
+    let x = x.clamp(-700.0, 700.0);
+    let rounded = x * LOG2_E + ROUNDER;
+    let exponent = rounded - ROUNDER;
+    let rest = (x - exponent * LN_2_PARTS[0]) - exponent * LN_2_PARTS[1];
+    polynomial(&EXP_SERIES, rest) * f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52)
+}
+
+/// The natural logarithm of a positive normal number.
+#[inline(always)]
+pub fn ln(x: f64) -> f64 {
+    // x = 2^exponent * mantissa, with the mantissa between sqrt(1/2) and sqrt(2).
+    let biased = x.to_bits().wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits()) >> 52;
+    let mantissa = f64::from_bits(x.to_bits().wrapping_sub(biased.wrapping_sub(1023) << 52));
+    let exponent = f64::from_bits(ROUNDER.to_bits() + biased) - (ROUNDER + 1023.0);
+    let s = (mantissa - 1.0) / (mantissa + 1.0);
+    exponent * LN_2_PARTS[0] + (s * polynomial(&LN_SERIES, s * s) + exponent * LN_2_PARTS[1])
+}
+
+/// The power of two that brings a magnitude into `2^(bits - 1)..2^bits`; 1 for zero.
+pub fn scale_to_bits(magnitude: f64, bits: u32) -> f64 {
+    let exponent = (magnitude.to_bits() >> 52) as i64 - 1023;
+    if magnitude == 0.0 {
+        return 1.0;
+    }
+    f64::from_bits(((i64::from(bits) - 1 - exponent).clamp(-500, 500) + 1023).cast_unsigned() << 52)
+}
+
+/// Sums a tile by folding it in half again and again, an order that vectors of any width can follow.
+#[inline(always)]
+pub fn fold_sum(values: &mut Tile) -> f64 {
+    #[inline(always)]
+    fn fold<const HALF: usize>(values: &mut Tile) {
+        for row in 0..HALF {
+            values[row] += values[row + HALF];
+        }
+    }
+    const { assert!(TILE == 256) };
+    fold::<128>(values);
+    fold::<64>(values);
+    fold::<32>(values);
+    fold::<16>(values);
+    fold::<8>(values);
+    fold::<4>(values);
+    fold::<2>(values);
+    values[0] + values[1]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exp_and_ln_agree_with_the_standard_library() {
+        for x in (-69_000..69_000).map(|step| f64::from(step) / 99.7) {
+            assert!((exp(x) / x.exp() - 1.0).abs() < 1e-15, "exp({x})");
+            let y = x.exp();
+            assert!((ln(y) - y.ln()).abs() <= 1e-15 * x.abs(), "ln({y})");
+        }
+        assert_eq!((exp(0.0), ln(1.0)), (1.0, 0.0));
+        assert!(exp(f64::NEG_INFINITY) < 1e-300 && exp(f64::INFINITY).is_finite());
+    }
+
+    #[test]
+    fn scales_are_powers_of_two_that_fill_the_bits() {
+        assert_eq!(scale_to_bits(3.0, 4), 4.0);
+        assert_eq!(scale_to_bits(4.0, 4), 2.0);
+        assert_eq!(scale_to_bits(1000.0, 1), 1.0 / 512.0);
+    }
+
+    #[test]
+    fn folding_adds_every_row() {
+        assert_eq!(fold_sum(&mut std::array::from_fn(|row| row as f64)), 255.0 * 128.0);
+    }
+}

@@ -1,0 +1,47 @@
+//! The weights that the loss sees: the rows' own times their classes', scaled to average 1.
+
+use crate::model::{Classes, Labelled};
+use crate::{ClassWeight, Error, Result};
+
+/// A factor for each class.
+pub fn class_factors(class_weight: &ClassWeight, classes: Option<&Classes>, rows: &Labelled) -> Result<Vec<f64>> {
+    let classes = classes.ok_or_else(|| Error::parameter("class_weight", "applies only to classification"))?;
+    let ClassWeight::ByLabel(given) = class_weight else {
+        let mut totals = vec![0.0; classes.len()];
+        rows.iter().for_each(|(class, weight)| totals[class as usize] += weight);
+        let mean = totals.iter().sum::<f64>() / classes.len() as f64;
+        return Ok(totals.into_iter().map(|total| mean / total).collect());
+    };
+    let (index, mut factors, mut stray) = (classes.index(), vec![None; classes.len()], None);
+    for (label, &factor) in given {
+        match index.of_text(label) {
+            Some(class) => factors[class as usize] = Some(factor),
+            None => stray = Some(label),
+        }
+    }
+    // A label that a fold happens to lack is no mistake, so long as every class that it has is named.
+    if let Some(label) = stray.filter(|_| factors.contains(&None)) {
+        return Err(Error::parameter("class_weight", format!("names {label:?}, which is not a class")));
+    }
+    if factors.iter().all(|&factor| factor == Some(0.0)) {
+        return Err(Error::parameter("class_weight", "gives every class a weight of zero"));
+    }
+    Ok(factors.into_iter().map(|factor| factor.unwrap_or(1.0)).collect())
+}
+
+/// `None` if all rows weigh the same. Penalties and limits are in units of an average row, so the scale of the
+/// user's weights does not matter.
+pub fn loss_weights(rows: &Labelled, class_factors: Option<&[f64]>) -> Result<Option<Vec<f64>>> {
+    if rows.weights.is_none() && class_factors.is_none() {
+        return Ok(None);
+    }
+    let weigh = |(target, weight): (f64, f64)| weight * class_factors.map_or(1.0, |factors| factors[target as usize]);
+    let mut weights: Vec<f64> = rows.iter().map(weigh).collect();
+    let mean = weights.iter().sum::<f64>() / weights.len() as f64;
+    if !mean.is_normal() {
+        return Err(Error::Data("the rows' weights, times their classes', are all zero or out of range".into()));
+    }
+    let equal = weights.iter().all(|&weight| weight == weights[0]);
+    weights.iter_mut().for_each(|weight| *weight /= mean);
+    Ok((!equal).then_some(weights))
+}

@@ -1,0 +1,46 @@
+//! Gradient boosting for tables: fast, accurate untuned, and the same on every CPU.
+//!
+//! Describe your columns with a [`Table`], which borrows them; train with [`GradientBoosting`]; predict with the
+//! [`Model`]. Text, missing values and dates need no preparation.
+//!
+//! ```
+//! use hedgerow::{Column, Dataset, GradientBoosting, Model, Params, Table, Task};
+//!
+//! let heights = [1.6, 1.6, 1.5, 1.8, 1.5, f64::NAN];
+//! let colours = ["blue", "green", "blue", "red", "green", "blue"];
+//! let table = Table::new([("height", Column::numbers(&heights[..])), ("colour", Column::text(colours.map(Some)))])?;
+//! let weights_in_kg = Column::numbers(vec![88, 76, 56, 73, 77, 57]);
+//!
+//! let params = Params { n_estimators: Some(200), ..Params::default() };
+//! let model = GradientBoosting::new(Task::Regression, params).fit(Dataset::new(&table, &weights_in_kg))?;
+//!
+//! let served = Model::from_bytes(&model.to_bytes())?;
+//! assert!((served.predict(&table)?.values[0] - 88.0).abs() < 0.5);
+//! # Ok::<(), hedgerow::Error>(())
+//! ```
+//!
+//! The library prints nothing and reads no data files. Progress and cancellation are passed in.
+
+mod error;
+mod features;
+#[allow(unsafe_code)]
+mod kernel;
+mod learner;
+mod loss;
+mod metric;
+mod model;
+mod params;
+pub mod table;
+#[allow(unsafe_code)]
+mod threads;
+mod tree;
+
+pub use error::{Error, Result};
+pub use kernel::instruction_set;
+pub use learner::{GradientBoosting, Progress, Task};
+pub use metric::Metric;
+pub use model::{
+    Classes, Dataset, FORMAT_VERSION, History, Label, Model, Node, NodeSplit, Predictions, Predictor, Test, Training,
+};
+pub use params::{ClassWeight, ColumnId, LossName, MaxFeatures, Params, Preset, Sampling, Spec};
+pub use table::{Column, Table};

@@ -1,0 +1,86 @@
+//! From raw scores to predictions. This is all that a saved model knows of its loss.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::kernel::math::{exp, larger, ln};
+use crate::kernel::{TILE, Tile, vectorized};
+use crate::threads::Team;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Link {
+    /// The score is the prediction.
+    Identity,
+    /// The score is the log-odds of the second of two classes.
+    Logit,
+    /// The scores are the classes' log-probabilities, up to a constant.
+    Softmax,
+}
+
+impl Link {
+    /// The number of values predicted for a row that has so many scores.
+    pub fn width(self, outputs: usize) -> usize {
+        if self == Self::Logit { 2 } else { outputs }
+    }
+
+    /// Turns one tile's scores, a tile an output, into predictions for as many rows as `out` has room for.
+    pub fn predict(self, scores: &[Tile], out: &mut [f64]) {
+        let mut predictions = vec![[0.0; TILE]; self.width(scores.len())];
+        match (self, &mut predictions[..]) {
+            (Self::Logit, [no, yes]) => vectorized!(_ => for (row, &score) in scores[0].iter().enumerate() {
+                (no[row], yes[row], _) = odds(score);
+            }),
+            (Self::Softmax, probabilities) => _ = softmax(scores, probabilities),
+            (_, predictions) => predictions.copy_from_slice(scores),
+        }
+        for (at, tile) in predictions.iter().enumerate() {
+            out[at..].iter_mut().step_by(predictions.len()).zip(tile).for_each(|(out, &value)| *out = value);
+        }
+    }
+
+    /// The predictions, row after row, from scores that lie tile after tile and output after output within each.
+    pub fn predict_rows(self, scores: &[Tile], outputs: usize, rows: usize, team: &Team) -> Result<Vec<f64>> {
+        let width = self.width(outputs);
+        let mut predictions = vec![0.0; rows * width];
+        let tiles = scores.chunks(outputs).zip(predictions.chunks_mut(TILE * width));
+        team.for_each(tiles, |(scores, out)| self.predict(scores, out))?;
+        Ok(predictions)
+    }
+}
+
+/// The probabilities of the two classes, each to full precision however small, and 1 + e^-|score|.
+#[inline(always)]
+pub(super) fn odds(score: f64) -> (f64, f64, f64) {
+    let ratio = exp(-score.abs());
+    let likelier = 1.0 / (1.0 + ratio);
+    let (no, yes) = if score >= 0.0 { (ratio * likelier, likelier) } else { (likelier, ratio * likelier) };
+    (no, yes, 1.0 + ratio)
+}
+
+/// Writes the classes' probabilities, and returns the logarithm of the sum of e^score.
+pub(super) fn softmax(scores: &[Tile], probabilities: &mut [Tile]) -> Tile {
+    vectorized!(_ => {
+        let (mut highest, mut sums) = (scores[0], [0.0; TILE]);
+        for scores in &scores[1..] {
+            for row in 0..TILE {
+                highest[row] = larger(highest[row], scores[row]);
+            }
+        }
+        for (scores, probabilities) in scores.iter().zip(&mut *probabilities) {
+            for row in 0..TILE {
+                probabilities[row] = exp(scores[row] - highest[row]);
+                sums[row] += probabilities[row];
+            }
+        }
+        for row in 0..TILE {
+            (highest[row], sums[row]) = (highest[row] + ln(sums[row]), 1.0 / sums[row]);
+        }
+        for probabilities in probabilities {
+            for row in 0..TILE {
+                probabilities[row] *= sums[row];
+            }
+        }
+        highest
+    })
+}

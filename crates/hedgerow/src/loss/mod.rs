@@ -1,0 +1,143 @@
+//! What training minimizes: one file a loss, and the links from raw scores to predictions.
+
+mod link;
+mod logistic;
+mod softmax;
+mod squared_error;
+
+pub use link::Link;
+
+use crate::LossName;
+use crate::kernel::Tile;
+
+/// A loss and its derivatives at each row of a tile, before weights. There is a gradient and a hessian an output.
+pub struct Derivatives {
+    pub values: Tile,
+    pub gradients: Vec<Tile>,
+    pub hessians: Vec<Tile>,
+}
+
+impl Derivatives {
+    pub fn new(outputs: usize) -> Self {
+        let zeros = [0.0; _];
+        Self { values: zeros, gradients: vec![zeros; outputs], hessians: vec![zeros; outputs] }
+    }
+}
+
+/// A differentiable loss. A target is a number, or the position of a class.
+pub trait Loss: Sync {
+    /// The number of raw scores that a row has.
+    fn outputs(&self) -> usize {
+        1
+    }
+
+    /// The constant scores with the least loss, given each row's target and weight.
+    fn best_constant(&self, rows: &mut dyn Iterator<Item = (f64, f64)>) -> Vec<f64>;
+
+    /// Works out the loss and its derivatives, from a tile of scores an output.
+    fn differentiate(&self, targets: &Tile, scores: &[Tile], out: &mut Derivatives);
+
+    fn link(&self) -> Link;
+
+    /// The share of each output's Newton step that is taken when all outputs step at once.
+    fn step_share(&self) -> f64 {
+        1.0
+    }
+
+    /// The longest step that the loss's quadratic approximation can be trusted for.
+    fn max_step(&self) -> f64 {
+        f64::INFINITY
+    }
+}
+
+/// Where a probability is near 0 or 1 the hessian vanishes, and a Newton step on log-odds would run away.
+const MAX_LOG_ODDS_STEP: f64 = 10.0;
+
+/// Stands in for the weight of a class that has none, to keep its log-odds finite.
+const LEAST_CLASS_WEIGHT: f64 = 1e-9;
+
+/// The loss of this name, for this many classes.
+pub fn built_in(name: LossName, classes: usize) -> Box<dyn Loss> {
+    match name {
+        LossName::SquaredError => Box::new(squared_error::SquaredError),
+        LossName::LogLoss if classes == 2 => Box::new(logistic::Logistic),
+        LossName::LogLoss => Box::new(softmax::Softmax { classes }),
+    }
+}
+
+/// Laws that every loss obeys.
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, RngExt};
+
+    use super::*;
+    use crate::kernel::TILE;
+    use crate::kernel::testing::on_every_level;
+
+    fn each_loss(rng: &mut impl Rng, mut law: impl FnMut(&dyn Loss, &Tile, &mut Vec<Tile>)) {
+        for (name, classes) in [(LossName::SquaredError, 9), (LossName::LogLoss, 2), (LossName::LogLoss, 4)] {
+            let loss = built_in(name, classes);
+            let targets = std::array::from_fn(|_| rng.random_range(0..classes) as f64);
+            let random_scores = |_| std::array::from_fn(|_| rng.random_range(-6.0..6.0));
+            law(&*loss, &targets, &mut (0..loss.outputs()).map(random_scores).collect());
+        }
+    }
+
+    fn derivatives(loss: &dyn Loss, targets: &Tile, scores: &[Tile]) -> Derivatives {
+        let mut out = Derivatives::new(loss.outputs());
+        loss.differentiate(targets, scores, &mut out);
+        out
+    }
+
+    #[test]
+    fn derivatives_match_finite_differences() {
+        on_every_level(|rng| {
+            each_loss(rng, |loss, targets, scores| {
+                let here = derivatives(loss, targets, scores);
+                for output in 0..loss.outputs() {
+                    let [below, above] = [-1e-5, 1e-5].map(|step| {
+                        let mut moved = scores.clone();
+                        moved[output].iter_mut().for_each(|score| *score += step);
+                        derivatives(loss, targets, &moved)
+                    });
+                    for row in 0..TILE {
+                        let slope = (above.values[row] - below.values[row]) / 2e-5;
+                        let curvature = (above.gradients[output][row] - below.gradients[output][row]) / 2e-5;
+                        assert!((slope - here.gradients[output][row]).abs() < 1e-7);
+                        assert!((curvature - here.hessians[output][row]).abs() < 1e-7);
+                    }
+                }
+            });
+        });
+    }
+
+    #[test]
+    fn the_best_constant_has_no_weighted_gradient() {
+        on_every_level(|rng| {
+            let weights: Tile = std::array::from_fn(|_| rng.random_range(0.0..3.0));
+            each_loss(rng, |loss, targets, _| {
+                let constant = loss.best_constant(&mut targets.iter().copied().zip(weights));
+                let scores: Vec<Tile> = constant.into_iter().map(|score| [score; TILE]).collect();
+                for gradients in derivatives(loss, targets, &scores).gradients {
+                    assert!(gradients.iter().zip(weights).map(|(g, w)| g * w).sum::<f64>().abs() < 1e-9);
+                }
+            });
+        });
+    }
+
+    #[test]
+    fn extreme_scores_stay_finite_and_all_levels_give_the_same_bits() {
+        let mut by_level = Vec::new();
+        on_every_level(|rng| {
+            let mut numbers = Vec::new();
+            each_loss(rng, |loss, targets, scores| {
+                scores[0][..4].copy_from_slice(&[1e4, -1e4, 1e90, -1e90]);
+                let out = derivatives(loss, targets, scores);
+                numbers.extend([&[out.values][..], &out.gradients, &out.hessians].concat().into_flattened());
+            });
+            assert!(numbers.iter().all(|number| number.is_finite()));
+            by_level.push(numbers);
+        });
+        assert!(by_level.iter().all(|numbers| *numbers == by_level[0]));
+    }
+}

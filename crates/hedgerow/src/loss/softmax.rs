@@ -1,0 +1,48 @@
+//! Log loss for three or more classes, with a score for each.
+
+use super::link::softmax;
+use super::{Derivatives, LEAST_CLASS_WEIGHT, Link, Loss, MAX_LOG_ODDS_STEP};
+use crate::kernel::math::ln;
+use crate::kernel::{TILE, Tile, vectorized};
+
+pub struct Softmax {
+    pub classes: usize,
+}
+
+impl Loss for Softmax {
+    fn outputs(&self) -> usize {
+        self.classes
+    }
+
+    fn best_constant(&self, rows: &mut dyn Iterator<Item = (f64, f64)>) -> Vec<f64> {
+        let mut weights = vec![0.0; self.classes];
+        rows.for_each(|(class, weight)| weights[class as usize] += weight);
+        let total: f64 = weights.iter().sum();
+        weights.into_iter().map(|weight: f64| ln(weight.max(LEAST_CLASS_WEIGHT) / total)).collect()
+    }
+
+    fn differentiate(&self, targets: &Tile, scores: &[Tile], out: &mut Derivatives) {
+        out.values = softmax(scores, &mut out.gradients);
+        vectorized!(_ => for (class, (gradients, hessians)) in out.gradients.iter_mut().zip(&mut out.hessians).enumerate() {
+            let scores = &scores[class];
+            for row in 0..TILE {
+                let (probability, truth) = (gradients[row], if targets[row] == class as f64 { 1.0 } else { 0.0 });
+                out.values[row] -= truth * scores[row];
+                (gradients[row], hessians[row]) = (probability - truth, probability * (1.0 - probability));
+            }
+        })
+    }
+
+    fn link(&self) -> Link {
+        Link::Softmax
+    }
+
+    /// Friedman's factor: only differences between scores matter, so one of them is redundant.
+    fn step_share(&self) -> f64 {
+        (self.classes - 1) as f64 / self.classes as f64
+    }
+
+    fn max_step(&self) -> f64 {
+        MAX_LOG_ODDS_STEP
+    }
+}

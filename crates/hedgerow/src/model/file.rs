@@ -1,0 +1,84 @@
+//! The model file: a signature, a version, then JSON in one checksummed Zstandard frame. See `docs/model-format.md`.
+
+use std::fs::File;
+use std::io::{BufWriter, Read, Write};
+use std::path::Path;
+
+use atomic_write_file::AtomicWriteFile;
+
+use super::validate::validate;
+use super::{Model, Parts};
+use crate::{Error, Result};
+
+const SIGNATURE: &[u8; 8] = b"HEDGEROW";
+
+/// The version of the model file that this release writes. It reads this one and all before it.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// The most JSON that a model may unpack to.
+const MAX_JSON_BYTES: u64 = 4 << 30;
+
+impl Model {
+    /// Writes the model to a file. If that fails or is interrupted, any earlier file is left whole.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let write = || {
+            if path.as_ref().metadata().is_ok_and(|existing| !existing.is_file()) {
+                return Err(std::io::Error::other("it is not an ordinary file"));
+            }
+            let mut file = AtomicWriteFile::open(path.as_ref())?;
+            self.write(&mut file)?;
+            file.commit()
+        };
+        write().map_err(|error| Error::Io { path: path.as_ref().into(), error })
+    }
+
+    /// Reads and checks a model file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let (mut bytes, path) = (Vec::new(), path.as_ref());
+        let read = File::open(path).and_then(|mut file| {
+            // A large file of some other kind is refused by its first bytes.
+            Read::by_ref(&mut file).take(SIGNATURE.len() as u64).read_to_end(&mut bytes)?;
+            if bytes == SIGNATURE { file.read_to_end(&mut bytes) } else { Ok(0) }
+        });
+        read.map_err(|error| Error::Io { path: path.into(), error })?;
+        Self::from_bytes(&bytes)
+    }
+
+    /// The contents of the model's file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.write(&mut bytes).expect("writing to memory cannot fail");
+        bytes
+    }
+
+    /// Reads and checks the contents of a model file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let damaged = |problem: &dyn std::fmt::Display| Error::Model(format!("it is damaged: {problem}"));
+        let rest = bytes.strip_prefix(SIGNATURE).ok_or_else(|| Error::Model("it is not a hedgerow model".into()))?;
+        let (version, frame) = rest.split_first_chunk().ok_or_else(|| damaged(&"it is cut short"))?;
+        let version = u32::from_le_bytes(*version);
+        if version != FORMAT_VERSION {
+            let reads = format!("this release reads up to {FORMAT_VERSION}; upgrade hedgerow");
+            return Err(Error::Model(format!("its format is version {version}, and {reads}")));
+        }
+        let mut json = Vec::new();
+        let unpacked =
+            zstd::Decoder::with_buffer(frame).and_then(|decoder| decoder.take(MAX_JSON_BYTES).read_to_end(&mut json));
+        if unpacked.map_err(|error| damaged(&error))? as u64 == MAX_JSON_BYTES {
+            return Err(Error::Model("it unpacks to more than the limit of 4 GiB".into()));
+        }
+        let parts: Parts = serde_json::from_slice(&json).map_err(|error| damaged(&error))?;
+        validate(&parts).map_err(|problem| damaged(&problem))?;
+        Ok(Self::new(parts))
+    }
+
+    fn write(&self, mut out: impl Write) -> std::io::Result<()> {
+        out.write_all(SIGNATURE)?;
+        out.write_all(&FORMAT_VERSION.to_le_bytes())?;
+        let mut encoder = zstd::Encoder::new(out, 1)?;
+        encoder.include_checksum(true)?;
+        let mut buffered = BufWriter::new(encoder);
+        serde_json::to_writer(&mut buffered, &self.parts)?;
+        buffered.into_inner()?.finish().map(drop)
+    }
+}

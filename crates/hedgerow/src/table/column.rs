@@ -1,0 +1,144 @@
+//! One column: what its values mean, and where they are.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Rows, Values};
+
+/// What a column's values mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// Numbers.
+    Number,
+    /// True or false.
+    Boolean,
+    /// Dates, times or durations, in seconds.
+    Time,
+    /// Text or categories, with no order.
+    Category,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// The rows of a sparse column that have a value. The others are zero.
+struct Support<'a> {
+    length: usize,
+    rows: Cow<'a, [u32]>,
+}
+
+/// A column of a [`Table`](super::Table), or a target, or weights.
+pub struct Column<'a> {
+    kind: Kind,
+    values: Box<dyn Values + 'a>,
+    support: Option<Support<'a>>,
+    levels: Vec<String>,
+}
+
+impl<'a> Column<'a> {
+    fn dense(kind: Kind, values: impl Values + 'a) -> Self {
+        Self { kind, values: Box::new(values), support: None, levels: Vec::new() }
+    }
+
+    /// Numbers. NaN is missing, and infinity is a large number.
+    pub fn numbers(values: impl Values + 'a) -> Self {
+        Self::dense(Kind::Number, values)
+    }
+
+    /// 1 for true, 0 for false and NaN for missing.
+    pub fn booleans(values: impl Values + 'a) -> Self {
+        Self::dense(Kind::Boolean, values)
+    }
+
+    /// Seconds since 1970 in UTC, since midnight, or of a duration. See [`time`](super::time).
+    pub fn times(seconds: impl Values + 'a) -> Self {
+        Self::dense(Kind::Time, seconds)
+    }
+
+    /// Categories, as positions in `levels`. A code that is no such position, such as -1 or NaN, is missing.
+    pub fn categories(codes: impl Values + 'a, levels: Vec<String>) -> Self {
+        Self { levels, ..Self::dense(Kind::Category, codes) }
+    }
+
+    /// Categories, from their text.
+    pub fn text<'t>(cells: impl IntoIterator<Item = Option<&'t str>>) -> Self {
+        let (mut known, mut levels) = (foldhash::HashMap::default(), Vec::new());
+        let mut code_of = |text: &'t str| {
+            *known.entry(text).or_insert_with(|| {
+                levels.push(text.to_owned());
+                levels.len() as i32 - 1
+            })
+        };
+        let codes: Vec<i32> = cells.into_iter().map(|cell| cell.map_or(-1, &mut code_of)).collect();
+        Self::categories(codes, levels)
+    }
+
+    /// Numbers that are zero except at `rows`, which must ascend and be below `length`.
+    pub(super) fn sparse(length: usize, rows: Cow<'a, [u32]>, values: impl Values + 'a) -> Self {
+        Self { support: Some(Support { length, rows }), ..Self::numbers(values) }
+    }
+
+    /// What the values mean.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.support.as_ref().map_or_else(|| self.values.rows(), |support| support.length)
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub(super) fn levels(&self) -> &[String] {
+        &self.levels
+    }
+
+    /// The position in `levels` that a category's value stands for, or `levels.len()` if it is missing.
+    #[inline]
+    pub(super) fn code(&self, value: f64) -> usize {
+        if value >= 0.0 { (value as u32 as usize).min(self.levels.len()) } else { self.levels.len() }
+    }
+
+    /// The number of values stored, if the column is sparse.
+    pub(crate) fn stored(&self) -> Option<usize> {
+        self.support.as_ref().map(|support| support.rows.len())
+    }
+
+    /// Fills `out` with the values at the selection's positions from `first` on.
+    pub(crate) fn read(&self, rows: &Rows, first: usize, out: &mut [f64]) {
+        if self.support.is_some() {
+            out.fill(0.0);
+            self.for_each_stored(rows, first..first + out.len(), |position, value| out[position - first] = value);
+        } else if let Some(listed) = rows.listed() {
+            self.values.take(&listed[first..first + out.len()], out);
+        } else {
+            self.values.read(first, out);
+        }
+    }
+
+    /// Visits a sparse column's stored values among some of the selection's positions, in order.
+    pub(crate) fn for_each_stored(&self, rows: &Rows, positions: Range<usize>, mut visit: impl FnMut(usize, f64)) {
+        let Some(support) = self.support.as_ref().filter(|_| !positions.is_empty()) else { return };
+        let (first_row, last_row) = (rows.row(positions.start), rows.row(positions.end - 1));
+        let start = support.rows.partition_point(|&row| (row as usize) < first_row);
+        for (entry, &row) in support.rows.iter().enumerate().skip(start) {
+            if row as usize > last_row {
+                break;
+            }
+            if let Some(position) = rows.position(row as usize) {
+                visit(position, self.values.get(entry));
+            }
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! A borrowed view of the user's columns, and the schema that matches them at prediction.
+
+mod column;
+mod levels;
+mod reader;
+mod rows;
+mod schema;
+mod sparse;
+pub mod time;
+mod values;
+
+pub use column::{Column, Kind};
+pub(crate) use levels::{Level, LevelIndex, tally};
+pub(crate) use reader::Reader;
+pub(crate) use rows::Rows;
+pub use schema::{Field, Schema};
+pub use sparse::Compressed;
+pub use values::{Number, Values};
+
+use crate::{Error, Result};
+
+/// The most rows in a table. Beyond it, a histogram cell has too few bits left for the hessian.
+pub const MAX_ROWS: usize = 500_000_000;
+
+/// Columns of equal length, with or without names. It borrows their values and copies none.
+///
+/// ```
+/// use hedgerow::{Column, Table};
+///
+/// let ages = [41, 29, 57];
+/// let table = Table::new([
+///     ("age", Column::numbers(&ages[..])),
+///     ("plan", Column::text([Some("pro"), None, Some("free")])),
+/// ])?;
+/// assert_eq!(table.rows(), 3);
+/// # Ok::<(), hedgerow::Error>(())
+/// ```
+pub struct Table<'a> {
+    rows: usize,
+    columns: Vec<Column<'a>>,
+    names: Option<Vec<String>>,
+}
+
+impl<'a> Table<'a> {
+    /// A table whose columns are matched by name at prediction.
+    pub fn new(columns: impl IntoIterator<Item = (impl Into<String>, Column<'a>)>) -> Result<Self> {
+        let (names, columns): (Vec<String>, _) =
+            columns.into_iter().map(|(name, column)| (name.into(), column)).unzip();
+        let mut seen = foldhash::HashSet::default();
+        if let Some(name) = names.iter().find(|&name| !seen.insert(name)) {
+            return Err(Error::Column { column: format!("{name:?}"), problem: "appears twice".into() });
+        }
+        Self::checked(columns, Some(names))
+    }
+
+    /// A table whose columns are matched by position at prediction.
+    pub fn unnamed(columns: impl IntoIterator<Item = Column<'a>>) -> Result<Self> {
+        Self::checked(columns.into_iter().collect(), None)
+    }
+
+    /// A matrix stored row after row. NaN is a missing value.
+    pub fn from_row_major<T: Number>(values: &'a [T], columns: usize) -> Result<Self> {
+        if columns == 0 || !values.len().is_multiple_of(columns) {
+            return Err(Error::Data(format!("{} values do not make rows of {columns} columns", values.len())));
+        }
+        Self::unnamed((0..columns).map(|column| Column::numbers(values::MatrixColumn { values, column, columns })))
+    }
+
+    fn checked(columns: Vec<Column<'a>>, names: Option<Vec<String>>) -> Result<Self> {
+        let rows = columns.first().ok_or_else(|| Error::Data("the table has no columns".into()))?.len();
+        if rows > MAX_ROWS {
+            return Err(Error::Data(format!("the table has {rows} rows, and the limit is {MAX_ROWS}")));
+        }
+        let table = Self { rows, columns, names };
+        match table.columns.iter().position(|column| column.len() != rows) {
+            Some(at) => Err(table.fault(at, format!("has {} rows, but the first has {rows}", table.columns[at].len()))),
+            None => Ok(table),
+        }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The columns, in order.
+    pub fn columns(&self) -> &[Column<'a>] {
+        &self.columns
+    }
+
+    /// The columns' names, if they have any.
+    pub fn names(&self) -> Option<&[String]> {
+        self.names.as_deref()
+    }
+
+    /// An error about one of the columns.
+    pub(crate) fn fault(&self, position: usize, problem: String) -> Error {
+        let column = self.names().map_or_else(|| position.to_string(), |names| format!("{:?}", names[position]));
+        Error::Column { column, problem }
+    }
+}

@@ -1,0 +1,66 @@
+//! The columns that a model was trained on, and how a new table's are matched to them.
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, Table};
+use crate::{ColumnId, Error, Result};
+
+/// One of the columns that a model was trained on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    /// Its name, if the training table had names.
+    pub name: Option<String>,
+    /// What its values meant.
+    pub kind: Kind,
+    /// Whether its values are levels with no order: text, or numbers listed in `categorical_features`.
+    pub categorical: bool,
+}
+
+/// The columns that a model was trained on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Schema {
+    fields: Vec<Field>,
+}
+
+impl Schema {
+    pub(crate) fn of(table: &Table, categorical: &[ColumnId]) -> Result<Self> {
+        let field = |(position, column): (usize, &super::Column)| Field {
+            name: table.names().map(|names| names[position].clone()),
+            kind: column.kind(),
+            categorical: column.kind() == Kind::Category,
+        };
+        let mut fields: Vec<Field> = table.columns().iter().enumerate().map(field).collect();
+        for id in categorical {
+            let field = match id {
+                ColumnId::Position(position) => fields.get_mut(*position),
+                ColumnId::Name(name) => fields.iter_mut().find(|field| field.name.as_ref() == Some(name)),
+            };
+            let absent = || format!("lists column {}, which the table does not have", serde_json::json!(id));
+            field.ok_or_else(|| Error::parameter("categorical_features", absent()))?.categorical = true;
+        }
+        Ok(Self { fields })
+    }
+
+    /// The columns, in the order of the training table.
+    pub fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    /// Where each field is in a table: by name if both have names, or else by position.
+    pub(crate) fn locate(&self, table: &Table) -> Result<Vec<usize>> {
+        let ours: Option<Vec<&String>> = self.fields.iter().map(|field| field.name.as_ref()).collect();
+        if let Some((ours, theirs)) = ours.zip(table.names()) {
+            let positions: HashMap<&String, usize> = theirs.iter().zip(0..).collect();
+            let absent =
+                |name| Error::Column { column: format!("{name:?}"), problem: "is missing; the model needs it".into() };
+            return ours.into_iter().map(|name| positions.get(name).copied().ok_or_else(|| absent(name))).collect();
+        }
+        let (expected, given) = (self.fields.len(), table.columns().len());
+        if expected != given {
+            return Err(Error::Data(format!("the table has {given} columns, but the model was trained on {expected}")));
+        }
+        Ok((0..given).collect())
+    }
+}

@@ -1,0 +1,89 @@
+//! The seam between growing trees and the hardware that holds the rows.
+
+use super::criterion::{Candidate, Criterion};
+use super::{Grower, RowSample, Tree};
+use crate::Result;
+use crate::features::{Encoder, Feature};
+use crate::kernel::gradients::Cell;
+use crate::kernel::random::Key;
+use crate::kernel::route::Rule;
+use crate::loss::Loss;
+use crate::table::Rows;
+
+/// Some rows of a table, with a target and a weight for each.
+#[derive(Clone, Copy)]
+pub struct Examples<'a> {
+    pub encoders: &'a [Encoder<'a>],
+    pub rows: &'a Rows,
+    pub targets: &'a [f64],
+    /// They average 1.
+    pub weights: Option<&'a [f64]>,
+}
+
+/// All that a backend is built from.
+#[derive(Clone, Copy)]
+pub struct Problem<'a> {
+    pub plan: &'a [Feature],
+    pub loss: &'a dyn Loss,
+    /// Every row's scores before the first tree.
+    pub baseline: &'a [f64],
+    /// A power of two that brings gradients near 1.
+    pub gradient_unit: f64,
+    pub sample: RowSample,
+    pub training: Examples<'a>,
+    pub validation: Option<Examples<'a>>,
+}
+
+/// Mean losses at the current scores.
+#[derive(Clone, Copy, Debug)]
+pub struct Losses {
+    pub training: f64,
+    pub validation: Option<f64>,
+}
+
+/// Owns the bins, scores and gradients.
+pub trait Backend {
+    /// Has the grower grow a tree for each output, on the gradients at the current scores.
+    fn grow(&mut self, grower: &Grower, round: Key) -> Result<Vec<Tree>>;
+
+    /// Adds trees to the scores.
+    fn add(&mut self, trees: &[Tree]) -> Result<Losses>;
+
+    /// The validation rows' predictions, row after row.
+    fn validation_predictions(&mut self) -> Result<Vec<f64>>;
+}
+
+/// A node that a split makes.
+#[derive(Clone, Copy)]
+pub struct Child {
+    /// The grower numbers nodes from 0, the root.
+    pub node: usize,
+    pub total: Cell,
+    /// Picks the node's columns. `None` if the node will not be split, so that there is nothing to search.
+    pub search: Option<Key>,
+}
+
+/// A request to split a node and search its children, of which the one with more rows is always searched.
+pub struct Expansion<'a> {
+    pub parent: usize,
+    pub feature: usize,
+    pub rule: &'a Rule,
+    /// Left and right.
+    pub children: [Child; 2],
+}
+
+/// Holds one tree's partition of the rows, and answers "the best splits of these nodes".
+pub trait Splitter {
+    /// The sums over the root's rows, and its best split.
+    fn root(&mut self, criterion: &Criterion, search: Key) -> Result<(Cell, Option<Candidate>)>;
+
+    /// The best split of each child of each expansion.
+    fn expand(&mut self, criterion: &Criterion, batch: &[Expansion]) -> Result<Vec<[Option<Candidate>; 2]>>;
+
+    /// Says that a node will never be expanded.
+    fn release(&mut self, node: usize);
+
+    /// How many of the `remaining` splits of a tree are worth asking for at once. Asking ahead saves calls, but
+    /// is wasted on a node that better ones overtake. It never changes the tree.
+    fn lookahead(&self, remaining: usize) -> usize;
+}

@@ -1,0 +1,104 @@
+//! Which of a shard's rows are in which node.
+
+use std::ops::Range;
+
+use crate::features::Columns;
+use crate::kernel::gradients::{Chance, Pair, sample};
+use crate::kernel::random::Key;
+use crate::kernel::route::{list_rows, split_bitmap, split_list};
+use crate::kernel::{TILE, Tile};
+use crate::tree::backend::Expansion;
+
+/// Splitting a bitmap costs the same however few rows it holds, and a list costs by the row. They break even
+/// at about one row in this many.
+const BITMAP_DENSITY: usize = 16;
+
+enum RowSet {
+    Bitmap { words: Vec<u64>, count: usize },
+    List(Vec<u32>),
+}
+
+impl Default for RowSet {
+    fn default() -> Self {
+        Self::List(Vec::new())
+    }
+}
+
+impl RowSet {
+    fn from_bitmap(words: Vec<u64>, count: usize, shard: &Range<usize>) -> Self {
+        if count * BITMAP_DENSITY >= shard.len() {
+            return Self::Bitmap { words, count };
+        }
+        let mut rows = Vec::new();
+        list_rows(&words, count, shard.start as u32, &mut rows);
+        Self::List(rows)
+    }
+}
+
+/// One shard's rows, node by node.
+pub struct Partition {
+    shard: usize,
+    rows: Range<usize>,
+    nodes: Vec<RowSet>,
+}
+
+impl Partition {
+    /// Puts the rows that are drawn in the root, and reweighs their pairs.
+    pub fn new(columns: &Columns, shard: usize, pairs: &mut [Tile<Pair>], chance: Option<(Chance, Key)>) -> Self {
+        let rows = columns.shard(shard);
+        let mut words: Vec<u64> = match chance {
+            None => vec![u64::MAX; rows.len().div_ceil(64)],
+            Some((chance, key)) => {
+                let tiles = pairs.iter_mut().zip(rows.clone().step_by(TILE));
+                tiles.flat_map(|(pairs, first_row)| sample(pairs, chance, key, first_row as u32)).collect()
+            }
+        };
+        words.truncate(rows.len().div_ceil(64));
+        if let Some(partial) = words.get_mut(rows.len() / 64) {
+            *partial &= (1 << (rows.len() % 64)) - 1;
+        }
+        let count = words.iter().map(|word| word.count_ones() as usize).sum();
+        Self { shard, nodes: vec![RowSet::from_bitmap(words, count, &rows)], rows }
+    }
+
+    pub fn count(&self, node: usize) -> usize {
+        match &self.nodes[node] {
+            RowSet::Bitmap { count, .. } => *count,
+            RowSet::List(rows) => rows.len(),
+        }
+    }
+
+    /// Appends a node's rows, in ascending order.
+    pub fn list(&self, node: usize, out: &mut Vec<u32>) {
+        match &self.nodes[node] {
+            RowSet::Bitmap { words, count } => list_rows(words, *count, self.rows.start as u32, out),
+            RowSet::List(rows) => out.extend_from_slice(rows),
+        }
+    }
+
+    /// Hands a node's rows on to its children.
+    pub fn split(&mut self, columns: &Columns, expansion: &Expansion) {
+        let Expansion { parent, feature, rule, children } = *expansion;
+        let column = || columns.bins(feature, self.shard);
+        let sides = match std::mem::take(&mut self.nodes[parent]) {
+            RowSet::List(rows) if rows.is_empty() => Default::default(),
+            RowSet::List(mut left) => {
+                let right = split_list(&mut left, &column(), self.rows.start as u32, rule);
+                [left, right].map(RowSet::List)
+            }
+            RowSet::Bitmap { words: mut left, count } => {
+                let mut right = vec![0; left.len()];
+                let moved = split_bitmap(&mut left, &mut right, &column(), rule);
+                [(left, count - moved), (right, moved)]
+                    .map(|(words, count)| RowSet::from_bitmap(words, count, &self.rows))
+            }
+        };
+        self.nodes.resize_with(self.nodes.len().max(children[1].node + 1), RowSet::default);
+        children.iter().zip(sides).for_each(|(child, side)| self.nodes[child.node] = side);
+    }
+
+    /// Roughly the cycles that splitting a node costs over all shards.
+    pub fn cost(node_rows: usize, table_rows: usize) -> usize {
+        3 * node_rows.min(table_rows / BITMAP_DENSITY)
+    }
+}

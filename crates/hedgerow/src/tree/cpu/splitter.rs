@@ -1,0 +1,288 @@
+//! Finds the best splits of a batch of nodes in two parallel steps: partition the rows, then fill and search.
+
+use std::sync::Mutex;
+
+use super::partition::Partition;
+use super::pass::{Origin, Pass};
+use super::schedule::{LEAST_TASK, Schedule, Task};
+use super::search::{Search, Sums, search};
+use crate::Result;
+use crate::features::{Columns, Layout, RowMajor};
+use crate::kernel::gradients::{Cell, Chance, Pair};
+use crate::kernel::histogram::{Bin, PASS, merge};
+use crate::kernel::random::Key;
+use crate::kernel::{TILE, Tile};
+use crate::threads::{Team, lock};
+use crate::tree::backend::{Expansion, Splitter};
+use crate::tree::criterion::{Candidate, Criterion, keep_better};
+
+/// The most bytes of sums that one tree keeps. A node whose sums were let go fills both its children from rows.
+const SUMS_BUDGET: usize = 256 << 20;
+
+/// The training rows' bins.
+pub struct Bins {
+    pub columns: Columns,
+    pub layout: Layout,
+    pub row_major: RowMajor,
+}
+
+/// A node's sums, group by group.
+type NodeSums = Vec<Mutex<Sums>>;
+
+/// One thread's buffers.
+#[derive(Default)]
+#[repr(align(128))]
+struct Scratch {
+    rows: Vec<u32>,
+    pass: Pass,
+    /// All zeros between tasks.
+    histograms: Vec<Bin>,
+}
+
+/// Buffers that go from tree to tree.
+#[derive(Default)]
+pub struct Workspace {
+    scratch: Vec<Mutex<Scratch>>,
+    spare_sums: Vec<NodeSums>,
+    /// All zeros.
+    spare_histograms: Mutex<Vec<Vec<Bin>>>,
+    /// The node, its number of rows and its sums, for the nodes that may yet be split.
+    kept: foldhash::HashMap<usize, (usize, NodeSums)>,
+}
+
+/// A node that a job searches.
+struct Searched {
+    node: usize,
+    key: Key,
+    sums: NodeSums,
+    /// Where the answer goes in the batch's.
+    answer: usize,
+    /// The node's total and best split.
+    found: Mutex<(Cell, Option<Candidate>)>,
+}
+
+/// One histogram to fill, and what follows from it.
+struct Job {
+    node: usize,
+    rows: usize,
+    own: Option<Searched>,
+    /// It comes with the parent's sums, and with its total.
+    sibling: Option<(Searched, Cell)>,
+}
+
+/// The histograms of some parts of a node's rows, their total, and the number of parts.
+type Meeting = Mutex<Option<(Vec<Bin>, Cell, usize)>>;
+
+pub struct CpuSplitter<'a> {
+    bins: &'a Bins,
+    pairs: &'a [Pair],
+    partitions: Vec<Partition>,
+    workspace: &'a mut Workspace,
+    team: &'a Team<'a>,
+    /// How many nodes' sums fit the budget.
+    capacity: usize,
+}
+
+impl<'a> CpuSplitter<'a> {
+    pub fn new(
+        bins: &'a Bins,
+        pairs: &'a mut [Tile<Pair>],
+        chance: Option<(Chance, Key)>,
+        workspace: &'a mut Workspace,
+        team: &'a Team<'a>,
+    ) -> Result<Self> {
+        let shards = pairs.chunks_mut(bins.columns.shard_rows() / TILE).enumerate();
+        let partitions = team.map(shards, |(shard, pairs)| Partition::new(&bins.columns, shard, pairs, chance))?;
+        workspace.scratch.resize_with(team.size().max(workspace.scratch.len()), Mutex::default);
+        workspace.spare_sums.extend(workspace.kept.drain().map(|(_, (_, sums))| sums));
+        let capacity = (SUMS_BUDGET / bins.layout.bytes_a_node().max(1)).max(4);
+        Ok(Self { bins, pairs: pairs.as_flattened(), partitions, workspace, team, capacity })
+    }
+
+    fn searched(&mut self, node: usize, key: Key, answer: usize, sums: Option<NodeSums>) -> Searched {
+        let fresh = || self.bins.layout.groups.iter().map(|_| Mutex::default()).collect();
+        let sums = sums.or_else(|| self.workspace.spare_sums.pop()).unwrap_or_else(fresh);
+        Searched { node, key, sums, answer, found: Mutex::default() }
+    }
+
+    /// Carries out jobs, keeps the sums of the nodes that they searched, and passes on what was found.
+    fn run(
+        &mut self,
+        criterion: &Criterion,
+        jobs: Vec<Job>,
+        mut answer: impl FnMut(usize, Cell, Option<Candidate>),
+    ) -> Result<()> {
+        let sizes: Vec<_> = jobs.iter().map(|job| (job.node, job.rows)).collect();
+        let Schedule { tasks, meetings } = Schedule::new(&self.bins.layout, &self.partitions, &sizes, self.team.size());
+        let meetings: Vec<Meeting> = (0..meetings).map(|_| Mutex::default()).collect();
+        self.team.run(tasks.len(), |task, member| {
+            if self.team.check().is_ok() {
+                let scratch = &mut lock(&self.workspace.scratch[member]);
+                self.work(criterion, &tasks[task], &jobs[tasks[task].job], &meetings, scratch);
+            }
+        });
+        self.team.check()?;
+
+        for searched in
+            jobs.into_iter().flat_map(|job| job.own.into_iter().chain(job.sibling.map(|(searched, _)| searched)))
+        {
+            let (total, best) = std::mem::take(&mut *lock(&searched.found));
+            answer(searched.answer, total, best);
+            self.workspace.kept.insert(searched.node, (criterion.scale.rows(total) as usize, searched.sums));
+        }
+        if self.workspace.kept.len() > self.capacity {
+            let mut by_size: Vec<_> = self.workspace.kept.iter().map(|(&node, &(rows, _))| (rows, node)).collect();
+            by_size.sort_unstable();
+            by_size[..by_size.len() - self.capacity].iter().for_each(|&(_, node)| self.release(node));
+        }
+        Ok(())
+    }
+
+    fn work(&self, criterion: &Criterion, task: &Task, job: &Job, meetings: &[Meeting], scratch: &mut Scratch) {
+        let (Bins { layout, row_major, .. }, Scratch { rows, pass, histograms }) = (self.bins, scratch);
+        let (panel, groups) = (layout.panels[task.panel].clone(), task.groups.clone());
+        let origin = Origin { layout, row_major, pairs: self.pairs, scale: criterion.scale, panel, groups };
+        let size = layout.groups[task.groups.clone()].iter().map(|group| group.bins).max().unwrap_or(0);
+        histograms.resize(histograms.len().max(size * task.groups.len()), Bin::default());
+        rows.clear();
+        self.partitions[task.shards.clone()].iter().for_each(|partition| partition.list(job.node, rows));
+
+        if rows.len() <= PASS && task.meeting.is_none() {
+            // One histogram serves each group in turn, and never leaves L1.
+            let total = pass.load(&origin, rows, &[]);
+            for group in task.groups.clone() {
+                pass.fill(&origin, group, rows, histograms);
+                self.search(criterion, job, group, histograms, total);
+            }
+            return;
+        }
+        let (mut total, mut passes) = (Cell::default(), rows.chunks(PASS).peekable());
+        while let Some(rows) = passes.next() {
+            total += pass.load(&origin, rows, passes.peek().copied().unwrap_or_default());
+            for (group, histogram) in task.groups.clone().zip(histograms.chunks_mut(size)) {
+                pass.fill(&origin, group, rows, histogram);
+            }
+        }
+        if let Some((meeting, parts)) = task.meeting {
+            let Some(whole) = self.meet(&meetings[meeting], parts, (histograms, size * task.groups.len()), total)
+            else {
+                return;
+            };
+            total = whole;
+        }
+        for (group, histogram) in task.groups.clone().zip(histograms.chunks_mut(size)) {
+            self.search(criterion, job, group, histogram, total);
+        }
+    }
+
+    /// Takes in the parts that wait at a meeting. If that makes the node whole, it returns the total; if not, it
+    /// leaves the histograms there for a later part. Nobody waits, and many merges can be under way at once.
+    fn meet(
+        &self,
+        meeting: &Meeting,
+        parts: usize,
+        (ours, length): (&mut Vec<Bin>, usize),
+        mut total: Cell,
+    ) -> Option<Cell> {
+        let mut gathered = 1;
+        while gathered < parts {
+            let mut place = lock(meeting);
+            let Some((mut theirs, their_total, their_parts)) = place.take() else {
+                let spare = lock(&self.workspace.spare_histograms).pop().unwrap_or_default();
+                *place = Some((std::mem::replace(ours, spare), total, gathered));
+                return None;
+            };
+            drop(place);
+            merge(&mut ours[..length], &mut theirs);
+            lock(&self.workspace.spare_histograms).push(theirs);
+            (total, gathered) = (total + their_total, gathered + their_parts);
+        }
+        Some(total)
+    }
+
+    fn search(&self, criterion: &Criterion, job: &Job, group: usize, histogram: &mut [Bin], total: Cell) {
+        let nodes =
+            [job.own.as_ref().map(|own| (own, total)), job.sibling.as_ref().map(|(sibling, total)| (sibling, *total))];
+        // Starting from the best so far lets a search skip what cannot beat it.
+        let mut states = nodes
+            .map(|node| node.map(|(node, total)| (node, total, lock(&node.sums[group]), lock(&node.found).1.clone())));
+        let [own, sibling] = states.each_mut().map(|state| {
+            state.as_mut().map(|(node, total, sums, best)| Search {
+                sums,
+                terms: criterion.terms(*total),
+                key: node.key,
+                best,
+            })
+        });
+        search(criterion, &self.bins.layout.groups[group], (histogram, total), own, sibling);
+        for (node, total, _, best) in states.into_iter().flatten() {
+            let found = &mut *lock(&node.found);
+            found.0 = total;
+            keep_better(&mut found.1, best);
+        }
+    }
+}
+
+impl Splitter for CpuSplitter<'_> {
+    fn root(&mut self, criterion: &Criterion, search: Key) -> Result<(Cell, Option<Candidate>)> {
+        let rows = self.partitions.iter().map(|partition| partition.count(0)).sum();
+        let job = Job { node: 0, rows, own: Some(self.searched(0, search, 0, None)), sibling: None };
+        let mut found = Default::default();
+        self.run(criterion, vec![job], |_, total, best| found = (total, best))?;
+        Ok(found)
+    }
+
+    fn expand(&mut self, criterion: &Criterion, batch: &[Expansion]) -> Result<Vec<[Option<Candidate>; 2]>> {
+        let (columns, rows) = (&self.bins.columns, |total| criterion.scale.rows(total) as usize);
+        let parent_rows = batch.iter().map(|expansion| rows(expansion.children[0].total + expansion.children[1].total));
+        let cost: usize = parent_rows.map(|rows| Partition::cost(rows, columns.rows())).sum();
+        let split = |partition: &mut Partition| batch.iter().for_each(|expansion| partition.split(columns, expansion));
+        if (cost as f64) < LEAST_TASK {
+            self.partitions.iter_mut().for_each(split);
+        } else {
+            self.team.for_each(&mut self.partitions, split)?;
+        }
+
+        let mut jobs = Vec::new();
+        for (at, Expansion { parent, children, .. }) in batch.iter().enumerate() {
+            let small = usize::from(rows(children[1].total) < rows(children[0].total));
+            let mut searched = |side: usize, sums| {
+                children[side].search.map(|key| self.searched(children[side].node, key, 2 * at + side, sums))
+            };
+            let job = |side: usize, own, sibling| Job {
+                node: children[side].node,
+                rows: rows(children[side].total),
+                own,
+                sibling,
+            };
+            let own = searched(small, None);
+            match self.workspace.kept.remove(parent) {
+                Some((_, sums)) => {
+                    let large = children[1 - small];
+                    let sibling = large
+                        .search
+                        .map(|key| (self.searched(large.node, key, 2 * at + 1 - small, Some(sums)), large.total));
+                    jobs.push(job(small, own, sibling));
+                }
+                None => {
+                    jobs.extend(own.map(|own| job(small, Some(own), None)));
+                    let large = children[1 - small];
+                    let own = large.search.map(|key| self.searched(large.node, key, 2 * at + 1 - small, None));
+                    jobs.push(job(1 - small, own, None));
+                }
+            }
+        }
+        let mut answers = vec![[None, None]; batch.len()];
+        self.run(criterion, jobs, |at, _, best| answers[at / 2][at % 2] = best)?;
+        Ok(answers)
+    }
+
+    fn release(&mut self, node: usize) {
+        self.workspace.spare_sums.extend(self.workspace.kept.remove(&node).map(|(_, sums)| sums));
+    }
+
+    fn lookahead(&self, remaining: usize) -> usize {
+        // With a panel for every thread, one node is work enough.
+        if self.team.size() <= self.bins.layout.panels.len() { 1 } else { remaining.div_ceil(3).min(self.capacity / 4) }
+    }
+}

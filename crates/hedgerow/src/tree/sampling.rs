@@ -1,0 +1,37 @@
+//! How the rows of one tree are drawn.
+
+use crate::Sampling;
+use crate::kernel::gradients::{Chance, Scale};
+use crate::kernel::random::Key;
+
+#[derive(Clone, Copy, Debug)]
+pub struct RowSample {
+    pub share: f64,
+    pub method: Sampling,
+}
+
+/// One tree's draw, and the format of its cells.
+pub struct Draw {
+    /// `None` if every row is kept.
+    pub chance: Option<(Chance, Key)>,
+    pub scale: Scale,
+}
+
+impl RowSample {
+    /// Plans an output's draw from the sums of its gradients' magnitudes and of its hessians.
+    pub fn draw(&self, magnitudes: [f64; 2], rows: usize, round: Key, output: usize) -> Draw {
+        let key = round.child(0);
+        let (chance, growth) = match self.method {
+            _ if self.share >= 1.0 => (None, 1.0),
+            // A round's trees share their rows, as in Friedman's stochastic boosting.
+            Sampling::Uniform => (Some((Chance::Uniform(self.share as f32), key)), 1.0),
+            // Half of the sample goes by gradient and half by hessian, so that neither sum is noisy and the
+            // target's scale does not matter. Reweighing raises a row to at most 2 / share times the mean.
+            Sampling::Gradient => {
+                let factors = magnitudes.map(|sum| (0.5 * self.share * rows as f64 / sum).min(1e30) as f32);
+                (Some((Chance::ByGradient(factors), key.child(output))), 1.0 + 2.0 / self.share)
+            }
+        };
+        Draw { chance, scale: Scale::new(magnitudes.map(|sum| sum * growth), rows) }
+    }
+}

@@ -1,0 +1,112 @@
+"""Describes the user's table to the compiled core, whatever container it comes in."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._columns import Arrow, Column, as_array, column, is_instance, native
+
+
+class Matrix(NamedTuple):
+    matrix: NDArray[Any]
+
+
+class Columns(NamedTuple):
+    columns: list[Column]
+    names: list[str] | None
+    rows: int
+
+
+class Sparse(NamedTuple):
+    starts: NDArray[np.uint64]
+    indices: NDArray[np.uint32]
+    values: NDArray[Any]
+    shape: tuple[int, int]
+    by_rows: bool
+
+
+Table = Matrix | Columns | Sparse | Arrow
+Data = tuple[Table, Column, Column | None]
+
+
+def data(X: Any, y: Any, sample_weight: Any, needed: Iterable[str] | None = None) -> Data:
+    return table(X, needed), column(y, "y"), None if sample_weight is None else column(sample_weight, "sample_weight")
+
+
+def table(X: Any, needed: Iterable[str] | None = None) -> Table:
+    """Describes a table. If it has names and `needed` is given, its other columns are not even looked at."""
+    if is_instance(X, "scipy.sparse", "sparray") or is_instance(X, "scipy.sparse", "spmatrix"):
+        return _from_sparse(X)
+    if is_instance(X, "pandas", "DataFrame"):
+        return _from_columns(X.items(), needed)
+    if is_instance(X, "polars", "DataFrame"):
+        return _from_columns(((series.name, series) for series in X), needed)
+    if is_instance(X, "pyarrow", "Table"):
+        pairs = zip(X.column_names, X.columns, strict=True)
+        return _from_columns(((name, values) for name, values in pairs if not name.startswith("__index_level_")), needed)
+    if hasattr(X, "__arrow_c_stream__") and not hasattr(X, "dtype"):
+        return Arrow(X)
+    if isinstance(X, Mapping):
+        is_one_row = not any(hasattr(value, "__len__") and not isinstance(value, str | bytes) for value in X.values())
+        return _from_columns(((name, [value] if is_one_row else value) for name, value in X.items()), needed)
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        names = dict.fromkeys(name for row in X for name in row)
+        return _from_columns(((name, [row.get(name) for row in X]) for name in names), needed)
+    return _from_array(as_array(X), needed)
+
+
+def width(described: Table) -> int | None:
+    """The number of columns of a table that has no names."""
+    match described:
+        case Matrix(matrix):
+            return int(matrix.shape[1])
+        case Sparse(shape=(_, columns)):
+            return columns
+        case Columns(columns, names=None):
+            return len(columns)
+    return None
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"X must be a table, with two dimensions, but its shape is {shape}. "
+            "Reshape your data with X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row."
+        )
+    if shape[1] == 0:
+        raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+
+
+def _from_columns(pairs: Iterable[tuple[Any, Any]], needed: Iterable[str] | None) -> Columns:
+    named = [(str(name), values) for name, values in pairs]
+    if needed is not None:
+        wanted = set(needed)
+        # If none is wanted, one stays so that the core can say which is missing.
+        named = [pair for pair in named if pair[0] in wanted] or named[:1]
+    columns = [column(values, f"column {name!r}") for name, values in named]
+    return Columns(columns, [name for name, _ in named], len(named[0][1]) if named else 0)
+
+
+def _from_array(array: NDArray[Any], needed: Iterable[str] | None) -> Table:
+    if array.dtype.names:
+        return _from_columns(((name, array[name]) for name in array.dtype.names), needed)
+    _check_shape(array.shape)
+    if array.dtype.kind in "biufc" and not np.ma.is_masked(array):
+        return Matrix(native(np.asarray(array)))
+    return Columns([column(values, f"column {at}") for at, values in enumerate(array.T)], None, len(array))
+
+
+def _from_sparse(matrix: Any) -> Sparse:
+    _check_shape(matrix.shape)
+    if max(matrix.shape) >= 2**31:
+        raise ValueError(f"a sparse matrix must have fewer than 2^31 rows and columns, but its shape is {matrix.shape}")
+    if matrix.format not in ("csr", "csc"):
+        matrix = matrix.tocsc()
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    indices = np.ascontiguousarray(matrix.indices, np.int32).view(np.uint32)
+    values = np.ascontiguousarray(native(matrix.data))
+    return Sparse(matrix.indptr.astype(np.uint64), indices, values, matrix.shape, matrix.format == "csr")
