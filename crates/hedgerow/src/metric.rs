@@ -134,7 +134,7 @@ mod tests {
         let predictions = &[0.9, 0.1, 0.6, 0.4, 0.6, 0.4, 0.2, 0.8];
         let outcomes = Outcomes { predictions, targets: &[0.0, 0.0, 1.0, 1.0], weights: None };
         let [log_loss, accuracy, auc] = Metric::applicable(true).map(|metric| metric.measure(&outcomes).unwrap());
-        assert!((log_loss + (0.9f64 * 0.6 * 0.4 * 0.8).ln() / 4.0).abs() < 1e-15);
+        assert!((log_loss + (0.9f64 * 0.6 * 0.4 * 0.8).ln() / 4.0).abs() < 1e-13);
         assert_eq!((accuracy, auc), (0.75, 3.5 / 4.0));
         assert_eq!(Metric::Auc.measure(&Outcomes { targets: &[1.0; 4], ..outcomes }), None);
     }

@@ -121,7 +121,12 @@ pub struct Unpacking {
 
 pub enum Source {
     /// The group's first 256 bins are filled from these lanes.
-    Dense { lanes: Vec<Vec<Digit>>, unpackings: Vec<Unpacking>, height: usize },
+    Dense {
+        lanes: Vec<Vec<Digit>>,
+        unpackings: Vec<Unpacking>,
+        /// The bins that lanes reach but that no block scans in place.
+        unpacked_bins: [Range<usize>; 2],
+    },
     /// Each row lists its cells among these features'.
     Sparse { slots: Vec<Slot> },
 }
@@ -216,6 +221,7 @@ impl Group {
             let first = in_place.iter().flatten().map(|profile| profile.first_bin).min().unwrap_or(0);
             group.add_block(first.into(), &in_place, false);
         }
+        let scanned = group.blocks.first().map_or(0..0, |block| block.bins.clone());
         let packed = bundles.iter().filter(|bundle| !is_plain(bundle)).flatten().copied().collect();
         let slots = group.append(packed, false);
 
@@ -238,7 +244,8 @@ impl Group {
             lanes.push(digits);
         }
         let unpacked = unpackings.iter().map(|unpacking| unpacking.sources.len()).sum();
-        group.filled_from(Source::Dense { lanes, unpackings, height }, 1.0 + bundles.len() as f64, unpacked)
+        let unpacked_bins = [0..scanned.start, scanned.end..height.max(scanned.end)];
+        group.filled_from(Source::Dense { lanes, unpackings, unpacked_bins }, 1.0 + bundles.len() as f64, unpacked)
     }
 }
 
@@ -263,12 +270,6 @@ fn bundle<'a>(mut profiles: &[&'a Profile], limit: usize) -> Vec<Vec<&'a Profile
     bundles
 }
 
-/// Cuts `0..length` into the fewest even ranges of at most `most`; no length makes one empty range.
-fn even_ranges(length: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
-    let count = length.div_ceil(most).max(1);
-    (0..count).map(move |at| length * at / count..length * (at + 1) / count)
-}
-
 pub struct Layout {
     /// The dense groups, then the sparse. There is always at least one.
     pub groups: Vec<Group>,
@@ -284,7 +285,7 @@ impl Layout {
         profiles.sort_by(|a, b| b.height.cmp(&a.height).then(b.density.total_cmp(&a.density)));
 
         // Unpacking a lane costs as much as a row for each byte value, so small tables get small bundles.
-        let limit = (columns.rows() / 128).clamp(16, 256);
+        let limit = (columns.rows() / 100).clamp(16, 256);
         let saving = |profile: &Profile| {
             let share_of_lane = 1.0 / limit.ilog(profile.height).max(1) as f64;
             share_of_lane - SPARSE_ENTRY_COST * profile.density
@@ -295,7 +296,8 @@ impl Layout {
 
         let mut bundles = bundle(&dense, limit);
         bundles.sort_by_key(|bundle| (!is_plain(bundle), bundle[0].first_bin, Reverse(byte_values(bundle))));
-        let mut groups = team.map(even_ranges(bundles.len(), LANES), |lanes| Group::dense(&bundles[lanes]))?;
+        let eights = bundles.chunks(LANES).chain(bundles.is_empty().then_some(&[][..]));
+        let mut groups = team.map(eights, Group::dense)?;
         let mut panels: Vec<_> = crate::threads::ranges(groups.len(), PANEL_GROUPS).collect();
 
         // Padding to the tallest feature of each block cannot double a group, so its cells fit a `u16`.

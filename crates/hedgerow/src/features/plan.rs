@@ -6,9 +6,10 @@ use std::ops::Range;
 use super::{Binning, Feature, MAX_BINS, cuts};
 use crate::Result;
 use crate::kernel::TILE;
+use crate::kernel::math::sortable;
 use crate::kernel::random::Key;
 use crate::kernel::search::CutTable;
-use crate::table::{Column, Rows, Schema, Table, tally};
+use crate::table::{Column, Level, Rows, Schema, Table, tally};
 use crate::threads::{Team, ranges};
 
 /// Cuts are placed by about this many rows: 64 a bin.
@@ -54,15 +55,13 @@ fn sample(rows: &Rows) -> Rows {
     }))
 }
 
-fn level_binnings(mut counts: Vec<(crate::table::Level, usize)>, min_rows: usize) -> Vec<Binning> {
+fn level_binnings(mut counts: Vec<(Level, usize)>, min_rows: usize) -> Vec<Binning> {
     if counts.len() < 2 {
         return Vec::new();
     }
     counts.retain(|&(_, count)| count >= min_rows);
     counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    let binning = |counts: &[(crate::table::Level, usize)]| {
-        Binning::Levels(counts.iter().map(|(level, _)| level.clone()).collect())
-    };
+    let binning = |counts: &[(Level, usize)]| Binning::Levels(counts.iter().map(|(level, _)| level.clone()).collect());
     counts.chunks(MAX_BINS).take(MAX_LEVEL_FEATURES).map(binning).collect()
 }
 
@@ -70,12 +69,6 @@ fn level_binnings(mut counts: Vec<(crate::table::Level, usize)>, min_rows: usize
 #[inline]
 fn tame(value: f64) -> f64 {
     value.clamp(-f64::MAX, f64::MAX) + 0.0
-}
-
-/// Swaps between a float's bits and an integer that sorts as the float does.
-#[inline]
-fn sortable(bits: i64) -> i64 {
-    bits ^ (bits >> 63 & i64::MAX)
 }
 
 /// What is known of a column of numbers.

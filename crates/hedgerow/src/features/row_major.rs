@@ -7,42 +7,36 @@ use super::{Columns, Group, Layout, Source};
 use crate::Result;
 use crate::kernel::buffer::Buffer;
 use crate::kernel::histogram::{LANES, Word};
+use crate::kernel::sparse::{Entries, OVERRUN};
 use crate::kernel::{TILE, vectorized};
 use crate::threads::{Team, deal, ranges};
 
 /// The cells that each row of a shard adds to, in one sparse group.
-struct Entries {
-    starts: Vec<u32>,
-    cells: Vec<u16>,
-}
-
-impl Entries {
-    fn new(slots: &[Slot], columns: &Columns, shard: usize) -> Self {
-        let rows = columns.shard(shard);
-        // Counts go two places on, so that after the entries are placed each start is where it belongs.
-        let (mut starts, mut by_feature) = (vec![0u32; rows.len() + 2], Vec::<(u16, u16)>::new());
-        for slot in slots {
-            let mut note = |row: usize, bin: u8| {
-                starts[row + 2] += 1;
-                by_feature.push((row as u16, slot.cell(bin) as u16));
-            };
-            if let Some(thin) = columns.thin(slot.feature) {
-                thin.entries(rows.clone()).for_each(|(row, bin)| note(row - rows.start, bin));
-            } else {
-                let bins = columns.bins(slot.feature, shard);
-                let filled = bins[..rows.len()].iter().enumerate().filter(|&(_, &bin)| Some(bin) != slot.omitted);
-                filled.for_each(|(row, &bin)| note(row, bin));
-            }
+fn list_entries(slots: &[Slot], columns: &Columns, shard: usize) -> Entries {
+    let rows = columns.shard(shard);
+    // Counts go two places on, so that after the entries are placed each start is where it belongs.
+    let (mut starts, mut by_feature) = (vec![0u32; rows.len() + 2], Vec::<(u16, u16)>::new());
+    for slot in slots {
+        let mut note = |row: usize, bin: u8| {
+            starts[row + 2] += 1;
+            by_feature.push((row as u16, slot.cell(bin) as u16));
+        };
+        if let Some(thin) = columns.thin(slot.feature) {
+            thin.entries(rows.clone()).for_each(|(row, bin)| note(row - rows.start, bin));
+        } else {
+            let bins = columns.bins(slot.feature, shard);
+            let filled = bins[..rows.len()].iter().enumerate().filter(|&(_, &bin)| Some(bin) != slot.omitted);
+            filled.for_each(|(row, &bin)| note(row, bin));
         }
-        (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-        let mut cells = vec![0; by_feature.len()];
-        for (row, cell) in by_feature {
-            let next = &mut starts[usize::from(row) + 1];
-            cells[*next as usize] = cell;
-            *next += 1;
-        }
-        Self { starts, cells }
     }
+    (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+    let mut cells = vec![0; by_feature.len() + OVERRUN];
+    for (row, cell) in by_feature {
+        let next = &mut starts[usize::from(row) + 1];
+        cells[*next as usize] = cell;
+        *next += 1;
+    }
+    Entries { first_row: rows.start, starts, cells }
 }
 
 pub struct RowMajor {
@@ -78,7 +72,7 @@ impl RowMajor {
             Source::Dense { .. } => None,
         });
         let parts = slots.flat_map(|slots| (0..shards).map(move |shard| (slots, shard)));
-        let entries = team.map(parts, |(slots, shard)| Entries::new(slots, columns, shard))?;
+        let entries = team.map(parts, |(slots, shard)| list_entries(slots, columns, shard))?;
         Ok(Self { rows: padded_rows, shard_rows, words, dense_groups, entries })
     }
 
@@ -87,18 +81,14 @@ impl RowMajor {
         &self.words[groups.start * self.rows..groups.end * self.rows]
     }
 
-    /// The cells that each of some ascending rows adds to, in a sparse group.
-    pub fn entries<'a>(&'a self, group: usize, rows: &[u32]) -> Vec<&'a [u16]> {
+    /// Some ascending rows shard by shard, each run with its shard's entries in a sparse group.
+    pub fn entries<'a>(&'a self, group: usize, mut rows: &'a [u32]) -> impl Iterator<Item = (&'a Entries, &'a [u32])> {
         let shards = &self.entries[(group - self.dense_groups) * self.rows.div_ceil(self.shard_rows)..];
-        let (mut shard, mut first_row) = (0, 0);
-        let entries_of = |&row: &u32| {
-            while row as usize >= first_row + self.shard_rows {
-                (shard, first_row) = (shard + 1, first_row + self.shard_rows);
-            }
-            let (Entries { starts, cells }, row) = (&shards[shard], row as usize - first_row);
-            &cells[starts[row] as usize..starts[row + 1] as usize]
-        };
-        rows.iter().map(entries_of).collect()
+        std::iter::from_fn(move || {
+            let shard = *rows.first()? as usize / self.shard_rows;
+            let run = rows.split_off(..rows.partition_point(|&row| (row as usize) < (shard + 1) * self.shard_rows))?;
+            Some((&shards[shard], run))
+        })
     }
 }
 

@@ -1,10 +1,11 @@
 //! From a loss's derivatives to the integer cells that histograms add up.
 
+use std::iter::Sum;
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x8, f32x16, f64x8, i64x8};
+use fearless_simd::{f32x4, f32x16, f64x2, i64x2};
 
 use super::math::{ROUNDER, fold_sum, scale_to_bits};
 use super::random::Key;
@@ -37,6 +38,12 @@ impl Sub for Cell {
     #[inline(always)]
     fn sub(self, other: Self) -> Self {
         Self { gradient: self.gradient - other.gradient, mass: self.mass - other.mass }
+    }
+}
+
+impl Sum for Cell {
+    fn sum<I: Iterator<Item = Self>>(cells: I) -> Self {
+        cells.fold(Self::default(), Add::add)
     }
 }
 
@@ -111,32 +118,31 @@ pub fn weigh(gradients: &mut Tile, hessians: &mut Tile, weights: &Tile, unit: f6
     })
 }
 
-/// Turns pairs into cells, four at a time.
-pub fn quantize(pairs: &[[Pair; 4]], scale: &Scale, cells: &mut [[Cell; 4]]) {
-    vectorized!(simd => {
-        let factors = f64x8::from_fn(simd, |lane| [scale.gradient, scale.hessian][lane % 2]);
-        let shifts = i64x8::from_fn(simd, |lane| [0, i64::from(scale.count_bits)][lane % 2]);
-        let counts = i64x8::from_fn(simd, |lane| [0, 1][lane % 2]);
-        for (pairs, cells) in pairs.iter().zip(cells) {
-            let (low, high) = f32x8::from_slice(simd, pairs.as_flattened()).widen();
-            let rounded: i64x8<_> = (low.combine(high) * factors + ROUNDER).bitcast();
-            let units = rounded - ROUNDER.to_bits().cast_signed();
-            ((units << shifts) | counts).store_array(bytemuck::cast_mut(cells));
-        }
-    })
+/// Turns pairs into cells.
+#[derive(Clone, Copy)]
+pub struct Quantizer<S: Simd> {
+    factors: f64x2<S>,
+    shifts: i64x2<S>,
+    /// Takes away the bits of `ROUNDER`, and adds a count of 1.
+    offsets: i64x2<S>,
 }
 
-/// The sum of some cells.
-pub fn total(cells: &[Cell]) -> Cell {
-    vectorized!(simd => {
-        let (fours, rest) = cells.as_chunks::<4>();
-        let mut sums = i64x8::splat(simd, 0);
-        for four in fours {
-            sums += i64x8::load_array_ref(simd, bytemuck::cast_ref(four));
-        }
-        let sums: [Cell; 4] = bytemuck::cast(sums.to_array());
-        sums.iter().chain(rest).fold(Cell::default(), |sum, &cell| sum + cell)
-    })
+impl<S: Simd> Quantizer<S> {
+    #[inline(always)]
+    pub fn new(simd: S, scale: &Scale) -> Self {
+        let shifts = i64x2::load_array(simd, [0, scale.count_bits.into()]);
+        let rounder = ROUNDER.to_bits().cast_signed();
+        let offsets = i64x2::load_array(simd, [-rounder, 1i64.wrapping_sub(rounder << scale.count_bits)]);
+        Self { factors: f64x2::load_array(simd, [scale.gradient, scale.hessian]), shifts, offsets }
+    }
+
+    /// The cell of one row.
+    #[inline(always)]
+    pub fn cell(&self, [gradient, hessian]: Pair) -> i64x2<S> {
+        let simd = self.factors.token();
+        let (pair, _) = f32x4::load_array(simd, [gradient, hessian, 0.0, 0.0]).widen();
+        ((pair * self.factors + ROUNDER).bitcast::<i64x2<S>>() << self.shifts) + self.offsets
+    }
 }
 
 /// The chance that a row is kept for a tree.
@@ -194,14 +200,14 @@ mod tests {
             assert_eq!(pairs, expected);
             assert!((magnitudes[0] - pairs.iter().map(|pair| f64::from(pair[0].abs())).sum::<f64>()).abs() < 1e-4);
 
-            let (scale, mut cells) = (Scale::new(magnitudes, 1 << 28), [Cell::default(); TILE]);
-            quantize(pairs.as_chunks().0, &scale, cells.as_chunks_mut().0);
-            for (pair, &cell) in pairs.iter().zip(&cells) {
+            let scale = Scale::new(magnitudes, 1 << 28);
+            for pair in pairs {
+                let cell: Cell =
+                    vectorized!(simd => bytemuck::cast(Quantizer::new(simd, &scale).cell(pair).to_array()));
                 assert_eq!(cell.gradient as f64, (f64::from(pair[0]) * scale.gradient).round_ties_even());
                 assert_eq!(scale.hessian_units(cell), (f64::from(pair[1]) * scale.hessian).round_ties_even());
                 assert_eq!(scale.rows(cell), 1);
             }
-            assert_eq!(total(&cells[..99]), cells[..99].iter().fold(Cell::default(), |sum, &cell| sum + cell));
         });
     }
 

@@ -11,6 +11,7 @@ pub mod random;
 pub mod route;
 pub mod scan;
 pub mod search;
+pub mod sparse;
 
 use std::sync::LazyLock;
 
@@ -66,6 +67,31 @@ pub fn level() -> Level {
         return level;
     }
     CHOSEN.1
+}
+
+/// Asks for the cache line at an address, which need not be valid, to be brought into L1.
+#[inline(always)]
+fn prefetch(address: usize) {
+    prefetch_into::<true>(address);
+}
+
+/// Asks for a cache line that is not needed for a while to be brought into L2.
+#[inline(always)]
+fn prefetch_far(address: usize) {
+    prefetch_into::<false>(address);
+}
+
+#[inline(always)]
+fn prefetch_into<const L1: bool>(address: usize) {
+    let pointer = std::ptr::without_provenance::<i8>(address);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint that cannot fault, and SSE is part of x86-64.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        if L1 { _mm_prefetch::<_MM_HINT_T0>(pointer) } else { _mm_prefetch::<_MM_HINT_T1>(pointer) }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = pointer;
 }
 
 #[cfg(test)]

@@ -55,29 +55,39 @@ pub enum Rule {
 }
 
 impl Rule {
-    #[inline(always)]
     pub fn sends_right(&self, bin: u8) -> bool {
         match self {
             Self::Above(last_left) => bin > *last_left,
-            Self::AboveOrMissing(last_left) => bin.wrapping_sub(1) >= *last_left,
+            Self::AboveOrMissing(last_left) => bin > *last_left || bin == 0,
             Self::Among(set) => set.contains(bin),
         }
     }
 
+    /// Calls `visit(index, mask)` for each run of 64 bins, with the mask of those that go right.
     #[inline(always)]
-    fn sends_right_64<S: Simd>(&self, simd: S, bins: &[u8; 64]) -> mask8x64<S> {
-        let bins = u8x64::load_array_ref(simd, bins);
+    fn for_each_run<S: Simd>(&self, simd: S, bins: &[u8], mut visit: impl FnMut(usize, mask8x64<S>)) {
+        let runs = bins.as_chunks().0.iter().enumerate();
         match self {
-            Self::Above(last_left) => bins.simd_gt(*last_left),
-            Self::AboveOrMissing(last_left) => (bins - 1).simd_ge(*last_left),
+            // Subtracting 1 wraps the missing values round to the top. One path for both leaves nothing to mispredict.
+            Self::Above(last_left) | Self::AboveOrMissing(last_left) => {
+                let shift = u8::from(matches!(self, Self::AboveOrMissing(_)));
+                for (at, bins) in runs {
+                    visit(at, (u8x64::load_array_ref(simd, bins) - shift).simd_gt(last_left - shift));
+                }
+            }
             Self::Among(set) => {
                 let low = u8x64::block_splat(u8x16::from_slice(simd, &set.0[..16]));
                 let high = u8x64::block_splat(u8x16::from_slice(simd, &set.0[16..]));
-                let bits = u8x64::block_splat(u8x16::from_fn(simd, |lane| 1 << (lane % 8)));
-                let at = (bins >> 3) & 15;
-                let bytes =
-                    bins.simd_lt(128).select(low.swizzle_dyn_within_blocks(at), high.swizzle_dyn_within_blocks(at));
-                (bytes & bits.swizzle_dyn_within_blocks(bins & 7)).simd_ne(0)
+                let bits =
+                    u8x64::block_splat(u8x16::load_array(simd, [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0]));
+                for (at, bins) in runs {
+                    let bins = u8x64::load_array_ref(simd, bins);
+                    let byte = (bins >> 3) & 15;
+                    let bytes = bins
+                        .simd_lt(128)
+                        .select(low.swizzle_dyn_within_blocks(byte), high.swizzle_dyn_within_blocks(byte));
+                    visit(at, (bytes & bits.swizzle_dyn_within_blocks(bins & 7)).simd_ne(0));
+                }
             }
         }
     }
@@ -86,51 +96,75 @@ impl Rule {
 /// Moves the rows that go right out of a bitmap into another, and returns their number.
 pub fn split_bitmap(left: &mut [u64], right: &mut [u64], column: &[u8], rule: &Rule) -> usize {
     vectorized!(simd => {
-        let mut moved = 0;
-        for ((left, right), bins) in left.iter_mut().zip(right).zip(column.as_chunks().0) {
-            *right = *left & rule.sends_right_64(simd, bins).to_bitmask();
-            *left ^= *right;
-            moved += right.count_ones() as usize;
-        }
+        let (mut moved, words) = (0, left.len());
+        let (left, right) = (&mut left[..words], &mut right[..words]);
+        rule.for_each_run(simd, &column[..64 * words], #[inline(always)] |at, goes_right| {
+            let bits = left[at] & goes_right.to_bitmask();
+            (left[at], right[at]) = (left[at] ^ bits, bits);
+            moved += bits.count_ones() as usize;
+        });
         moved
     })
 }
 
+/// Writes the rows whose bits are set to `out`, and perhaps up to a vector of junk after them. Returns their number.
+#[inline(always)]
+fn compress<S: Simd>(rows: S::u32s, bits: u64, out: &mut [u32]) -> usize {
+    let bits = bits & ((1 << S::u32s::LEN) - 1);
+    rows.compress(S::mask32s::from_bitmask(rows.token(), bits)).store_slice(&mut out[..S::u32s::LEN]);
+    bits.count_ones() as usize
+}
+
 /// Takes the rows that go right out of a list and returns them. `column` starts at `first_row`.
 pub fn split_list(left: &mut Vec<u32>, column: &[u8], first_row: u32, rule: &Rule) -> Vec<u32> {
-    let mut right = vec![0; left.len()];
-    let mut moved = 0;
-    for at in 0..left.len() {
-        let row = left[at];
-        (left[at - moved], right[moved]) = (row, row);
-        moved += usize::from(rule.sends_right(column[(row - first_row) as usize]));
+    #[inline(always)]
+    fn split<S: Simd>(simd: S, left: &mut [u32], right: &mut [u32], rows: usize, bins: &[u8], rule: &Rule) -> usize {
+        let (mut kept, mut moved) = (0, 0);
+        rule.for_each_run(
+            simd,
+            bins,
+            #[inline(always)]
+            |run, goes_right| {
+                let (present, goes_right) = (u64::MAX >> (64 * run + 64).saturating_sub(rows), goes_right.to_bitmask());
+                for shift in (0..64).step_by(S::u32s::LEN) {
+                    let candidates = S::u32s::from_slice(simd, &left[64 * run + shift..][..S::u32s::LEN]);
+                    moved += compress::<S>(candidates, (present & goes_right) >> shift, &mut right[moved..]);
+                    kept += compress::<S>(candidates, (present & !goes_right) >> shift, &mut left[kept..]);
+                }
+            },
+        );
+        moved
     }
-    left.truncate(left.len() - moved);
+    // The bins are fetched in a loop of their own, so that their cache misses overlap.
+    let (rows, padded) = (left.len(), left.len().next_multiple_of(64));
+    let mut bins = Vec::with_capacity(padded);
+    bins.extend(left.iter().map(|row| column[(row - first_row) as usize]));
+    bins.resize(padded, 0);
+    left.resize(padded, 0);
+    let mut right = vec![0; padded];
+    let moved = vectorized!(simd => split(simd, left, &mut right, rows, &bins, rule));
+    left.truncate(rows - moved);
     right.truncate(moved);
     right
 }
 
-/// Appends the `count` rows of a bitmap that starts at `first_row`.
-pub fn list_rows(bitmap: &[u64], count: usize, first_row: u32, rows: &mut Vec<u32>) {
+/// How far past the rows [`list_rows`] may write.
+pub const LIST_SLACK: usize = 64;
+
+/// Writes the rows of a bitmap that starts at `first_row`, and returns their number.
+pub fn list_rows(bitmap: &[u64], first_row: u32, rows: &mut [u32]) -> usize {
     #[inline(always)]
-    fn list<S: Simd>(simd: S, bitmap: &[u64], first_row: u32, rows: &mut [u32]) {
-        let lanes = S::u32s::LEN;
+    fn list<S: Simd>(simd: S, bitmap: &[u64], first_row: u32, rows: &mut [u32]) -> usize {
         let (mut candidates, mut listed) = (S::u32s::from_fn(simd, |lane| first_row + lane as u32), 0);
         for &word in bitmap {
-            for shift in (0..64).step_by(lanes) {
-                let bits = word >> shift & ((1 << lanes) - 1);
-                candidates
-                    .compress(S::mask32s::from_bitmask(simd, bits))
-                    .store_slice(&mut rows[listed..listed + lanes]);
-                listed += bits.count_ones() as usize;
-                candidates += lanes as u32;
+            for shift in (0..64).step_by(S::u32s::LEN) {
+                listed += compress::<S>(candidates, word >> shift, &mut rows[listed..]);
+                candidates += S::u32s::LEN as u32;
             }
         }
+        listed
     }
-    let start = rows.len();
-    rows.resize(start + count + 16, 0);
-    vectorized!(simd => list(simd, bitmap, first_row, &mut rows[start..]));
-    rows.truncate(start + count);
+    vectorized!(simd => list(simd, bitmap, first_row, rows))
 }
 
 /// A tree is the list of its splits in the order that they were made. Split `i` moves some of a leaf's rows to
@@ -192,10 +226,10 @@ fn replay_in_bytes<'a>(splits: &[Split], bins: impl Fn(usize, &Split) -> &'a Til
         let mut leaves = [u8x64::splat(simd, 0); TILE / 64];
         for (index, split) in splits.iter().enumerate() {
             let new_leaf = u8x64::splat(simd, index as u8 + 1);
-            for (leaves, bins) in leaves.iter_mut().zip(bins(index, split).as_chunks().0) {
-                let moved = leaves.simd_eq(split.leaf as u8) & split.rule.sends_right_64(simd, bins);
-                *leaves = moved.select(new_leaf, *leaves);
-            }
+            let old_leaf = u8x64::splat(simd, split.leaf as u8);
+            split.rule.for_each_run(simd, bins(index, split), #[inline(always)] |at, goes_right| {
+                leaves[at] = (leaves[at].simd_eq(old_leaf) & goes_right).select(new_leaf, leaves[at]);
+            });
         }
         bytemuck::cast(leaves.map(SimdBase::to_array))
     })
@@ -208,10 +242,10 @@ fn replay_in_bitmaps<'a>(splits: &[Split], bins: impl Fn(usize, &Split) -> &'a T
     vectorized!(simd => for (index, split) in splits.iter().enumerate() {
         let rows = leaves[split.leaf as usize];
         if rows != [0; TILE / 64] {
-            for (at, bins) in bins(index, split).as_chunks().0.iter().enumerate() {
-                let moved = rows[at] & split.rule.sends_right_64(simd, bins).to_bitmask();
+            split.rule.for_each_run(simd, bins(index, split), #[inline(always)] |at, goes_right| {
+                let moved = rows[at] & goes_right.to_bitmask();
                 (leaves[split.leaf as usize][at], leaves[index + 1][at]) = (rows[at] ^ moved, moved);
-            }
+            });
         }
     });
     leaves
@@ -232,14 +266,6 @@ mod tests {
         }
     }
 
-    fn naive_right(rule: &Rule, bin: u8) -> bool {
-        match rule {
-            Rule::Above(last) => bin > *last,
-            Rule::AboveOrMissing(last) => bin > *last || bin == 0,
-            Rule::Among(set) => set.iter().any(|member| member == bin),
-        }
-    }
-
     #[test]
     fn bitmaps_and_lists_split_as_the_rule_says() {
         on_every_level(|rng| {
@@ -249,13 +275,16 @@ mod tests {
                 let mut list: Vec<u32> =
                     (0..640).filter(|row| left[row / 64] >> (row % 64) & 1 == 1).map(|row| 70 + row as u32).collect();
                 let expected: (Vec<u32>, Vec<u32>) =
-                    list.iter().partition(|&&row| !naive_right(&rule, column[row as usize - 70]));
+                    list.iter().partition(|&&row| !rule.sends_right(column[row as usize - 70]));
 
                 let moved = split_bitmap(&mut left, &mut right, &column, &rule);
-                let mut listed = (Vec::new(), Vec::new());
-                list_rows(&left, list.len() - moved, 70, &mut listed.0);
-                list_rows(&right, moved, 70, &mut listed.1);
-                assert_eq!(listed, expected);
+                let listed = |bitmap: &[u64]| {
+                    let mut rows = vec![0; 640 + LIST_SLACK];
+                    let count = list_rows(bitmap, 70, &mut rows);
+                    rows[..count].to_vec()
+                };
+                assert_eq!((listed(&left), listed(&right)), expected);
+                assert_eq!(moved, expected.1.len());
 
                 let moved = split_list(&mut list, &column, 70, &rule);
                 assert_eq!((list, moved), expected);
@@ -278,8 +307,8 @@ mod tests {
                 replay(&splits, |_, split| &columns[split.feature as usize]).for_each(|row, leaf| leaves[row] = leaf);
                 for (row, found) in leaves.into_iter().enumerate() {
                     let walked = splits.iter().enumerate().fold(0, |leaf, (index, split)| {
-                        let moves = split.leaf as usize == leaf
-                            && naive_right(&split.rule, columns[split.feature as usize][row]);
+                        let moves =
+                            split.leaf as usize == leaf && split.rule.sends_right(columns[split.feature as usize][row]);
                         if moves { index + 1 } else { leaf }
                     });
                     assert_eq!(found, walked);

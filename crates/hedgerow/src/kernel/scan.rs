@@ -7,7 +7,7 @@ use fearless_simd::{f64x8, i64x8};
 use super::gradients::Cell;
 use super::histogram::{Bin, LANES};
 use super::math::ROUNDER;
-use super::vectorized;
+use super::{prefetch, vectorized};
 
 /// For each lane, the sums over the rows that one candidate sends left.
 ///
@@ -174,59 +174,89 @@ fn scan_less<S: Simd>(simd: S, candidates: &[Lefts], moved: Sums<S>, terms: &Ter
 /// Where a node's candidates go, and what judges them.
 pub type Side<'a> = Option<(&'a mut [Lefts], &'a Terms)>;
 
-/// Turns the bins of a node whose rows sum to `total` into candidates, and scores them.
+/// Turns the bins of a node whose rows sum to `total` into candidates, scores them, and zeroes the bins.
 ///
 /// `sibling` comes in holding the parent's candidates and leaves holding the other child's. `omitted` gives, for
 /// each lane, the place in `bins` of a bin that was not filled and is worked out from the total.
-/// Returns the peaks of the node and of its sibling.
-pub fn accumulate(bins: &[Bin], total: Cell, omitted: Option<&[i64; LANES]>, node: Side, sibling: Side) -> [Peaks; 2] {
-    vectorized!(simd => match (node, sibling) {
-        (Some(node), Some(sibling)) => accumulate_on(simd, bins, total, omitted, Some(node), Some(sibling)),
-        (Some(node), None) => accumulate_on(simd, bins, total, omitted, Some(node), None),
-        (None, Some(sibling)) => accumulate_on(simd, bins, total, omitted, None, Some(sibling)),
-        (None, None) => [Peaks { scores: [INVALID; LANES], steps: [0; LANES] }; 2],
+/// Returns the peaks of the node and of its sibling. A node that plainly has no valid candidate gets neither peaks
+/// nor candidates.
+pub fn accumulate(
+    bins: &mut [Bin],
+    total: Cell,
+    omitted: Option<&[i64; LANES]>,
+    node: Side,
+    sibling: Side,
+) -> [Option<Peaks>; 2] {
+    vectorized!(simd => {
+        let mut node = node;
+        let omitted = omitted.map(#[inline(always)] |places| {
+            let mut filled = Sums::splat(simd, Cell::default());
+            for bin in &*bins {
+                filled = filled.plus(Sums::of_bin(simd, bin));
+            }
+            // One side of any split has only rows that were filled in.
+            if let Some((_, terms)) = &node
+                && (filled.masses & ((1 << terms.count_bits) - 1)).simd_lt(i64::from(terms.min_rows)).all_true()
+            {
+                node = None;
+            }
+            (i64x8::load_array_ref(simd, places), Sums::splat(simd, total).minus(filled))
+        });
+        let (peaks, steps) = match (node, sibling) {
+            (Some(node), Some(sibling)) => accumulate_on(simd, bins, omitted, Some(node), Some(sibling)),
+            (Some(node), None) => accumulate_on(simd, bins, omitted, Some(node), None),
+            (None, Some(sibling)) => accumulate_on(simd, bins, omitted, None, Some(sibling)),
+            (None, None) => ([None; 2], 0),
+        };
+        for bin in &mut bins[steps..] {
+            Sums::splat(simd, Cell::default()).store(bytemuck::cast_mut(bin));
+        }
+        peaks
     })
 }
 
+/// How many candidates before their use those of a parent, which have often left the cache, are asked for.
+const STEPS_AHEAD: usize = 24;
+
+/// Also returns the number of bins that it used and zeroed.
 #[inline(always)]
 fn accumulate_on<S: Simd>(
     simd: S,
-    bins: &[Bin],
-    total: Cell,
-    omitted: Option<&[i64; LANES]>,
+    bins: &mut [Bin],
+    omitted: Option<(i64x8<S>, Sums<S>)>,
     mut node: Side,
     mut sibling: Side,
-) -> [Peaks; 2] {
+) -> ([Option<Peaks>; 2], usize) {
     let (steps, terms) = node.as_ref().or(sibling.as_ref()).map(|side| (side.0.len(), side.1)).expect("one side");
     let mut node_judge = Judge::new(simd, node.as_ref().map_or(terms, |side| side.1));
     let mut sibling_judge = Judge::new(simd, sibling.as_ref().map_or(terms, |side| side.1));
-    let zero = i64x8::splat(simd, 0);
-    let mut unfilled = Sums::splat(simd, total);
-    if omitted.is_some() {
-        for bin in bins {
-            unfilled = unfilled.minus(Sums::of_bin(simd, bin));
-        }
-    }
-    let (mut left, mut step) = (Sums { gradients: zero, masses: zero }, zero);
-    for (at, bin) in bins[..steps].iter().enumerate() {
+    let nothing = Sums::splat(simd, Cell::default());
+    let (mut left, mut step) = (nothing, i64x8::splat(simd, 0));
+    for (at, bin) in bins[..steps].iter_mut().enumerate() {
         left = left.plus(Sums::of_bin(simd, bin));
-        if let Some(omitted) = omitted {
-            let here = step.simd_eq(i64x8::load_array_ref(simd, omitted));
-            left.gradients += here.select(unfilled.gradients, zero);
-            left.masses += here.select(unfilled.masses, zero);
+        nothing.store(bytemuck::cast_mut(bin));
+        if let Some((places, unfilled)) = omitted {
+            let (here, with) = (step.simd_eq(places), left.plus(unfilled));
+            left = Sums {
+                gradients: here.select(with.gradients, left.gradients),
+                masses: here.select(with.masses, left.masses),
+            };
         }
         if let Some((candidates, _)) = &mut node {
             left.store(&mut candidates[at]);
             node_judge.offer(left, step);
         }
         if let Some((candidates, _)) = &mut sibling {
+            let later = candidates.as_ptr().wrapping_add(at + STEPS_AHEAD).addr();
+            prefetch(later);
+            prefetch(later + 64);
             let sibling_left = Sums::load(simd, &candidates[at]).minus(left);
             sibling_left.store(&mut candidates[at]);
             sibling_judge.offer(sibling_left, step);
         }
         step += 1;
     }
-    [node_judge.peaks(), sibling_judge.peaks()]
+    ([node.and(Some(node_judge.peaks())), sibling.and(Some(sibling_judge.peaks()))], steps)
 }
 
 #[cfg(test)]
@@ -274,16 +304,22 @@ mod tests {
                 let mut parent_bins = bins.clone();
                 crate::kernel::histogram::merge(&mut parent_bins, &mut sibling_bins.clone());
                 let (mut own, mut inherited) = (vec![Lefts::default(); 40], vec![Lefts::default(); 40]);
-                accumulate(&parent_bins, Cell::default(), None, Some((&mut inherited, terms)), None);
+                accumulate(&mut parent_bins, Cell::default(), None, Some((&mut inherited, terms)), None);
 
                 let (mut holed, omitted) = (bins.clone(), [0, 1, 2, 39, 20, 7, 7, 38]);
                 (0..LANES).for_each(|lane| holed[omitted[lane] as usize].0[lane] = Cell::default());
                 let (node, sibling) = (Some((&mut own[..], terms)), Some((&mut inherited[..], sibling_terms)));
-                let [first, second] = accumulate(&holed, terms.total, Some(&omitted), node, sibling);
+                let [first, second] = accumulate(&mut holed, terms.total, Some(&omitted), node, sibling);
+                assert_eq!(holed, [Bin::default(); 40]);
 
-                let found =
-                    [(first, 0, 0), (second, 1, 0), (scan(&own, terms), 0, 0), (scan_without_first(&own, terms), 0, 1)];
+                let found = [
+                    (first, 0, 0),
+                    (second, 1, 0),
+                    (Some(scan(&own, terms)), 0, 0),
+                    (Some(scan_without_first(&own, terms)), 0, 1),
+                ];
                 for (peaks, node, skip) in found {
+                    let peaks = peaks.unwrap_or(Peaks { scores: [INVALID; LANES], steps: [0; LANES] });
                     for lane in 0..LANES {
                         let cells: Vec<_> = nodes[node].0.iter().map(|bin| bin.0[lane]).collect();
                         let (score, step) = naive_peak(&cells, skip, &nodes[node].1);

@@ -1,16 +1,30 @@
 //! Splits a feature's levels into two sets.
 //!
-//! The best set is a prefix of the levels in order of their Newton steps (Fisher, 1958).
+//! The best set is a prefix of the levels in order of their Newton steps (Fisher, 1958). Left at that, a feature of
+//! many levels would win every node by fitting noise, so three things hold it back: levels with few rows in the node
+//! move as one, steps are smoothed before they are sorted, and the gain is docked what chance alone would give.
 
 use super::criterion::{Candidate, Criterion, beats};
 use crate::kernel::gradients::Cell;
 use crate::kernel::histogram::LANES;
-use crate::kernel::route::{BinSet, Rule};
+use crate::kernel::math::sortable;
+use crate::kernel::route::Rule;
 use crate::kernel::scan::{Lefts, scan};
 
-pub static TUNE: std::sync::LazyLock<Vec<f64>> = std::sync::LazyLock::new(|| {
-    std::env::var("TUNE").unwrap_or("10 1 0".into()).split(' ').map(|x| x.parse().unwrap()).collect()
-});
+/// Each level's step is shrunk as if it had this many more rows, all average for the node.
+pub const SMOOTHING_ROWS: f64 = 10.0;
+
+/// A gain keeps this share however much it is docked, so that the split is still made when nothing else is left.
+pub const LEAST_SHARE_KEPT: f64 = 0.01;
+
+/// Stands for the levels that move as one.
+const POOL: usize = 256;
+const LEVEL_BITS: i64 = 511;
+
+/// A level with fewer rows than this in a node joins the pool.
+pub fn fewest_level_rows(min_rows: u32) -> u32 {
+    min_rows.div_ceil(2)
+}
 
 /// The best split of a node by a feature, if it beats `best`. `cells` are the feature's bins from `first_bin` on.
 pub fn split(
@@ -20,51 +34,58 @@ pub fn split(
     total: Cell,
     best: &Option<Candidate>,
 ) -> Option<Candidate> {
-    let scale = &criterion.scale;
+    let (scale, fewest_rows) = (&criterion.scale, fewest_level_rows(criterion.grower.min_rows));
+    let is_pooled = |cell: Cell| scale.rows(cell) < fewest_rows;
     let (hessian, whole) = (scale.hessian_units(total).max(1.0), criterion.score(total));
-    let (mean, smoothing) = (total.gradient as f64 / hessian, TUNE[0] * hessian / f64::from(scale.rows(total)));
+    let (mean, smoothing) = (total.gradient as f64 / hessian, SMOOTHING_ROWS * hessian / f64::from(scale.rows(total)));
 
-    // Each key is a level's smoothed step, as bits that sort, with the level in the lowest byte.
-    let (mut keys, mut levels, mut ceiling) = ([0i64; 256], 0, 0.0);
-    for (level, &cell) in cells.iter().enumerate() {
+    // A key is a level's smoothed step, as bits that sort, with the level itself in the lowest bits.
+    let (mut keys, mut levels, mut ceiling, mut pool) = ([0i64; 256], 0, 0.0, Cell::default());
+    let mut enter = |level: usize, cell: Cell| {
         let (gradient, hessian) = (cell.gradient as f64, scale.hessian_units(cell));
-        let bits = ((gradient - mean * hessian) / (hessian + smoothing)).to_bits().cast_signed();
-        keys[levels] = (bits ^ (bits >> 63 & i64::MAX)) & !255 | level as i64;
-        levels += usize::from(cell.mass != 0);
-        ceiling += gradient * gradient / (hessian + 1e-9);
+        let step = (gradient - mean * hessian) / (hessian + smoothing);
+        keys[levels] = sortable(step.to_bits().cast_signed()) & !LEVEL_BITS | level as i64;
+        (levels, ceiling) = (levels + 1, ceiling + gradient * gradient / (hessian + 1e-9));
+    };
+    for (level, &cell) in cells.iter().enumerate() {
+        if is_pooled(cell) { pool += cell } else { enter(level, cell) }
     }
-    let discounted = |score: f64| {
-        let (gain, chance) = (score - whole, TUNE[1] * criterion.noise * (levels - 2) as f64);
-        if levels == 2 || gain <= 0.0 {
-            score
-        } else if TUNE[2] == 0.0 {
-            whole + gain * (gain / (gain + chance))
-        } else {
-            whole + (gain - chance).max(gain * 0.01)
+    if pool.mass != 0 {
+        enter(POOL, pool);
+    }
+    let docked = |score: f64| match score - whole {
+        gain if levels > 2 && gain > 0.0 => {
+            whole + (gain - criterion.noise * (levels - 2) as f64).max(gain * LEAST_SHARE_KEPT)
         }
+        _ => score,
     };
     // No two sets can score more than every level on its own.
-    if levels < 2 || !beats(discounted(ceiling * (1.0 + 1e-9)), feature, best) {
+    if levels < 2 || !beats(docked(ceiling * (1.0 + 1e-9)), feature, best) {
         return None;
     }
-    let keys = &mut keys[..levels];
-    keys.sort_unstable();
+    keys[..levels].sort_unstable();
+    let order = keys[..levels].iter().map(|key| (key & LEVEL_BITS) as usize);
 
     let (mut candidates, mut left) = ([Lefts::default(); 256 / LANES], Cell::default());
-    for (at, key) in keys.iter().enumerate() {
-        left += cells[(key & 255) as usize];
+    for (at, level) in order.clone().enumerate() {
+        left += cells.get(level).copied().unwrap_or(pool);
         let lefts = &mut candidates[at / LANES];
         (lefts.gradients[at % LANES], lefts.masses[at % LANES]) = (left.gradient, left.mass);
     }
     let peaks = scan(&candidates[..levels.div_ceil(LANES)], &criterion.terms(total));
     let places = (0..LANES).map(|lane| (peaks.scores[lane], peaks.steps[lane] as usize * LANES + lane));
     let (score, last) = places.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)))?;
-    let (score, left) = (discounted(score), candidates[last / LANES].lane(last % LANES));
-    beats(score, feature, best).then(|| {
-        // Only the smaller side is listed, so a level that the node never saw follows the larger.
-        let right_is_larger = criterion.right_is_larger(left, total);
-        let (listed, left) = if right_is_larger { (&keys[..=last], total - left) } else { (&keys[last + 1..], left) };
-        let set: BinSet = listed.iter().map(|key| first_bin + (key & 255) as u8).collect();
-        Candidate { score, feature, rule: Rule::Among(Box::new(set)), left }
-    })
+    let (score, prefix) = (docked(score), candidates[last / LANES].lane(last % LANES));
+    if !beats(score, feature, best) {
+        return None;
+    }
+
+    // The smaller set goes right and is listed, so a level that the node never saw follows the larger.
+    let prefix_goes_right = criterion.right_is_larger(prefix, total);
+    let mut goes_right = [false; POOL + 1];
+    order.enumerate().for_each(|(at, level)| goes_right[level] = (at <= last) == prefix_goes_right);
+    let seen = cells.iter().enumerate().filter(|(_, cell)| cell.mass != 0);
+    let listed = seen.filter(|&(level, &cell)| goes_right[if is_pooled(cell) { POOL } else { level }]);
+    let rule = Rule::Among(Box::new(listed.map(|(level, _)| first_bin + level as u8).collect()));
+    Some(Candidate { score, feature, rule, left: if prefix_goes_right { total - prefix } else { prefix } })
 }

@@ -1,6 +1,7 @@
 //! What makes a split good, and what a leaf is worth, in the fixed-point units of one tree.
 
 use super::Grower;
+use super::sampling::Draw;
 use crate::kernel::gradients::{Cell, Scale};
 use crate::kernel::random::Key;
 use crate::kernel::route::Rule;
@@ -35,15 +36,15 @@ pub struct Criterion<'a> {
     per_gradient: f64,
     l1: f64,
     l2: f64,
-    /// About what one degree of freedom gains on pure noise.
+    /// See [`Draw::noise`].
     pub noise: f64,
 }
 
 impl<'a> Criterion<'a> {
-    pub fn new(grower: &'a Grower, scale: Scale, gradient_unit: f64, noise: f64) -> Self {
+    pub fn new(grower: &'a Grower, &Draw { scale, noise, .. }: &Draw, gradient_unit: f64) -> Self {
         let per_gradient = gradient_unit * scale.gradient;
         let (l1, l2) = (grower.l1 * per_gradient, (grower.l2 * scale.hessian).clamp(1.0, 1e100));
-        Self { grower, scale, per_gradient, l1, l2, noise: noise * scale.gradient * scale.gradient / scale.hessian }
+        Self { grower, scale, per_gradient, l1, l2, noise }
     }
 
     pub fn terms(&self, total: Cell) -> Terms {

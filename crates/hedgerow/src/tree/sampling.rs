@@ -15,6 +15,8 @@ pub struct Draw {
     /// `None` if every row is kept.
     pub chance: Option<(Chance, Key)>,
     pub scale: Scale,
+    /// About what one degree of freedom gains on pure noise, in the units of the cells.
+    pub noise: f64,
 }
 
 impl RowSample {
@@ -32,6 +34,9 @@ impl RowSample {
                 (Some((Chance::ByGradient(factors), key.child(output))), 1.0 + 2.0 / self.share)
             }
         };
-        Draw { chance, scale: Scale::new(magnitudes.map(|sum| sum * growth), rows) }
+        let scale = Scale::new(magnitudes.map(|sum| sum * growth), rows);
+        // The mean magnitude stands in for the root mean square, which one outlier would swamp.
+        let (gradient, hessian) = (magnitudes[0] * scale.gradient, magnitudes[1] * scale.hessian);
+        Draw { chance, scale, noise: gradient * gradient / rows as f64 / hessian.max(1.0) }
     }
 }

@@ -75,13 +75,7 @@ impl Backend for Cpu<'_> {
         let (rows, side_by_side) = (self.bins.columns.rows(), self.side_by_side());
         let grow_one = |(output, pairs): (usize, &mut [Tile<Pair>]), team: &Team, workspace: usize| {
             let draw = self.problem.sample.draw(self.magnitudes[output], rows, round, output);
-            let [gradient, hessian] = self.magnitudes[output];
-            let criterion = Criterion::new(
-                grower,
-                draw.scale,
-                self.problem.gradient_unit,
-                gradient * gradient / rows as f64 / hessian.max(1e-300),
-            );
+            let criterion = Criterion::new(grower, &draw, self.problem.gradient_unit);
             let workspace = &mut lock(&self.workspaces[workspace]);
             grow(&mut CpuSplitter::new(&self.bins, pairs, draw.chance, workspace, team)?, &criterion, round, output)
         };

@@ -5,13 +5,13 @@ use std::ops::Range;
 use crate::features::Columns;
 use crate::kernel::gradients::{Chance, Pair, sample};
 use crate::kernel::random::Key;
-use crate::kernel::route::{list_rows, split_bitmap, split_list};
+use crate::kernel::route::{LIST_SLACK, list_rows, split_bitmap, split_list};
 use crate::kernel::{TILE, Tile};
 use crate::tree::backend::Expansion;
 
 /// Splitting a bitmap costs the same however few rows it holds, and a list costs by the row. They break even
 /// at about one row in this many.
-const BITMAP_DENSITY: usize = 16;
+const BITMAP_DENSITY: usize = 32;
 
 enum RowSet {
     Bitmap { words: Vec<u64>, count: usize },
@@ -29,8 +29,9 @@ impl RowSet {
         if count * BITMAP_DENSITY >= shard.len() {
             return Self::Bitmap { words, count };
         }
-        let mut rows = Vec::new();
-        list_rows(&words, count, shard.start as u32, &mut rows);
+        let mut rows = vec![0; count + LIST_SLACK];
+        list_rows(&words, shard.start as u32, &mut rows);
+        rows.truncate(count);
         Self::List(rows)
     }
 }
@@ -68,11 +69,14 @@ impl Partition {
         }
     }
 
-    /// Appends a node's rows, in ascending order.
-    pub fn list(&self, node: usize, out: &mut Vec<u32>) {
+    /// Writes a node's rows in ascending order, and returns their number. `out` needs [`LIST_SLACK`] more room.
+    pub fn list(&self, node: usize, out: &mut [u32]) -> usize {
         match &self.nodes[node] {
-            RowSet::Bitmap { words, count } => list_rows(words, *count, self.rows.start as u32, out),
-            RowSet::List(rows) => out.extend_from_slice(rows),
+            RowSet::Bitmap { words, .. } => list_rows(words, self.rows.start as u32, out),
+            RowSet::List(rows) => {
+                out[..rows.len()].copy_from_slice(rows);
+                rows.len()
+            }
         }
     }
 

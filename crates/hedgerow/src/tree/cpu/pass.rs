@@ -1,13 +1,13 @@
-//! Fills histograms from one pass's worth of a node's rows.
+//! Fills groups' histograms from one pass's worth of a node's rows.
 
 use std::ops::Range;
 
 use crate::features::{Layout, RowMajor, Source};
-use crate::kernel::gradients::{Cell, Pair, Scale, quantize, total};
-use crate::kernel::histogram::{Bin, LANES, PASS, PassWords, addresses, fill, fill_sparse, gather};
+use crate::kernel::gradients::{Cell, Pair, Scale};
+use crate::kernel::histogram::{Ahead, Bin, Copies, Panel, fill_first, fill_later};
+use crate::kernel::sparse;
 
 /// Where the rows are read from.
-#[derive(Clone)]
 pub struct Origin<'a> {
     pub layout: &'a Layout,
     pub row_major: &'a RowMajor,
@@ -18,54 +18,46 @@ pub struct Origin<'a> {
     pub groups: Range<usize>,
 }
 
-/// Compact copies of what some rows add, and to which bins.
+/// The copies of a pass's rows that the first group leaves for the others.
 #[derive(Default)]
 pub struct Pass {
-    pairs: Vec<[Pair; PASS]>,
-    cells: Vec<Cell>,
-    words: Vec<PassWords>,
-    /// Where the next pass's rows are in memory.
-    ahead: Vec<usize>,
+    copies: Option<Copies>,
+    total: Cell,
 }
 
 impl Pass {
-    /// Takes in at most [`PASS`] rows and returns their total. `next` are the rows that will follow.
-    pub fn load(&mut self, origin: &Origin, rows: &[u32], next: &[u32]) -> Cell {
-        let Origin { layout, row_major, pairs, scale, panel, groups } = origin;
-        let (words, blocks) = match layout.groups[groups.start].source {
-            Source::Dense { .. } => (&row_major.panel(panel)[groups.start - panel.start..], groups.len()),
-            Source::Sparse { .. } => (&[][..], 0),
+    /// Adds one pass's rows to a group's histogram, and returns their total. The origin's groups must be
+    /// filled in order, from the same rows. `next` are the rows of the pass that will follow.
+    pub fn fill(
+        &mut self,
+        origin: &Origin,
+        group: usize,
+        (rows, next): (&[u32], &[u32]),
+        histogram: &mut [Bin],
+    ) -> Cell {
+        let Origin { layout, row_major, pairs, scale, ref panel, ref groups } = *origin;
+        let Source::Dense { lanes, .. } = &layout.groups[group].source else {
+            let fill =
+                |(entries, rows)| sparse::fill(bytemuck::cast_slice_mut(histogram), entries, rows, pairs, &scale);
+            return row_major.entries(group, rows).map(fill).sum();
         };
-        let stride = if blocks == 0 { 0 } else { panel.len() };
-        if self.cells.is_empty() || self.words.len() < blocks {
-            self.pairs.resize(1, [[0.0; 2]; PASS]);
-            self.cells.resize(PASS, Cell::default());
-            self.words.resize(blocks, [[0; LANES]; _]);
-        }
-        gather(rows, (pairs, words, stride), &mut self.pairs[0], &mut self.words[..blocks]);
-        let fours = &self.pairs[0].as_chunks().0[..rows.len().div_ceil(4)];
-        quantize(fours, scale, self.cells.as_chunks_mut().0);
-
-        self.ahead.clear();
-        if blocks > 0 {
-            addresses(words, stride, next, &mut self.ahead);
-            addresses(pairs, 1, next, &mut self.ahead);
-        }
-        total(&self.cells[..rows.len()])
-    }
-
-    /// Adds the loaded rows to one group's histogram.
-    pub fn fill(&self, origin: &Origin, group: usize, rows: &[u32], histogram: &mut [Bin]) {
-        let cells = &self.cells[..rows.len()];
-        match &origin.layout.groups[group].source {
-            Source::Dense { lanes, .. } => {
-                let (at, count) = (group - origin.groups.start, origin.groups.len());
-                let ahead = &self.ahead[self.ahead.len() * at / count..self.ahead.len() * (at + 1) / count];
-                fill(&mut histogram.as_chunks_mut().0[0], lanes.len(), &self.words[at], cells, ahead);
-            }
-            Source::Sparse { .. } => {
-                fill_sparse(bytemuck::cast_slice_mut(histogram), &origin.row_major.entries(group, rows), cells);
+        let panel =
+            Panel { words: &row_major.panel(panel)[groups.start - panel.start..], stride: panel.len(), pairs, scale };
+        let (block, later) = (&mut histogram.as_chunks_mut().0[0], groups.len() - 1);
+        let copies = self.copies.get_or_insert_default();
+        match group - groups.start {
+            0 => self.total = fill_first(block, lanes.len(), later, &panel, rows, copies),
+            at => {
+                let ahead = match at {
+                    1 => Ahead::new(next, panel.words, panel.stride),
+                    2 => Ahead::new(next, pairs, 1),
+                    // A row of an odd length may end in another cache line.
+                    3 if !panel.stride.is_power_of_two() => Ahead::new(next, &panel.words[later..], panel.stride),
+                    _ => Ahead::default(),
+                };
+                fill_later(block, lanes.len(), at - 1, copies, ahead);
             }
         }
+        self.total
     }
 }

@@ -45,6 +45,13 @@ pub fn useful_threads(layout: &Layout, rows: usize) -> usize {
     (cost(layout, 0..layout.groups.len(), rows / 16) / (4.0 * LEAST_TASK)) as usize
 }
 
+/// The fewest rows for which a node's sums are worth keeping. Sums too large for the cache cost about a cycle for
+/// every ten bytes to write out and read back, which is more than a few rows cost to add again.
+pub fn fewest_rows_kept(layout: &Layout) -> usize {
+    let (bytes, row_cost) = (layout.bytes_a_node(), layout.groups.iter().map(|group| group.row_cost).sum::<f64>());
+    if bytes < 256 << 10 { 0 } else { bytes / 10 / row_cost as usize }
+}
+
 impl Schedule {
     /// Each job is a node and its number of rows.
     pub fn new(layout: &Layout, partitions: &[Partition], jobs: &[(usize, usize)], threads: usize) -> Self {

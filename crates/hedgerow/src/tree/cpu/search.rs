@@ -2,7 +2,7 @@
 
 use crate::features::{Block, Group, Source};
 use crate::kernel::gradients::Cell;
-use crate::kernel::histogram::Bin;
+use crate::kernel::histogram::{Bin, clear};
 use crate::kernel::random::Key;
 use crate::kernel::route::Rule;
 use crate::kernel::scan::{INVALID, Lefts, Peaks, Terms, accumulate, scan_without_first};
@@ -78,7 +78,7 @@ pub fn search<'a>(
     mut sibling: Option<Search<'a>>,
 ) {
     if let Some(Search { sums, .. }) = &mut node {
-        sums.candidates.resize(group.candidates(), Lefts::default());
+        sums.candidates.resize(sums.candidates.len().max(group.candidates()), Lefts::default());
         sums.categories.resize(group.category_cells(), Cell::default());
         sums.live.clear();
         sums.live.resize(group.blocks.len(), false);
@@ -90,7 +90,7 @@ pub fn search<'a>(
     for slot in &group.categories {
         let cells = &mut cells[slot.cell(slot.first_bin)..][..slot.height];
         if let Some(omitted) = slot.omitted {
-            cells[usize::from(omitted - slot.first_bin)] = total - crate::kernel::gradients::total(cells);
+            cells[usize::from(omitted - slot.first_bin)] = total - cells.iter().copied().sum();
         }
         if let Some(node) = &mut node {
             node.sums.categories[at..at + slot.height].copy_from_slice(cells);
@@ -98,31 +98,30 @@ pub fn search<'a>(
         if let Some(sibling) = &mut sibling {
             sibling.sums.categories[at..].iter_mut().zip(&*cells).for_each(|(parent, &cell)| *parent -= cell);
         }
+        cells.fill(Cell::default());
         at += slot.height;
     }
 
     for (index, block) in group.blocks.iter().enumerate() {
+        let bins = &mut histogram[block.bins.clone()];
         if sibling.as_ref().is_some_and(|parent| !parent.sums.live[index]) {
+            clear(bins);
             continue;
         }
         let [own, other] = [&mut node, &mut sibling].map(|search| {
             search.as_mut().map(|search| (&mut search.sums.candidates[block.candidates.clone()], &search.terms))
         });
-        let peaks = accumulate(&histogram[block.bins.clone()], total, block.omitted.as_ref(), own, other);
+        let peaks = accumulate(bins, total, block.omitted.as_ref(), own, other);
         for (search, peaks) in [&mut node, &mut sibling].into_iter().zip(peaks) {
-            if let Some(search) = search {
+            if let (Some(search), Some(peaks)) = (search, peaks) {
                 search.judge_block(criterion, index, block, peaks);
             }
         }
     }
     [node, sibling].iter_mut().flatten().for_each(|search| search.judge_categories(criterion, group));
 
-    match group.source {
-        Source::Dense { height, .. } => {
-            histogram[..height].fill(Bin::default());
-            histogram[256..group.bins].fill(Bin::default());
-        }
-        Source::Sparse { .. } => histogram[..group.bins].fill(Bin::default()),
+    if let Source::Dense { unpacked_bins, .. } = &group.source {
+        unpacked_bins.iter().for_each(|bins| clear(&mut histogram[bins.clone()]));
     }
 }
 
@@ -132,8 +131,7 @@ fn unpack(group: &Group, cells: &mut [Cell]) {
     for unpacking in unpackings {
         let slot = &unpacking.slot;
         for (bin, sources) in slot.bins().zip(unpacking.sources.chunks_exact(unpacking.sources.len() / slot.height)) {
-            cells[slot.cell(bin)] =
-                sources.iter().fold(Cell::default(), |sum, &source| sum + cells[usize::from(source)]);
+            cells[slot.cell(bin)] = sources.iter().map(|&source| cells[usize::from(source)]).sum();
         }
     }
 }

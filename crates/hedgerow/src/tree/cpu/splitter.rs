@@ -4,16 +4,17 @@ use std::sync::Mutex;
 
 use super::partition::Partition;
 use super::pass::{Origin, Pass};
-use super::schedule::{LEAST_TASK, Schedule, Task};
+use super::schedule::{self, LEAST_TASK, Schedule, Task};
 use super::search::{Search, Sums, search};
 use crate::Result;
 use crate::features::{Columns, Layout, RowMajor};
 use crate::kernel::gradients::{Cell, Chance, Pair};
 use crate::kernel::histogram::{Bin, PASS, merge};
 use crate::kernel::random::Key;
+use crate::kernel::route::LIST_SLACK;
 use crate::kernel::{TILE, Tile};
 use crate::threads::{Team, lock};
-use crate::tree::backend::{Expansion, Splitter};
+use crate::tree::backend::{Child, Expansion, Splitter};
 use crate::tree::criterion::{Candidate, Criterion, keep_better};
 
 /// The most bytes of sums that one tree keeps. A node whose sums were let go fills both its children from rows.
@@ -37,6 +38,8 @@ struct Scratch {
     pass: Pass,
     /// All zeros between tasks.
     histograms: Vec<Bin>,
+    /// The sums of a node that does not keep its own.
+    passing: Sums,
 }
 
 /// Buffers that go from tree to tree.
@@ -54,7 +57,8 @@ pub struct Workspace {
 struct Searched {
     node: usize,
     key: Key,
-    sums: NodeSums,
+    /// `None` if the node will not keep its sums.
+    sums: Option<NodeSums>,
     /// Where the answer goes in the batch's.
     answer: usize,
     /// The node's total and best split.
@@ -81,6 +85,8 @@ pub struct CpuSplitter<'a> {
     team: &'a Team<'a>,
     /// How many nodes' sums fit the budget.
     capacity: usize,
+    /// A node with fewer rows does not start sums of its own.
+    fewest_rows_kept: usize,
 }
 
 impl<'a> CpuSplitter<'a> {
@@ -96,12 +102,14 @@ impl<'a> CpuSplitter<'a> {
         workspace.scratch.resize_with(team.size().max(workspace.scratch.len()), Mutex::default);
         workspace.spare_sums.extend(workspace.kept.drain().map(|(_, (_, sums))| sums));
         let capacity = (SUMS_BUDGET / bins.layout.bytes_a_node().max(1)).max(4);
-        Ok(Self { bins, pairs: pairs.as_flattened(), partitions, workspace, team, capacity })
+        let fewest_rows_kept = schedule::fewest_rows_kept(&bins.layout);
+        Ok(Self { bins, pairs: pairs.as_flattened(), partitions, workspace, team, capacity, fewest_rows_kept })
     }
 
-    fn searched(&mut self, node: usize, key: Key, answer: usize, sums: Option<NodeSums>) -> Searched {
+    /// A node to search that does not inherit its parent's sums.
+    fn searched(&mut self, node: usize, rows: usize, key: Key, answer: usize) -> Searched {
         let fresh = || self.bins.layout.groups.iter().map(|_| Mutex::default()).collect();
-        let sums = sums.or_else(|| self.workspace.spare_sums.pop()).unwrap_or_else(fresh);
+        let sums = (rows >= self.fewest_rows_kept).then(|| self.workspace.spare_sums.pop().unwrap_or_else(fresh));
         Searched { node, key, sums, answer, found: Mutex::default() }
     }
 
@@ -128,7 +136,9 @@ impl<'a> CpuSplitter<'a> {
         {
             let (total, best) = std::mem::take(&mut *lock(&searched.found));
             answer(searched.answer, total, best);
-            self.workspace.kept.insert(searched.node, (criterion.scale.rows(total) as usize, searched.sums));
+            self.workspace
+                .kept
+                .extend(searched.sums.map(|sums| (searched.node, (criterion.scale.rows(total) as usize, sums))));
         }
         if self.workspace.kept.len() > self.capacity {
             let mut by_size: Vec<_> = self.workspace.kept.iter().map(|(&node, &(rows, _))| (rows, node)).collect();
@@ -139,29 +149,32 @@ impl<'a> CpuSplitter<'a> {
     }
 
     fn work(&self, criterion: &Criterion, task: &Task, job: &Job, meetings: &[Meeting], scratch: &mut Scratch) {
-        let (Bins { layout, row_major, .. }, Scratch { rows, pass, histograms }) = (self.bins, scratch);
+        let (Bins { layout, row_major, .. }, Scratch { rows, pass, histograms, passing }) = (self.bins, scratch);
         let (panel, groups) = (layout.panels[task.panel].clone(), task.groups.clone());
         let origin = Origin { layout, row_major, pairs: self.pairs, scale: criterion.scale, panel, groups };
         let size = layout.groups[task.groups.clone()].iter().map(|group| group.bins).max().unwrap_or(0);
         histograms.resize(histograms.len().max(size * task.groups.len()), Bin::default());
-        rows.clear();
-        self.partitions[task.shards.clone()].iter().for_each(|partition| partition.list(job.node, rows));
+        let partitions = &self.partitions[task.shards.clone()];
+        let count: usize = partitions.iter().map(|partition| partition.count(job.node)).sum();
+        rows.resize(rows.len().max(count + LIST_SLACK), 0);
+        partitions.iter().fold(0, |listed, partition| listed + partition.list(job.node, &mut rows[listed..]));
+        let rows = &rows[..count];
 
         if rows.len() <= PASS && task.meeting.is_none() {
             // One histogram serves each group in turn, and never leaves L1.
-            let total = pass.load(&origin, rows, &[]);
             for group in task.groups.clone() {
-                pass.fill(&origin, group, rows, histograms);
-                self.search(criterion, job, group, histograms, total);
+                let total = pass.fill(&origin, group, (rows, &[]), histograms);
+                self.search(criterion, job, group, (histograms, total), passing);
             }
             return;
         }
         let (mut total, mut passes) = (Cell::default(), rows.chunks(PASS).peekable());
         while let Some(rows) = passes.next() {
-            total += pass.load(&origin, rows, passes.peek().copied().unwrap_or_default());
+            let (rows, mut pass_total) = ((rows, passes.peek().copied().unwrap_or_default()), Cell::default());
             for (group, histogram) in task.groups.clone().zip(histograms.chunks_mut(size)) {
-                pass.fill(&origin, group, rows, histogram);
+                pass_total = pass.fill(&origin, group, rows, histogram);
             }
+            total += pass_total;
         }
         if let Some((meeting, parts)) = task.meeting {
             let Some(whole) = self.meet(&meetings[meeting], parts, (histograms, size * task.groups.len()), total)
@@ -171,7 +184,7 @@ impl<'a> CpuSplitter<'a> {
             total = whole;
         }
         for (group, histogram) in task.groups.clone().zip(histograms.chunks_mut(size)) {
-            self.search(criterion, job, group, histogram, total);
+            self.search(criterion, job, group, (histogram, total), passing);
         }
     }
 
@@ -200,19 +213,27 @@ impl<'a> CpuSplitter<'a> {
         Some(total)
     }
 
-    fn search(&self, criterion: &Criterion, job: &Job, group: usize, histogram: &mut [Bin], total: Cell) {
+    fn search(
+        &self,
+        criterion: &Criterion,
+        job: &Job,
+        group: usize,
+        (histogram, total): (&mut [Bin], Cell),
+        passing: &mut Sums,
+    ) {
         let nodes =
             [job.own.as_ref().map(|own| (own, total)), job.sibling.as_ref().map(|(sibling, total)| (sibling, *total))];
         // Starting from the best so far lets a search skip what cannot beat it.
-        let mut states = nodes
-            .map(|node| node.map(|(node, total)| (node, total, lock(&node.sums[group]), lock(&node.found).1.clone())));
-        let [own, sibling] = states.each_mut().map(|state| {
-            state.as_mut().map(|(node, total, sums, best)| Search {
-                sums,
-                terms: criterion.terms(*total),
-                key: node.key,
-                best,
+        let mut states = nodes.map(|node| {
+            node.map(|(node, total)| {
+                (node, total, node.sums.as_ref().map(|sums| lock(&sums[group])), lock(&node.found).1.clone())
             })
+        });
+        let mut passing = Some(passing);
+        let [own, sibling] = states.each_mut().map(|state| {
+            let (node, total, sums, best) = state.as_mut()?;
+            let sums = sums.as_deref_mut().or_else(|| passing.take())?;
+            Some(Search { sums, terms: criterion.terms(*total), key: node.key, best })
         });
         search(criterion, &self.bins.layout.groups[group], (histogram, total), own, sibling);
         for (node, total, _, best) in states.into_iter().flatten() {
@@ -226,7 +247,7 @@ impl<'a> CpuSplitter<'a> {
 impl Splitter for CpuSplitter<'_> {
     fn root(&mut self, criterion: &Criterion, search: Key) -> Result<(Cell, Option<Candidate>)> {
         let rows = self.partitions.iter().map(|partition| partition.count(0)).sum();
-        let job = Job { node: 0, rows, own: Some(self.searched(0, search, 0, None)), sibling: None };
+        let job = Job { node: 0, rows, own: Some(self.searched(0, rows, search, 0)), sibling: None };
         let mut found = Default::default();
         self.run(criterion, vec![job], |_, total, best| found = (total, best))?;
         Ok(found)
@@ -246,30 +267,27 @@ impl Splitter for CpuSplitter<'_> {
         let mut jobs = Vec::new();
         for (at, Expansion { parent, children, .. }) in batch.iter().enumerate() {
             let small = usize::from(rows(children[1].total) < rows(children[0].total));
-            let mut searched = |side: usize, sums| {
-                children[side].search.map(|key| self.searched(children[side].node, key, 2 * at + side, sums))
-            };
-            let job = |side: usize, own, sibling| Job {
-                node: children[side].node,
-                rows: rows(children[side].total),
-                own,
+            let [small, large] = [small, 1 - small].map(|side| (children[side], 2 * at + side));
+            let inherited = self.workspace.kept.remove(parent).zip(large.0.search).map(|((_, sums), key)| {
+                (
+                    Searched { node: large.0.node, key, sums: Some(sums), answer: large.1, found: Mutex::default() },
+                    large.0.total,
+                )
+            });
+            let mut job = |(Child { node, total, search }, answer), sibling| Job {
+                node,
+                rows: rows(total),
+                own: search.map(|key| self.searched(node, rows(total), key, answer)),
                 sibling,
             };
-            let own = searched(small, None);
-            match self.workspace.kept.remove(parent) {
-                Some((_, sums)) => {
-                    let large = children[1 - small];
-                    let sibling = large
-                        .search
-                        .map(|key| (self.searched(large.node, key, 2 * at + 1 - small, Some(sums)), large.total));
-                    jobs.push(job(small, own, sibling));
-                }
-                None => {
-                    jobs.extend(own.map(|own| job(small, Some(own), None)));
-                    let large = children[1 - small];
-                    let own = large.search.map(|key| self.searched(large.node, key, 2 * at + 1 - small, None));
-                    jobs.push(job(1 - small, own, None));
-                }
+            match inherited {
+                Some(_) => jobs.push(job(small, inherited)),
+                None => jobs.extend(
+                    [small, large]
+                        .into_iter()
+                        .filter(|(child, _)| child.search.is_some())
+                        .map(|child| job(child, None)),
+                ),
             }
         }
         let mut answers = vec![[None, None]; batch.len()];
@@ -283,6 +301,6 @@ impl Splitter for CpuSplitter<'_> {
 
     fn lookahead(&self, remaining: usize) -> usize {
         // With a panel for every thread, one node is work enough.
-        if self.team.size() <= self.bins.layout.panels.len() { 1 } else { remaining.div_ceil(3).min(self.capacity / 4) }
+        if self.team.size() <= self.bins.layout.panels.len() { 1 } else { remaining.div_ceil(4).min(self.capacity / 4) }
     }
 }
