@@ -35,20 +35,20 @@ SIGNATURE = '''\
 """The estimators' parameters. Written by `scripts/generate.py` from their declaration in Rust: do not edit."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Never
+from typing import Any, Literal
 
 from numpy.random import RandomState
 from sklearn.base import BaseEstimator
 
-from . import _core
+from ._encode import explains_unknown_names
 
 
 class BoostingParams(BaseEstimator):
+    @explains_unknown_names
     def __init__(
         self,
         *,
 {arguments}
-        **unknown: Never,
     ) -> None:
         """Parameters left at "auto" are chosen by `preset`.
 
@@ -56,7 +56,6 @@ class BoostingParams(BaseEstimator):
         ----------
 {docs}
         """
-        _core.check_params([(name, "null") for name in unknown])
 {assignments}
 '''
 
@@ -98,7 +97,10 @@ def generated() -> dict[Path, str]:
         assignments="\n".join(f"        self.{spec['name']} = {spec['name']}" for spec in specs),
     )
     rows = (f"| `{spec['name']}` | `{default(spec)}` | {spec['expected']} | {spec['doc']} |" for spec in specs)
-    return {ROOT / "python/hedgerow/_params.py": signature, ROOT / "docs/parameters.md": REFERENCE.format(rows="\n".join(rows))}
+    return {
+        ROOT / "python/hedgerow/_params.py": signature,
+        ROOT / "docs/parameters.md": REFERENCE.format(rows="\n".join(rows)),
+    }
 
 
 if __name__ == "__main__":

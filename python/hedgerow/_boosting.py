@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from . import _core, _input
 from ._columns import as_array, is_instance
-from ._encode import encode
+from ._encode import encode, explain_unknown
 from ._model import Model
 from ._params import BoostingParams
 
@@ -74,7 +74,7 @@ class _GradientBoosting(BoostingParams):
         """Sets parameters. The error for an unknown one gives our name for it."""
         known = self.get_params()
         try:
-            _core.check_params([(name, "null") for name in params if name not in known])
+            explain_unknown(name for name in params if name not in known)
         except TypeError as error:
             raise ValueError(str(error)) from None
         super().set_params(**params)
@@ -148,7 +148,7 @@ def _labels(X: Any) -> Any:
 
 def _flat_target(y: Any) -> Any:
     """The target with one dimension, and with labels of the user's own type."""
-    if hasattr(y, "categories") or hasattr(y, "cat") and is_instance(y, "pandas", "Series"):
+    if hasattr(y, "categories") or (hasattr(y, "cat") and is_instance(y, "pandas", "Series")):
         return np.asarray(y) if y.dtype.categories.dtype.kind in "biuf" else y
     if hasattr(y, "__arrow_c_stream__") and len(getattr(y, "shape", ())) < 2:
         return y

@@ -1,15 +1,38 @@
 """Parameters as JSON, the form in which the core reads and checks them."""
 
+import functools
+import inspect
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import ParamSpec
 
 import numpy as np
 
+from . import _core
 from ._columns import level
+
+Arguments = ParamSpec("Arguments")
 
 
 def encode(params: Mapping[str, object]) -> list[tuple[str, str]]:
     return [(name, json.dumps(_plain(value), default=repr)) for name, value in params.items()]
+
+
+def explain_unknown(names: Iterable[str]) -> None:
+    """Raises a `TypeError` for the first of some unknown names, which gives ours if it is another library's."""
+    _core.check_params([(name, "null") for name in names])
+
+
+def explains_unknown_names(init: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """Gives an `__init__` that error, and leaves its signature as scikit-learn needs it."""
+    known = inspect.signature(init).parameters
+
+    @functools.wraps(init)
+    def checked(*args: Arguments.args, **params: Arguments.kwargs) -> None:
+        explain_unknown(name for name in params if name not in known)
+        init(*args, **params)
+
+    return checked
 
 
 def _plain(value: object) -> object:

@@ -45,7 +45,9 @@ def table(X: Any, needed: Iterable[str] | None = None) -> Table:
         return _from_columns(((series.name, series) for series in X), needed)
     if is_instance(X, "pyarrow", "Table"):
         pairs = zip(X.column_names, X.columns, strict=True)
-        return _from_columns(((name, values) for name, values in pairs if not name.startswith("__index_level_")), needed)
+        return _from_columns(
+            ((name, values) for name, values in pairs if not name.startswith("__index_level_")), needed
+        )
     if hasattr(X, "__arrow_c_stream__") and not hasattr(X, "dtype"):
         return Arrow(X)
     if isinstance(X, Mapping):

@@ -1,15 +1,16 @@
 """The estimators' parameters. Written by `scripts/generate.py` from their declaration in Rust: do not edit."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Never
+from typing import Any, Literal
 
 from numpy.random import RandomState
 from sklearn.base import BaseEstimator
 
-from . import _core
+from ._encode import explains_unknown_names
 
 
 class BoostingParams(BaseEstimator):
+    @explains_unknown_names
     def __init__(
         self,
         *,
@@ -37,7 +38,6 @@ class BoostingParams(BaseEstimator):
         random_state: int | RandomState | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
-        **unknown: Never,
     ) -> None:
         """Parameters left at "auto" are chosen by `preset`.
 
@@ -97,7 +97,6 @@ class BoostingParams(BaseEstimator):
             Has Python and the command print the losses every so many rounds, on standard error. The Rust library itself
             prints nothing.
         """
-        _core.check_params([(name, "null") for name in unknown])
         self.preset = preset
         self.loss = loss
         self.n_estimators = n_estimators

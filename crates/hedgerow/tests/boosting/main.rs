@@ -1,0 +1,6 @@
+//! Boosting through the crate's public interface.
+
+mod invariance;
+mod model_file;
+mod naive;
+mod tables;

@@ -1,0 +1,77 @@
+//! Saving, and reading files that are damaged or hostile.
+
+use hedgerow::Model;
+use rand::RngExt;
+use serde_json::{Value, json};
+
+use crate::tables::{Random, plain, rng};
+
+const HEADER: usize = 12;
+
+#[test]
+fn a_saved_model_is_the_same_model() {
+    let (data, folder) = (Random::new(2_000, 10, 3, 0), tempfile::tempdir().unwrap());
+    let (model, path) = (data.fit(3, &plain(5)), folder.path().join("model.hedgerow"));
+    model.save(&path).unwrap();
+    let loaded = Model::load(&path).unwrap();
+    assert_eq!(loaded.predict(&data.table()).unwrap(), model.predict(&data.table()).unwrap());
+    assert_eq!((loaded.training(), loaded.to_bytes()), (model.training(), model.to_bytes()));
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn a_file_that_is_cut_short_or_altered_is_refused() {
+    let bytes = Random::new(300, 4, 1, 0).fit(0, &plain(2)).to_bytes();
+    for at in 0..bytes.len() {
+        assert!(Model::from_bytes(&bytes[..at]).is_err());
+        let mut altered = bytes.clone();
+        altered[at] ^= 1;
+        // A few bits of a frame say only how to unpack it.
+        assert!(Model::from_bytes(&altered).ok().is_none_or(|model| model.to_bytes() == bytes));
+    }
+    let newer = [&bytes[..8], &[2, 0, 0, 0], &bytes[HEADER..]].concat();
+    assert!(Model::from_bytes(&newer).unwrap_err().to_string().contains("version 2"));
+}
+
+fn pointers(value: &Value, here: String, all: &mut Vec<String>) {
+    match value {
+        Value::Array(items) => {
+            items.iter().take(4).enumerate().for_each(|(at, item)| pointers(item, format!("{here}/{at}"), all))
+        }
+        Value::Object(members) => members.iter().for_each(|(name, item)| pointers(item, format!("{here}/{name}"), all)),
+        _ => {}
+    }
+    all.push(here);
+}
+
+#[test]
+fn a_forged_model_is_refused_or_runs_without_a_panic() {
+    let data = Random::new(400, 5, 2, 0);
+    let bytes = data.fit(3, &plain(1)).to_bytes();
+    let original: Value = serde_json::from_slice(&zstd::decode_all(&bytes[HEADER..]).unwrap()).unwrap();
+    let (mut places, rng, mut refused) = (Vec::new(), &mut rng(0), 0);
+    pointers(&original, String::new(), &mut places);
+    let forgeries = [
+        json!(0),
+        json!(1),
+        json!(3),
+        json!(255),
+        json!(u32::MAX),
+        json!(u64::MAX),
+        json!([]),
+        json!([0]),
+        json!(null),
+    ];
+    for _ in 0..4000 {
+        let mut forged = original.clone();
+        *forged.pointer_mut(&places[rng.random_range(0..places.len())]).unwrap() =
+            forgeries[rng.random_range(0..9)].clone();
+        match Model::from_bytes(
+            &[&bytes[..HEADER], &zstd::encode_all(forged.to_string().as_bytes(), 1).unwrap()].concat(),
+        ) {
+            Ok(model) => drop((model.predict_labels(&data.table()), model.nodes(), model.importances())),
+            Err(_) => refused += 1,
+        }
+    }
+    assert!(refused > 2000);
+}

@@ -1,0 +1,72 @@
+//! Random tables that reach every way of storing and bundling a column.
+
+use hedgerow::{Column, Dataset, GradientBoosting, Model, Params, Preset, Table, Task};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+pub fn rng(seed: u64) -> Xoshiro256PlusPlus {
+    Xoshiro256PlusPlus::seed_from_u64(seed)
+}
+
+pub fn plain(rounds: usize) -> Params {
+    Params { preset: Preset::Plain, n_estimators: Some(rounds), ..Params::default() }
+}
+
+/// Columns of numbers; the first `categories` of them are codes.
+pub struct Random {
+    pub columns: Vec<Vec<f64>>,
+    pub categories: usize,
+    pub signal: Vec<f64>,
+}
+
+impl Random {
+    pub fn new(rows: usize, columns: usize, categories: usize, seed: u64) -> Self {
+        let rng = &mut rng(seed);
+        let mut column = |at: usize| -> Vec<f64> {
+            let values: f64 =
+                if at < categories { [3.0, 700.0, 40.0][at % 3] } else { [1e6, 2.0, 200.0, 5.0, 17.0][at % 5] };
+            let (missing, density) = ([0.0, 0.0, 0.2][at % 3], [1.0, 1.0, 1.0, 0.1, 0.02, 0.02, 0.005][at % 7]);
+            let value = |_| match (rng.random_bool(density), rng.random_bool(missing)) {
+                (false, _) => 0.0,
+                (true, true) => f64::NAN,
+                (true, false) => {
+                    (rng.random::<f64>().powi(2) * values).floor() - (at % 2 * usize::from(at >= categories)) as f64
+                }
+            };
+            (0..rows).map(value).collect()
+        };
+        let columns: Vec<_> = (0..columns).map(&mut column).collect();
+        let effect = |value: f64| if value.is_nan() { 0.7 } else { (3.0 * value.abs().ln_1p()).sin() };
+        let signal =
+            (0..rows).map(|row| columns.iter().map(|column| effect(column[row])).sum::<f64>() + rng.random::<f64>());
+        Self { signal: signal.collect(), columns, categories }
+    }
+
+    pub fn table(&self) -> Table<'_> {
+        let levels = || (0..700).map(|level| format!("level {level}")).collect();
+        Table::unnamed(self.columns.iter().enumerate().map(|(at, values)| match at < self.categories {
+            true => Column::categories(&values[..], levels()),
+            false => Column::numbers(&values[..]),
+        }))
+        .unwrap()
+    }
+
+    /// The signal itself for no classes, and otherwise its rank cut into that many.
+    pub fn target(&self, classes: usize) -> Vec<f64> {
+        let mut sorted = self.signal.clone();
+        sorted.sort_by(f64::total_cmp);
+        let class = |value: &f64| (sorted.partition_point(|other| other < value) * classes / sorted.len()) as f64;
+        if classes == 0 { self.signal.clone() } else { self.signal.iter().map(class).collect() }
+    }
+
+    pub fn fit_on(&self, table: &Table, classes: usize, params: &Params) -> Model {
+        let task = if classes == 0 { Task::Regression } else { Task::Classification };
+        GradientBoosting::new(task, params.clone())
+            .fit(Dataset::new(table, &Column::numbers(self.target(classes))))
+            .unwrap()
+    }
+
+    pub fn fit(&self, classes: usize, params: &Params) -> Model {
+        self.fit_on(&self.table(), classes, params)
+    }
+}

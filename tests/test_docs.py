@@ -1,0 +1,30 @@
+"""The examples in the docs run."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/command.md"])
+def test_examples(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    text, names = (ROOT / page).read_text(encoding="utf-8"), {}
+    commands = [
+        line
+        for block in re.findall(r"```sh\n(.*?)```", text, re.S)
+        for line in re.findall(r"^hedgerow .*", block, re.M)
+    ]
+    programs = re.findall(r"```python\n(.*?)```", text, re.S)
+    assert commands or programs
+    for line in commands:
+        subprocess.run([sys.executable, "-m", *shlex.split(line, comments=True)], check=True, capture_output=True)
+    for program in programs:
+        exec(program, names)

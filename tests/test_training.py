@@ -1,0 +1,177 @@
+"""Training against independent answers, its parameters, and stopping."""
+
+import importlib.util
+from pathlib import Path
+
+import lightgbm
+import numpy as np
+import pytest
+from hedgerow import GradientBoostingClassifier, GradientBoostingRegressor
+from sklearn import metrics
+from sklearn.base import clone
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.mark.parametrize("role", ["Regressor", "Classifier"])
+def test_lightgbm_grows_the_same_trees(rng, role):
+    X = rng.integers(1, 60, (5000, 6)).astype(float)
+    y = np.sin(X[:, 0] / 9) + X[:, 1] * X[:, 2] / 900 + rng.standard_normal(5000)
+    X[rng.random(X.shape) < 0.1] = np.nan
+    ours = {"Regressor": GradientBoostingRegressor, "Classifier": GradientBoostingClassifier}[role]
+    y = y if role == "Regressor" else y > 1
+    # LightGBM estimates row counts from hessians, so that limit is left out of it.
+    ours = ours(
+        preset="plain", n_estimators=20, max_leaf_nodes=8, min_samples_leaf=1, l2_regularization=5, l1_regularization=1
+    )
+    theirs = getattr(lightgbm, "LGBM" + role)(
+        n_estimators=20, num_leaves=8, min_child_samples=0, reg_lambda=5, reg_alpha=1, verbose=-1, n_jobs=1
+    )
+    assert ours.fit(X, y).model_.predict_raw(X) == pytest.approx(theirs.fit(X, y).predict(X, raw_score=True), abs=1e-5)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_metrics_match_scikit_learn(abc, rng, classes):
+    X, y = abc
+    weights = rng.random(400)
+    y = y if classes == 0 else (y + rng.standard_normal(400)).argsort().argsort() * classes // 400
+    model = (GradientBoostingClassifier if classes else GradientBoostingRegressor)(n_estimators=3).fit(X, y)
+    if classes:
+        chances = model.predict_proba(X)
+        expected = {
+            "log_loss": metrics.log_loss(y, chances, sample_weight=weights),
+            "accuracy": metrics.accuracy_score(y, model.predict(X), sample_weight=weights),
+            "auc": metrics.roc_auc_score(
+                y, chances if classes > 2 else chances[:, 1], sample_weight=weights, multi_class="ovr"
+            ),
+        }
+    else:
+        scorers = {"rmse": metrics.root_mean_squared_error, "mae": metrics.mean_absolute_error, "r2": metrics.r2_score}
+        expected = {name: scorer(y, model.predict(X), sample_weight=weights) for name, scorer in scorers.items()}
+    assert model.model_.evaluate(X, y, weights) == pytest.approx(expected)
+
+
+CHANGES = {
+    "preset": "plain",
+    "n_estimators": 3,
+    "learning_rate": 0.3,
+    "max_leaf_nodes": 3,
+    "min_samples_leaf": 70,
+    "l2_regularization": 30,
+    "l1_regularization": 3,
+    "subsample": 0.3,
+    "sampling": "gradient",
+    "max_features": 1,
+    "early_stopping": False,
+    "validation_fraction": 0.5,
+    "n_iter_no_change": 1,
+    "max_depth": 2,
+    "min_split_gain": 5,
+    "max_bins": 4,
+    "categorical_features": ["count"],
+    "class_weight": "balanced",
+    "scoring": "accuracy",
+    "tol": 0.3,
+    "random_state": 1,
+}
+
+
+@pytest.mark.parametrize(
+    "name", sorted(GradientBoostingClassifier().get_params().keys() - {"loss", "n_jobs", "verbose"})
+)
+def test_every_parameter_changes_the_predictions(mixed, rng, name):
+    X, y = mixed
+    y = y + rng.standard_normal(len(y)) > 3
+    default = GradientBoostingClassifier()
+    changed = clone(default).set_params(**{name: CHANGES[name]})
+    assert not np.allclose(changed.fit(X, y).predict_proba(X), default.fit(X, y).predict_proba(X))
+
+
+def test_verbose_prints_every_so_many_rounds(abc, capsys):
+    GradientBoostingRegressor(preset="plain", n_estimators=10, verbose=5).fit(*abc)
+    assert [line.split(":")[0] for line in capsys.readouterr().err.splitlines()] == ["round 5", "round 10"]
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"learning_rate": 0}, "learning_rate must be a number above 0"),
+        ({"learning_rate": float("nan")}, "learning_rate must be"),
+        ({"learning_rate": 9, "preset": "plain"}, "learning_rate of 9 makes training diverge"),
+        ({"max_leaf_nodes": 2.5}, "max_leaf_nodes must be a whole number"),
+        ({"max_features": "half"}, "max_features must be"),
+        ({"loss": "log_loss"}, "does not apply to regression"),
+        ({"scoring": "auc"}, "does not apply to regression"),
+        ({"class_weight": "balanced"}, "only to classification"),
+        ({"categorical_features": ["z"]}, 'lists column "z"'),
+        ({"categorical_features": [True, False, True]}, "a list of column names or positions"),
+        ({"validation_fraction": 1e-5}, "holds out none"),
+    ],
+    ids=str,
+)
+def test_a_bad_value_is_named(abc, params, message):
+    with pytest.raises(ValueError, match=message):
+        GradientBoostingRegressor(**params).fit(*abc)
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"), [("max_dept", "max_depth"), ("num_leaves", "max_leaf_nodes"), ("reg_lambda", "l2_reg")]
+)
+def test_an_unknown_name_gets_ours(theirs, ours):
+    with pytest.raises(TypeError, match=f"'{theirs}'; did you mean '{ours}"):
+        GradientBoostingRegressor(**{theirs: 3})
+    with pytest.raises(ValueError, match=f"did you mean '{ours}"):
+        GradientBoostingRegressor().set_params(**{theirs: 3})
+
+
+def test_generated_files_are_current():
+    spec = importlib.util.spec_from_file_location("generate", ROOT / "scripts/generate.py")
+    spec.loader.exec_module(generate := importlib.util.module_from_spec(spec))
+    for path, text in generate.generated().items():
+        assert path.read_text(encoding="utf-8") == text, "run scripts/generate.py"
+
+
+@pytest.mark.parametrize("sampling", ["uniform", "gradient"])
+def test_sampling_keeps_its_share_of_rows_and_most_of_the_accuracy(rng, sampling):
+    X = rng.standard_normal((20_000, 3))
+    y = 3 * X[:, 0] + np.abs(X[:, 1])
+    model = GradientBoostingRegressor(preset="plain", subsample=0.3, sampling=sampling).fit(
+        X, y + rng.standard_normal(20_000)
+    )
+    nodes = model.model_.nodes()
+    assert nodes["rows"][nodes["depth"] == 0] == pytest.approx(6000, rel=0.05)
+    assert model.score(X, y) > 0.99
+
+
+def test_class_weights_are_row_weights(abc):
+    X, y = abc
+    y = np.where(y > 3, "rare", "common")
+    by_class = GradientBoostingClassifier(preset="plain", class_weight={"rare": 4}).fit(X, y)
+    by_row = GradientBoostingClassifier(preset="plain").fit(X, y, np.where(y == "rare", 4, 1))
+    assert np.array_equal(by_class.predict_proba(X), by_row.predict_proba(X))
+    assert GradientBoostingClassifier(preset="plain", class_weight="balanced").fit(
+        X, y
+    ).model_.baseline == pytest.approx(0)
+    with pytest.raises(ValueError, match='names "rear", which is not a class'):
+        GradientBoostingClassifier(class_weight={"rear": 4}).fit(X, y)
+
+
+def test_early_stopping_keeps_the_best_round_and_never_learns_from_validation(abc, rng):
+    X, y = abc
+    y = y + 2 * rng.standard_normal(400)
+    model = GradientBoostingRegressor(preset="plain", early_stopping=True, n_iter_no_change=7, tol=0, scoring="mae")
+    model.fit(X[:300], y[:300], X_val=X[300:], y_val=y[300:])
+    history, errors = model.history_, model.predict(X) - y
+    assert model.n_iter_ == history["validation_score"].argmin() + 1 == len(history["training_loss"]) - 7
+    assert history["validation_score"].min() == pytest.approx(np.abs(errors[300:]).mean())
+    assert history["validation_loss"][model.n_iter_ - 1] == pytest.approx((errors[300:] ** 2).mean() / 2)
+    assert history["training_loss"][model.n_iter_ - 1] == pytest.approx((errors[:300] ** 2).mean() / 2)
+    fixed = GradientBoostingRegressor(preset="plain", n_estimators=model.n_iter_).fit(X[:300], y[:300])
+    assert np.array_equal(fixed.predict(X), model.predict(X))
+
+
+def test_rows_are_held_out_class_by_class(abc):
+    X, _ = abc
+    model = GradientBoostingClassifier(validation_fraction=0.25).fit(X, np.arange(400) < 20).model_
+    assert model.training()["validation_rows"] == 100
+    assert model.baseline == pytest.approx(np.log(15 / 285))
