@@ -81,6 +81,14 @@ fn prefetch_far(address: usize) {
     prefetch_into::<false>(address);
 }
 
+/// Asks for all of a value, if there is one, to be brought into L2.
+#[inline(always)]
+pub fn prefetch_all<T>(value: Option<&T>) {
+    if let Some(value) = value {
+        (0..size_of::<T>()).step_by(64).for_each(|offset| prefetch_far(std::ptr::from_ref(value).addr() + offset));
+    }
+}
+
 #[inline(always)]
 fn prefetch_into<const L1: bool>(address: usize) {
     let pointer = std::ptr::without_provenance::<i8>(address);

@@ -4,7 +4,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::{mask8x64, u8x16, u8x64};
 use serde::{Deserialize, Serialize};
 
-use super::{TILE, Tile, vectorized};
+use super::{TILE, Tile, prefetch, vectorized};
+
+/// How far ahead in a column its bins are asked for.
+const BYTES_AHEAD: usize = 2048;
 
 /// A set of bins, one bit each.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -99,6 +102,7 @@ pub fn split_bitmap(left: &mut [u64], right: &mut [u64], column: &[u8], rule: &R
         let (mut moved, words) = (0, left.len());
         let (left, right) = (&mut left[..words], &mut right[..words]);
         rule.for_each_run(simd, &column[..64 * words], #[inline(always)] |at, goes_right| {
+            prefetch(column.as_ptr().addr() + 64 * at + BYTES_AHEAD);
             let bits = left[at] & goes_right.to_bitmask();
             (left[at], right[at]) = (left[at] ^ bits, bits);
             moved += bits.count_ones() as usize;

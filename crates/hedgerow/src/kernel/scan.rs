@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
-use fearless_simd::{f64x8, i64x8};
+use fearless_simd::{f64x8, i64x8, mask64x8};
 
 use super::gradients::Cell;
 use super::histogram::{Bin, LANES};
@@ -36,14 +36,31 @@ pub struct Terms {
     pub l2: f64,
 }
 
-/// The score of a candidate that leaves too few rows on one side.
-pub const INVALID: f64 = -1.0;
+/// The score of a candidate that leaves too few rows on one side, or that was passed over.
+const INVALID: f64 = -1.0;
 
-/// Each lane's best score, and the first step that reached it.
+/// Candidates are passed over, or not, in runs of this many.
+pub const RUN: usize = 16;
+
+/// How many candidates before their use those of a parent, which have often left the cache, are asked for.
+const STEPS_AHEAD: usize = 24;
+
+/// Which candidates are of interest: those of some lanes that score at least as much as a known one.
+#[derive(Clone, Copy)]
+pub struct Interest {
+    /// One bit a lane.
+    pub lanes: u8,
+    pub floor: f64,
+}
+
+/// Each lane's best score, and the first step that reached it. Only the best of the lanes of interest is sure to be
+/// exact, and only if it reaches the floor; the others may be too low.
 #[derive(Clone, Copy, Debug)]
 pub struct Peaks {
     pub scores: [f64; LANES],
     pub steps: [i64; LANES],
+    /// One bit for each lane in which some candidate may have enough rows on both sides.
+    pub splittable: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -95,168 +112,158 @@ fn to_float<S: Simd>(units: i64x8<S>) -> f64x8<S> {
     (units + ROUNDER.to_bits().cast_signed()).bitcast::<f64x8<S>>() - ROUNDER
 }
 
-/// Keeps the best of the candidates offered to it.
+/// A node's terms, in the form that its candidates are judged in.
 #[derive(Clone, Copy)]
 struct Judge<S: Simd> {
     terms: Terms,
-    gradient: f64,
-    hessian: f64,
+    gradient: f64x8<S>,
+    hessian: f64x8<S>,
     count_mask: i64,
-    /// How many different row counts the left side may have.
-    allowed_counts: i64,
-    scores: f64x8<S>,
-    steps: i64x8<S>,
+    /// The fewest and the most rows that the left side may have.
+    left_rows: [i64; 2],
+    /// What is taken from every candidate's left side.
+    moved: Sums<S>,
 }
 
 impl<S: Simd> Judge<S> {
     #[inline(always)]
-    fn new(simd: S, terms: &Terms) -> Self {
-        let count_mask = (1 << terms.count_bits) - 1;
+    fn new(terms: &Terms, moved: Sums<S>) -> Self {
+        let (simd, count_mask) = (moved.masses.token(), (1 << terms.count_bits) - 1);
         Self {
             terms: *terms,
-            gradient: terms.total.gradient as f64,
-            hessian: (terms.total.mass >> terms.count_bits) as f64,
+            gradient: f64x8::splat(simd, terms.total.gradient as f64),
+            hessian: f64x8::splat(simd, (terms.total.mass >> terms.count_bits) as f64),
             count_mask,
-            allowed_counts: (terms.total.mass & count_mask) - 2 * i64::from(terms.min_rows) + 1,
-            scores: f64x8::splat(simd, INVALID),
-            steps: i64x8::splat(simd, 0),
+            left_rows: [terms.min_rows.into(), (terms.total.mass & count_mask) - i64::from(terms.min_rows)],
+            moved,
         }
     }
 
-    /// A candidate's score is the sum over its two sides of G² / (H + l2), with G shrunk towards zero by l1.
+    /// The gradient, hessian and rows of a candidate's left side.
     #[inline(always)]
-    fn offer(&mut self, left: Sums<S>, step: i64x8<S>) {
-        let Terms { count_bits, min_rows, l1, l2, .. } = self.terms;
-        let mut gradient_left = to_float(left.gradients);
-        let mut gradient_right = f64x8::splat(step.token(), self.gradient) - gradient_left;
+    fn left(&self, lefts: &Lefts) -> (f64x8<S>, f64x8<S>, i64x8<S>) {
+        let left = Sums::load(self.gradient.token(), lefts).minus(self.moved);
+        let hessian = (left.masses.cast_unsigned() >> self.terms.count_bits).cast_signed();
+        (to_float(left.gradients), to_float(hessian), left.masses & self.count_mask)
+    }
+
+    /// Whether some count of rows from `fewest` to `most` is allowed on the left.
+    #[inline(always)]
+    fn allows(&self, fewest: i64x8<S>, most: i64x8<S>) -> mask64x8<S> {
+        most.simd_ge(self.left_rows[0]) & fewest.simd_le(self.left_rows[1])
+    }
+
+    /// The sum over a candidate's two sides of G² / (H + l2), with G shrunk towards zero by l1.
+    #[inline(always)]
+    fn score(&self, lefts: &Lefts) -> f64x8<S> {
+        let (Terms { l1, l2, .. }, (mut gradient_left, hessian_left, rows)) = (self.terms, self.left(lefts));
+        let mut gradient_right = self.gradient - gradient_left;
         if l1 > 0.0 {
             gradient_left = (gradient_left.abs() - l1).max(0.0);
             gradient_right = (gradient_right.abs() - l1).max(0.0);
         }
-        let hessian_left = to_float((left.masses.cast_unsigned() >> count_bits).cast_signed());
-        let hessian_right = f64x8::splat(step.token(), self.hessian) - hessian_left + l2;
-        let hessian_left = hessian_left + l2;
+        let (hessian_left, hessian_right) = (hessian_left + l2, self.hessian - hessian_left + l2);
         let score = (gradient_left * gradient_left * hessian_right + gradient_right * gradient_right * hessian_left)
             / (hessian_left * hessian_right);
-        // A count below the minimum wraps round to a large one, so one comparison checks both sides.
-        let valid = ((left.masses - i64::from(min_rows)) & self.count_mask).simd_lt(self.allowed_counts);
-        let score = valid.select(score, f64x8::splat(step.token(), INVALID));
-        self.steps = score.simd_gt(self.scores).select(step, self.steps);
-        self.scores = self.scores.max(score);
+        self.allows(rows, rows).select(score, f64x8::splat(rows.token(), INVALID))
+    }
+
+    /// Whether a run of candidates may hold one that reaches a score. It costs a third as much as scoring them.
+    ///
+    /// With a and b the sides' H + l2, and S = a + b, a score is at most G² / S + S d² / ab, where d is the left
+    /// gradient less its share a / S of G. Along a run a only grows, so ab is least at one end.
+    #[inline(always)]
+    fn may_reach(&self, run: &[Lefts], score: f64) -> mask64x8<S> {
+        let (l2, sum) = (self.terms.l2, self.hessian + 2.0 * self.terms.l2);
+        let (step, mut highest) = (self.gradient / sum, f64x8::splat(sum.token(), f64::NEG_INFINITY));
+        let mut lowest = -highest;
+        for lefts in run {
+            let (gradient, hessian, _) = self.left(lefts);
+            let excess = gradient - step * hessian;
+            (highest, lowest) = (highest.max(excess), lowest.min(excess));
+        }
+        let excess = (highest - step * l2).max(step * l2 - lowest);
+        let (first, last) = (self.left(&run[0]).1, self.left(&run[run.len() - 1]).1);
+        let product = ((first + l2) * (self.hessian - first + l2)).min((last + l2) * (self.hessian - last + l2));
+        // The margin is far above any rounding, and lets ties through.
+        (step * self.gradient + sum * excess * excess / product).simd_ge(score * (1.0 - 1e-9))
     }
 
     #[inline(always)]
-    fn peaks(self) -> Peaks {
-        Peaks { scores: self.scores.to_array(), steps: self.steps.to_array() }
+    fn peaks(&self, candidates: &[Lefts], interest: Interest) -> Peaks {
+        let (simd, mut floor, mut splittable) = (self.gradient.token(), interest.floor, 0);
+        let lanes = mask64x8::from_bitmask(simd, interest.lanes.into());
+        let (mut scores, mut steps) = (f64x8::splat(simd, INVALID), i64x8::splat(simd, 0));
+        for (at, run) in candidates.chunks(RUN).enumerate() {
+            let allowed = self.allows(self.left(&run[0]).2, self.left(&run[run.len() - 1]).2);
+            splittable |= allowed.to_bitmask() as u8;
+            if !(allowed & lanes).any_true()
+                || (run.len() > 4 && !(allowed & lanes & self.may_reach(run, floor)).any_true())
+            {
+                continue;
+            }
+            let mut step = i64x8::splat(simd, (at * RUN) as i64);
+            for lefts in run {
+                let score = self.score(lefts);
+                (steps, scores, step) = (score.simd_gt(scores).select(step, steps), scores.max(score), step + 1);
+            }
+            if candidates.len() > RUN {
+                floor = lanes.select(scores, f64x8::splat(simd, floor)).max(floor).reduce_max();
+            }
+        }
+        Peaks { scores: scores.to_array(), steps: steps.to_array(), splittable }
     }
 }
 
-/// The best of some candidates.
-pub fn scan(candidates: &[Lefts], terms: &Terms) -> Peaks {
-    vectorized!(simd => scan_less(simd, candidates, Sums::splat(simd, Cell::default()), terms))
+/// The best of some candidates, whose left sides must only grow from step to step.
+pub fn scan(candidates: &[Lefts], terms: &Terms, interest: Interest) -> Peaks {
+    vectorized!(simd => Judge::new(terms, Sums::splat(simd, Cell::default())).peaks(candidates, interest))
 }
 
-/// The best of some candidates, once the first one's rows (those with a missing value) are moved to the right.
-pub fn scan_without_first(candidates: &[Lefts], terms: &Terms) -> Peaks {
-    vectorized!(simd => scan_less(simd, candidates, Sums::load(simd, &candidates[0]), terms))
+/// The same, once the first candidate's rows (those with a missing value) are moved to the right.
+pub fn scan_without_first(candidates: &[Lefts], terms: &Terms, interest: Interest) -> Peaks {
+    vectorized!(simd => Judge::new(terms, Sums::load(simd, &candidates[0])).peaks(candidates, interest))
 }
 
-#[inline(always)]
-fn scan_less<S: Simd>(simd: S, candidates: &[Lefts], moved: Sums<S>, terms: &Terms) -> Peaks {
-    let (mut judge, mut step) = (Judge::new(simd, terms), i64x8::splat(simd, 0));
-    for lefts in candidates {
-        judge.offer(Sums::load(simd, lefts).minus(moved), step);
-        step += 1;
-    }
-    judge.peaks()
-}
-
-/// Where a node's candidates go, and what judges them.
-pub type Side<'a> = Option<(&'a mut [Lefts], &'a Terms)>;
-
-/// Turns the bins of a node whose rows sum to `total` into candidates, scores them, and zeroes the bins.
+/// Turns the bins of a node whose rows sum to `total` into its candidates, and zeroes the bins.
 ///
 /// `sibling` comes in holding the parent's candidates and leaves holding the other child's. `omitted` gives, for
 /// each lane, the place in `bins` of a bin that was not filled and is worked out from the total.
-/// Returns the peaks of the node and of its sibling. A node that plainly has no valid candidate gets neither peaks
-/// nor candidates.
 pub fn accumulate(
     bins: &mut [Bin],
     total: Cell,
     omitted: Option<&[i64; LANES]>,
-    node: Side,
-    sibling: Side,
-) -> [Option<Peaks>; 2] {
+    node: &mut [Lefts],
+    sibling: Option<&mut [Lefts]>,
+) {
     vectorized!(simd => {
-        let mut node = node;
-        let omitted = omitted.map(#[inline(always)] |places| {
-            let mut filled = Sums::splat(simd, Cell::default());
-            for bin in &*bins {
-                filled = filled.plus(Sums::of_bin(simd, bin));
-            }
-            // One side of any split has only rows that were filled in.
-            if let Some((_, terms)) = &node
-                && (filled.masses & ((1 << terms.count_bits) - 1)).simd_lt(i64::from(terms.min_rows)).all_true()
-            {
-                node = None;
-            }
-            (i64x8::load_array_ref(simd, places), Sums::splat(simd, total).minus(filled))
-        });
-        let (peaks, steps) = match (node, sibling) {
-            (Some(node), Some(sibling)) => accumulate_on(simd, bins, omitted, Some(node), Some(sibling)),
-            (Some(node), None) => accumulate_on(simd, bins, omitted, Some(node), None),
-            (None, Some(sibling)) => accumulate_on(simd, bins, omitted, None, Some(sibling)),
-            (None, None) => ([None; 2], 0),
-        };
-        for bin in &mut bins[steps..] {
-            Sums::splat(simd, Cell::default()).store(bytemuck::cast_mut(bin));
+        let (nothing, mut sibling) = (Sums::splat(simd, Cell::default()), sibling);
+        let mut unfilled = Sums::splat(simd, total);
+        for bin in omitted.map_or(&[][..], |_| bins) {
+            unfilled = unfilled.minus(Sums::of_bin(simd, bin));
         }
-        peaks
+        let (mut left, mut step) = (nothing, i64x8::splat(simd, 0));
+        let (used, last) = bins.split_at_mut(node.len());
+        for (at, (bin, lefts)) in used.iter_mut().zip(node).enumerate() {
+            left = left.plus(Sums::of_bin(simd, bin));
+            nothing.store(bytemuck::cast_mut(bin));
+            if let Some(places) = omitted {
+                let (here, with) = (step.simd_eq(i64x8::load_array_ref(simd, places)), left.plus(unfilled));
+                (left.gradients, left.masses) = (here.select(with.gradients, left.gradients), here.select(with.masses, left.masses));
+                step += 1;
+            }
+            left.store(lefts);
+            if let Some(sibling) = &mut sibling {
+                let later = sibling.as_ptr().wrapping_add(at + STEPS_AHEAD).addr();
+                prefetch(later);
+                prefetch(later + 64);
+                Sums::load(simd, &sibling[at]).minus(left).store(&mut sibling[at]);
+            }
+        }
+        if let Some(bin) = last.first_mut() {
+            nothing.store(bytemuck::cast_mut(bin));
+        }
     })
-}
-
-/// How many candidates before their use those of a parent, which have often left the cache, are asked for.
-const STEPS_AHEAD: usize = 24;
-
-/// Also returns the number of bins that it used and zeroed.
-#[inline(always)]
-fn accumulate_on<S: Simd>(
-    simd: S,
-    bins: &mut [Bin],
-    omitted: Option<(i64x8<S>, Sums<S>)>,
-    mut node: Side,
-    mut sibling: Side,
-) -> ([Option<Peaks>; 2], usize) {
-    let (steps, terms) = node.as_ref().or(sibling.as_ref()).map(|side| (side.0.len(), side.1)).expect("one side");
-    let mut node_judge = Judge::new(simd, node.as_ref().map_or(terms, |side| side.1));
-    let mut sibling_judge = Judge::new(simd, sibling.as_ref().map_or(terms, |side| side.1));
-    let nothing = Sums::splat(simd, Cell::default());
-    let (mut left, mut step) = (nothing, i64x8::splat(simd, 0));
-    for (at, bin) in bins[..steps].iter_mut().enumerate() {
-        left = left.plus(Sums::of_bin(simd, bin));
-        nothing.store(bytemuck::cast_mut(bin));
-        if let Some((places, unfilled)) = omitted {
-            let (here, with) = (step.simd_eq(places), left.plus(unfilled));
-            left = Sums {
-                gradients: here.select(with.gradients, left.gradients),
-                masses: here.select(with.masses, left.masses),
-            };
-        }
-        if let Some((candidates, _)) = &mut node {
-            left.store(&mut candidates[at]);
-            node_judge.offer(left, step);
-        }
-        if let Some((candidates, _)) = &mut sibling {
-            let later = candidates.as_ptr().wrapping_add(at + STEPS_AHEAD).addr();
-            prefetch(later);
-            prefetch(later + 64);
-            let sibling_left = Sums::load(simd, &candidates[at]).minus(left);
-            sibling_left.store(&mut candidates[at]);
-            sibling_judge.offer(sibling_left, step);
-        }
-        step += 1;
-    }
-    ([node.and(Some(node_judge.peaks())), sibling.and(Some(sibling_judge.peaks()))], steps)
 }
 
 #[cfg(test)]
@@ -304,27 +311,32 @@ mod tests {
                 let mut parent_bins = bins.clone();
                 crate::kernel::histogram::merge(&mut parent_bins, &mut sibling_bins.clone());
                 let (mut own, mut inherited) = (vec![Lefts::default(); 40], vec![Lefts::default(); 40]);
-                accumulate(&mut parent_bins, Cell::default(), None, Some((&mut inherited, terms)), None);
+                accumulate(&mut parent_bins, Cell::default(), None, &mut inherited, None);
 
                 let (mut holed, omitted) = (bins.clone(), [0, 1, 2, 39, 20, 7, 7, 38]);
                 (0..LANES).for_each(|lane| holed[omitted[lane] as usize].0[lane] = Cell::default());
-                let (node, sibling) = (Some((&mut own[..], terms)), Some((&mut inherited[..], sibling_terms)));
-                let [first, second] = accumulate(&mut holed, terms.total, Some(&omitted), node, sibling);
+                accumulate(&mut holed, terms.total, Some(&omitted), &mut own, Some(&mut inherited));
                 assert_eq!(holed, [Bin::default(); 40]);
 
-                let found = [
-                    (first, 0, 0),
-                    (second, 1, 0),
-                    (Some(scan(&own, terms)), 0, 0),
-                    (Some(scan_without_first(&own, terms)), 0, 1),
-                ];
-                for (peaks, node, skip) in found {
-                    let peaks = peaks.unwrap_or(Peaks { scores: [INVALID; LANES], steps: [0; LANES] });
+                for (candidates, bins, terms, skip) in
+                    [(&own, bins, terms, 0), (&own, bins, terms, 1), (&inherited, sibling_bins, sibling_terms, 0)]
+                {
                     for lane in 0..LANES {
-                        let cells: Vec<_> = nodes[node].0.iter().map(|bin| bin.0[lane]).collect();
-                        let (score, step) = naive_peak(&cells, skip, &nodes[node].1);
-                        assert!((peaks.scores[lane] - score).abs() <= 1e-12 * score.abs());
-                        assert_eq!(peaks.steps[lane], step);
+                        let (score, step) =
+                            naive_peak(&bins.iter().map(|bin| bin.0[lane]).collect::<Vec<_>>(), skip, terms);
+                        // However much a floor passes over, it must not be the peak.
+                        for floor in [0.0, score * (1.0 - 1e-12)] {
+                            let peaks = [scan, scan_without_first][skip](
+                                candidates,
+                                terms,
+                                Interest { lanes: 1 << lane, floor },
+                            );
+                            assert!((peaks.scores[lane] - score).abs() <= 1e-12 * score.abs());
+                            assert_eq!(
+                                (peaks.steps[lane], peaks.splittable >> lane & 1 == 1),
+                                (step, score != INVALID)
+                            );
+                        }
                     }
                 }
             }

@@ -8,9 +8,9 @@ use super::monitor::{Monitor, Progress};
 use super::weak::Trees;
 use super::{Task, preset, weights};
 use crate::features::{self, Codebook, Feature, Resolution};
-use crate::kernel::math::scale_to_bits;
+use crate::kernel::math::{larger, scale_to_bits};
 use crate::kernel::random::Key;
-use crate::loss::{self, Loss};
+use crate::loss::{self, Loss, Targets};
 use crate::model::{Classes, Dataset, Labelled, Model, Parts, Training};
 use crate::params::Settings;
 use crate::table::Schema;
@@ -97,12 +97,12 @@ impl<'a> GradientBoosting<'a> {
 
         let loss = &*loss::built_in(settings.loss, classes.as_ref().map_or(0, |classes| classes.len()));
         let examples = as_examples(&prepared_training);
-        let baseline = best_constant(loss, examples);
+        let baseline = loss.best_constant(&Targets { values: examples.targets, weights: examples.weights, team })?;
         let problem = Problem {
             plan: &plan,
             loss,
             baseline: &baseline,
-            gradient_unit: gradient_unit(examples.targets),
+            gradient_unit: gradient_unit(examples.targets, team)?,
             sample: RowSample { share: settings.subsample, method: settings.sampling },
             training: examples,
             validation: prepared_validation.as_ref().map(as_examples),
@@ -173,14 +173,10 @@ fn as_examples<'a>(
     Examples { encoders, rows: &rows.rows, targets: &rows.targets, weights: weights.as_deref() }
 }
 
-fn best_constant(loss: &dyn Loss, Examples { targets, weights, .. }: Examples) -> Vec<f64> {
-    let weight = |at: usize| weights.map_or(1.0, |weights| weights[at]);
-    loss.best_constant(&mut targets.iter().enumerate().map(|(at, &target)| (target, weight(at))))
-}
-
 /// Gradients are no larger than about the spread of the targets.
-fn gradient_unit(targets: &[f64]) -> f64 {
-    scale_to_bits(targets.iter().map(|target| (target - targets[0]).abs()).fold(0.0, f64::max), 1)
+fn gradient_unit(targets: &[f64], team: &Team) -> Result<f64> {
+    let spread = |part: &[f64]| part.iter().map(|target| (target - targets[0]).abs()).fold(0.0, larger);
+    Ok(scale_to_bits(team.map(targets.chunks(1 << 16), spread)?.into_iter().fold(0.0, larger), 1))
 }
 
 fn grower<'a>(settings: &Settings, plan: &'a [Feature], loss: &'a dyn Loss, schema: &Schema) -> Grower<'a> {

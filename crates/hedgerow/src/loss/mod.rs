@@ -5,22 +5,57 @@ mod logistic;
 mod softmax;
 mod squared_error;
 
+use bytemuck::{Pod, Zeroable};
 pub use link::Link;
 
-use crate::LossName;
 use crate::kernel::Tile;
+use crate::threads::{Team, ranges};
+use crate::{LossName, Result};
 
-/// A loss and its derivatives at each row of a tile, before weights. There is a gradient and a hessian an output.
-pub struct Derivatives {
-    pub values: Tile,
-    pub gradients: Vec<Tile>,
-    pub hessians: Vec<Tile>,
-}
+/// A tile that starts a cache line, so that no vector straddles two.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Aligned(Tile);
+
+/// A loss and its derivatives at each row of a tile, before weights.
+pub struct Derivatives(Vec<Aligned>);
 
 impl Derivatives {
     pub fn new(outputs: usize) -> Self {
-        let zeros = [0.0; _];
-        Self { values: zeros, gradients: vec![zeros; outputs], hessians: vec![zeros; outputs] }
+        Self(bytemuck::zeroed_vec(1 + 2 * outputs))
+    }
+
+    /// The values, then a tile of gradients an output, then a tile of hessians an output.
+    pub fn parts(&mut self) -> (&mut Tile, &mut [Tile], &mut [Tile]) {
+        let (values, rest) = bytemuck::cast_slice_mut::<_, Tile>(&mut self.0).split_at_mut(1);
+        let (gradients, hessians) = rest.split_at_mut(rest.len() / 2);
+        (&mut values[0], gradients, hessians)
+    }
+}
+
+/// All the training rows' targets and weights, and the threads to add them up with.
+pub struct Targets<'a> {
+    pub values: &'a [f64],
+    pub weights: Option<&'a [f64]>,
+    pub team: &'a Team<'a>,
+}
+
+impl Targets<'_> {
+    /// Some totals, to which `add(totals, target, weight)` adds each row.
+    fn totals(&self, count: usize, add: impl Fn(&mut [f64], f64, f64) + Sync) -> Result<Vec<f64>> {
+        // Parts of a fixed size give the same bits on any number of threads.
+        let parts = self.team.map(ranges(self.values.len(), 1 << 16), |rows| {
+            let mut totals = vec![0.0; count];
+            rows.for_each(|row| add(&mut totals, self.values[row], self.weights.map_or(1.0, |weights| weights[row])));
+            totals
+        })?;
+        Ok((0..count).map(|at| parts.iter().map(|part| part[at]).sum()).collect())
+    }
+
+    /// The weight of each class. One that has none gets a little, to keep its log-odds finite.
+    fn class_weights(&self, classes: usize) -> Result<Vec<f64>> {
+        let weights = self.totals(classes, |weights, class, weight| weights[class as usize] += weight)?;
+        Ok(weights.into_iter().map(|weight| weight.max(1e-9)).collect())
     }
 }
 
@@ -31,8 +66,8 @@ pub trait Loss: Sync {
         1
     }
 
-    /// The constant scores with the least loss, given each row's target and weight.
-    fn best_constant(&self, rows: &mut dyn Iterator<Item = (f64, f64)>) -> Vec<f64>;
+    /// The constant scores with the least loss.
+    fn best_constant(&self, targets: &Targets) -> Result<Vec<f64>>;
 
     /// Works out the loss and its derivatives, from a tile of scores an output.
     fn differentiate(&self, targets: &Tile, scores: &[Tile], out: &mut Derivatives);
@@ -52,9 +87,6 @@ pub trait Loss: Sync {
 
 /// Where a probability is near 0 or 1 the hessian vanishes, and a Newton step on log-odds would run away.
 const MAX_LOG_ODDS_STEP: f64 = 10.0;
-
-/// Stands in for the weight of a class that has none, to keep its log-odds finite.
-const LEAST_CLASS_WEIGHT: f64 = 1e-9;
 
 /// The loss of this name, for this many classes.
 pub fn built_in(name: LossName, classes: usize) -> Box<dyn Loss> {
@@ -83,10 +115,17 @@ mod tests {
         }
     }
 
-    fn derivatives(loss: &dyn Loss, targets: &Tile, scores: &[Tile]) -> Derivatives {
+    struct Found {
+        values: Tile,
+        gradients: Vec<Tile>,
+        hessians: Vec<Tile>,
+    }
+
+    fn derivatives(loss: &dyn Loss, targets: &Tile, scores: &[Tile]) -> Found {
         let mut out = Derivatives::new(loss.outputs());
         loss.differentiate(targets, scores, &mut out);
-        out
+        let (values, gradients, hessians) = out.parts();
+        Found { values: *values, gradients: gradients.to_vec(), hessians: hessians.to_vec() }
     }
 
     #[test]
@@ -116,7 +155,9 @@ mod tests {
         on_every_level(|rng| {
             let weights: Tile = std::array::from_fn(|_| rng.random_range(0.0..3.0));
             each_loss(rng, |loss, targets, _| {
-                let constant = loss.best_constant(&mut targets.iter().copied().zip(weights));
+                let constant = loss
+                    .best_constant(&Targets { values: targets, weights: Some(&weights), team: &Team::new(1, None) })
+                    .unwrap();
                 let scores: Vec<Tile> = constant.into_iter().map(|score| [score; TILE]).collect();
                 for gradients in derivatives(loss, targets, &scores).gradients {
                     assert!(gradients.iter().zip(weights).map(|(g, w)| g * w).sum::<f64>().abs() < 1e-9);

@@ -1,7 +1,8 @@
 //! Log loss for three or more classes, with a score for each.
 
 use super::link::softmax;
-use super::{Derivatives, LEAST_CLASS_WEIGHT, Link, Loss, MAX_LOG_ODDS_STEP};
+use super::{Derivatives, Link, Loss, MAX_LOG_ODDS_STEP, Targets};
+use crate::Result;
 use crate::kernel::math::ln;
 use crate::kernel::{TILE, Tile, vectorized};
 
@@ -14,20 +15,20 @@ impl Loss for Softmax {
         self.classes
     }
 
-    fn best_constant(&self, rows: &mut dyn Iterator<Item = (f64, f64)>) -> Vec<f64> {
-        let mut weights = vec![0.0; self.classes];
-        rows.for_each(|(class, weight)| weights[class as usize] += weight);
+    fn best_constant(&self, targets: &Targets) -> Result<Vec<f64>> {
+        let weights = targets.class_weights(self.classes)?;
         let total: f64 = weights.iter().sum();
-        weights.into_iter().map(|weight: f64| ln(weight.max(LEAST_CLASS_WEIGHT) / total)).collect()
+        Ok(weights.into_iter().map(|weight| ln(weight / total)).collect())
     }
 
     fn differentiate(&self, targets: &Tile, scores: &[Tile], out: &mut Derivatives) {
-        out.values = softmax(scores, &mut out.gradients);
-        vectorized!(_ => for (class, (gradients, hessians)) in out.gradients.iter_mut().zip(&mut out.hessians).enumerate() {
+        let (values, gradients, hessians) = out.parts();
+        *values = softmax(scores, gradients);
+        vectorized!(_ => for (class, (gradients, hessians)) in gradients.iter_mut().zip(hessians).enumerate() {
             let scores = &scores[class];
             for row in 0..TILE {
                 let (probability, truth) = (gradients[row], if targets[row] == class as f64 { 1.0 } else { 0.0 });
-                out.values[row] -= truth * scores[row];
+                values[row] -= truth * scores[row];
                 (gradients[row], hessians[row]) = (probability - truth, probability * (1.0 - probability));
             }
         })

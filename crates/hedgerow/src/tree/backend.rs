@@ -4,7 +4,7 @@ use super::criterion::{Candidate, Criterion};
 use super::{Grower, RowSample, Tree};
 use crate::Result;
 use crate::features::{Encoder, Feature};
-use crate::kernel::gradients::Cell;
+use crate::kernel::gradients::{Cell, Scale};
 use crate::kernel::random::Key;
 use crate::kernel::route::Rule;
 use crate::loss::Loss;
@@ -41,6 +41,14 @@ pub struct Losses {
     pub validation: Option<f64>,
 }
 
+/// The mean loss, and each output's magnitudes, from each tile's sums of them. Adding tile by tile gives the same
+/// bits however the tiles were shared out.
+pub fn add_up_tiles<'a>(mut tiles: impl Iterator<Item = &'a [f64]>, rows: usize) -> (f64, Vec<[f64; 2]>) {
+    let mut totals = tiles.next().expect("there are rows").to_vec();
+    tiles.for_each(|sums| totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum));
+    (totals[0] / rows as f64, totals[1..].as_chunks().0.to_vec())
+}
+
 /// Owns the bins, scores and gradients.
 pub trait Backend {
     /// Has the grower grow a tree for each output, on the gradients at the current scores.
@@ -70,6 +78,13 @@ pub struct Expansion<'a> {
     pub rule: &'a Rule,
     /// Left and right.
     pub children: [Child; 2],
+}
+
+impl Expansion<'_> {
+    /// The side with fewer rows, then the other. Only the first is filled from rows when the parent's sums were kept.
+    pub fn by_size(&self, scale: &Scale) -> [usize; 2] {
+        if scale.rows(self.children[1].total) < scale.rows(self.children[0].total) { [1, 0] } else { [0, 1] }
+    }
 }
 
 /// Holds one tree's partition of the rows, and answers "the best splits of these nodes".

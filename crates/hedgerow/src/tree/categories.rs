@@ -9,7 +9,7 @@ use crate::kernel::gradients::Cell;
 use crate::kernel::histogram::LANES;
 use crate::kernel::math::sortable;
 use crate::kernel::route::Rule;
-use crate::kernel::scan::{Lefts, scan};
+use crate::kernel::scan::{Interest, Lefts, scan};
 
 /// Each level's step is shrunk as if it had this many more rows, all average for the node.
 pub const SMOOTHING_ROWS: f64 = 10.0;
@@ -67,12 +67,14 @@ pub fn split(
     let order = keys[..levels].iter().map(|key| (key & LEVEL_BITS) as usize);
 
     let (mut candidates, mut left) = ([Lefts::default(); 256 / LANES], Cell::default());
-    for (at, level) in order.clone().enumerate() {
-        left += cells.get(level).copied().unwrap_or(pool);
+    let steps = order.clone().map(|level| cells.get(level).copied().unwrap_or(pool));
+    for (at, cell) in steps.chain([Cell::default(); LANES]).take(levels.next_multiple_of(LANES)).enumerate() {
+        left += cell;
         let lefts = &mut candidates[at / LANES];
         (lefts.gradients[at % LANES], lefts.masses[at % LANES]) = (left.gradient, left.mass);
     }
-    let peaks = scan(&candidates[..levels.div_ceil(LANES)], &criterion.terms(total));
+    let candidates = &candidates[..levels.div_ceil(LANES)];
+    let peaks = scan(candidates, &criterion.terms(total), Interest { lanes: u8::MAX, floor: 0.0 });
     let places = (0..LANES).map(|lane| (peaks.scores[lane], peaks.steps[lane] as usize * LANES + lane));
     let (score, last) = places.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)))?;
     let (score, prefix) = (docked(score), candidates[last / LANES].lane(last % LANES));

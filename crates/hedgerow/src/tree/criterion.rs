@@ -58,10 +58,13 @@ impl<'a> Criterion<'a> {
             || search.shuffle(plan[feature].column as u32, columns as u32) < columns_a_split as u32
     }
 
-    /// The rule that sends a feature's bins above `last_left` right, where no row of the node is missing: a missing
-    /// value at prediction then follows the larger child.
-    pub fn rule_without_missing(&self, last_left: u8, left: Cell, total: Cell) -> Rule {
-        if self.right_is_larger(left, total) { Rule::AboveOrMissing(last_left) } else { Rule::Above(last_left) }
+    /// The rule that sends a feature's bins above `last_left` right. Where the node has no missing value to learn
+    /// `missing_right` from, one that turns up at prediction follows the larger child.
+    pub fn threshold_rule(&self, last_left: u8, missing_right: Option<bool>, left: Cell, total: Cell) -> Rule {
+        match missing_right.unwrap_or_else(|| self.right_is_larger(left, total)) {
+            true => Rule::AboveOrMissing(last_left),
+            false => Rule::Above(last_left),
+        }
     }
 
     pub fn right_is_larger(&self, left: Cell, total: Cell) -> bool {

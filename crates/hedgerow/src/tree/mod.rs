@@ -33,6 +33,19 @@ pub struct Tree {
 }
 
 impl Tree {
+    /// For each output, a tree of one leaf that adds a constant.
+    fn constants(values: &[f64]) -> Vec<Self> {
+        let tree = |(first_output, &value)| Self {
+            first_output,
+            splits: vec![],
+            gains: vec![],
+            values: vec![value],
+            rows: vec![0],
+            hessians: vec![0.0],
+        };
+        values.iter().enumerate().map(tree).collect()
+    }
+
     pub fn leaves(&self) -> usize {
         self.splits.len() + 1
     }

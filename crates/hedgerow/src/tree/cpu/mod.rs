@@ -45,19 +45,19 @@ impl<'a> Cpu<'a> {
         let row_major = RowMajor::new(&columns, &layout, team)?;
         let validation = validation.map(|examples| {
             let columns = Columns::encode(examples.encoders, examples.rows, team)?;
-            Ok((columns, Scores::new(examples, loss, baseline, team)?))
+            Ok((columns, Scores::new(examples, loss)?))
         });
         let mut backend = Self {
             problem,
             team,
-            training: Scores::new(training, loss, baseline, team)?,
+            training: Scores::new(training, loss)?,
             validation: validation.transpose()?,
             pairs: Buffer::zeroed(columns.rows().div_ceil(TILE) * loss.outputs())?,
             magnitudes: Vec::new(),
             workspaces: (0..team.size()).map(|_| Mutex::default()).collect(),
             bins: Bins { columns, layout, row_major },
         };
-        backend.add(&[])?;
+        backend.add(&Tree::constants(baseline))?;
         Ok(backend)
     }
 

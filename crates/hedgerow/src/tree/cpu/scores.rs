@@ -8,9 +8,10 @@ use crate::Result;
 use crate::features::Columns;
 use crate::kernel::buffer::Buffer;
 use crate::kernel::gradients::{Pair, weigh, weighted_sum};
-use crate::kernel::{TILE, Tile};
+use crate::kernel::{TILE, Tile, prefetch_all};
 use crate::loss::{Derivatives, Loss};
 use crate::threads::{Team, deal};
+use crate::tree::backend::add_up_tiles;
 use crate::tree::{Examples, Tree};
 
 pub struct Scores<'a> {
@@ -30,12 +31,9 @@ fn as_tile<T>(values: &[T]) -> &Tile<T> {
 }
 
 impl<'a> Scores<'a> {
-    pub fn new(examples: Examples<'a>, loss: &'a dyn Loss, baseline: &[f64], team: &Team) -> Result<Self> {
-        let mut tiles = Buffer::zeroed(examples.targets.len().div_ceil(TILE) * baseline.len())?;
-        team.for_each(tiles.chunks_mut(64 * baseline.len()), |tiles: &mut [Tile]| {
-            tiles.iter_mut().zip(baseline.iter().cycle()).for_each(|(tile, &score)| tile.fill(score));
-        })?;
-        Ok(Self { examples, loss, tiles })
+    /// The scores start at zero.
+    pub fn new(examples: Examples<'a>, loss: &'a dyn Loss) -> Result<Self> {
+        Ok(Self { examples, loss, tiles: Buffer::zeroed(examples.targets.len().div_ceil(TILE) * loss.outputs())? })
     }
 
     /// Adds trees and returns the mean loss. Given the outputs' pairs and the gradient unit, it also writes the
@@ -64,7 +62,12 @@ impl<'a> Scores<'a> {
 
             let (mut derivatives, mut sums) =
                 (Derivatives::new(outputs), Vec::with_capacity(shard_tiles * sums_a_tile));
-            for (tile, scores) in scores.chunks_mut(outputs).enumerate() {
+            let dense: Vec<&[Tile<u8>]> = by_feature.values().map(|bins| bins.as_chunks().0).collect();
+            let mut tiles = scores.chunks_mut(outputs).enumerate().peekable();
+            while let Some((tile, scores)) = tiles.next() {
+                // So many short runs of memory defeat the processor's own prefetching.
+                prefetch_all(tiles.peek().map(|(_, scores)| &scores[0]));
+                prefetch_all(targets.as_chunks::<TILE>().0.get(shard * shard_tiles + tile + 1));
                 let mut by_split = &by_split[..];
                 for tree in trees {
                     tree.add_to(scores, |split, _| &by_split[split][tile]);
@@ -73,22 +76,19 @@ impl<'a> Scores<'a> {
                 let first = (shard * shard_tiles + tile) * TILE;
                 let weights =
                     padded(weights.map_or(&[1.0; TILE][..TILE.min(targets.len() - first)], |all| &all[first..]));
+                dense.iter().for_each(|bins| prefetch_all(bins.get(tile + 1)));
                 loss.differentiate(as_tile(&padded(&targets[first..])), scores, &mut derivatives);
-                let Derivatives { values, gradients, hessians } = &mut derivatives;
+                let (values, gradients, hessians) = derivatives.parts();
                 sums.push(weighted_sum(values, as_tile(&weights)));
                 for ((pairs, gradients), hessians) in pairs.iter_mut().zip(gradients).zip(hessians) {
+                    prefetch_all(pairs.get(tile + 1));
                     sums.extend(weigh(gradients, hessians, as_tile(&weights), unit, &mut pairs[tile]));
                 }
             }
             sums
         })?;
 
-        // Tile by tile, because shards depend on the number of threads.
-        let mut totals = vec![0.0; sums_a_tile];
-        for sums in tile_sums.iter().flat_map(|sums| sums.chunks(sums_a_tile)) {
-            totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
-        }
-        Ok((totals[0] / targets.len() as f64, totals[1..].as_chunks().0.to_vec()))
+        Ok(add_up_tiles(tile_sums.iter().flat_map(|sums| sums.chunks(sums_a_tile)), targets.len()))
     }
 
     /// The predictions, row after row.

@@ -4,8 +4,8 @@ use crate::features::{Block, Group, Source};
 use crate::kernel::gradients::Cell;
 use crate::kernel::histogram::{Bin, clear};
 use crate::kernel::random::Key;
-use crate::kernel::route::Rule;
-use crate::kernel::scan::{INVALID, Lefts, Peaks, Terms, accumulate, scan_without_first};
+
+use crate::kernel::scan::{Interest, Lefts, RUN, Terms, accumulate, scan, scan_without_first};
 use crate::tree::categories;
 use crate::tree::criterion::{Candidate, Criterion, beats, keep_better};
 
@@ -17,47 +17,68 @@ pub struct Sums {
     /// Whether each block has a candidate with enough rows on both sides. If not, it has none in any descendant
     /// either, and its candidates are not kept up.
     live: Vec<bool>,
+    /// Whether the sums are only for the moment, so that every block can use the same, cached, memory.
+    passing: bool,
+}
+
+impl Sums {
+    /// Stands in for the sums of nodes that keep none.
+    pub fn passing() -> Self {
+        Self { passing: true, ..Self::default() }
+    }
+
+    fn of_block(&mut self, block: &Block) -> &mut [Lefts] {
+        let place = if self.passing { 0..block.candidates.len() } else { block.candidates.clone() };
+        &mut self.candidates[place]
+    }
 }
 
 /// A node whose best split is being sought.
 pub struct Search<'a> {
     pub sums: &'a mut Sums,
     pub terms: Terms,
-    pub key: Key,
+    /// Picks the columns. `None` if the node is too small or deep to split, and is only filled for its sibling.
+    pub key: Option<Key>,
     pub best: &'a mut Option<Candidate>,
 }
 
 impl Search<'_> {
-    fn judge_block(&mut self, criterion: &Criterion, index: usize, block: &Block, missing_left: Peaks) {
-        let candidates = &self.sums.candidates[block.candidates.clone()];
+    fn judge_block(&mut self, criterion: &Criterion, index: usize, block: &Block) {
+        let Some(key) = self.key else { return };
+        let candidates = &*self.sums.of_block(block);
+        let features =
+            block.features.iter().enumerate().filter_map(|(lane, feature)| Some((lane, (*feature)? as usize)));
+        // Drawing columns costs more than scanning a short block, so there only the winners are asked about.
+        let drawn = features.clone().filter(|&(_, feature)| candidates.len() <= RUN || criterion.allows(key, feature));
+        let lanes = drawn.fold(0, |lanes, (lane, _)| lanes | 1 << lane);
+        let interest =
+            Interest { lanes, floor: self.best.as_ref().map_or(criterion.score(self.terms.total), |best| best.score) };
         let has_missing = block.has_missing && candidates[0].masses != [0; _];
-        let missing_right = has_missing.then(|| scan_without_first(candidates, &self.terms));
-        let mut live = false;
-        for (lane, feature) in block.features.iter().enumerate() {
-            let Some(feature) = feature.map(|feature| feature as usize) else { continue };
+        let missing_left = scan(candidates, &self.terms, interest);
+        let missing_right = has_missing.then(|| scan_without_first(candidates, &self.terms, interest));
+
+        for (lane, feature) in features {
             let better_right = missing_right.as_ref().filter(|peaks| peaks.scores[lane] > missing_left.scores[lane]);
             let peaks = better_right.unwrap_or(&missing_left);
             let (score, step) = (peaks.scores[lane], peaks.steps[lane] as usize);
-            live |= score != INVALID;
-            if beats(score, feature, self.best) && criterion.allows(self.key, feature) {
+            if score >= interest.floor && beats(score, feature, self.best) && criterion.allows(key, feature) {
                 let missing = if has_missing { candidates[0].lane(lane) } else { Cell::default() };
-                let (last_left, left) = (step as u8 + u8::from(!block.has_missing), candidates[step].lane(lane));
-                let (rule, left) = match better_right {
-                    Some(_) => (Rule::AboveOrMissing(last_left), left - missing),
-                    None if missing.mass != 0 => (Rule::Above(last_left), left),
-                    None => (criterion.rule_without_missing(last_left, left, self.terms.total), left),
-                };
+                let left = candidates[step].lane(lane) - if better_right.is_some() { missing } else { Cell::default() };
+                let (last_left, missing_right) =
+                    (step as u8 + u8::from(!block.has_missing), (missing.mass != 0).then_some(better_right.is_some()));
+                let rule = criterion.threshold_rule(last_left, missing_right, left, self.terms.total);
                 *self.best = Some(Candidate { score, feature, rule, left });
             }
         }
-        self.sums.live[index] = live;
+        self.sums.live[index] = missing_left.splittable | missing_right.map_or(0, |peaks| peaks.splittable) != 0;
     }
 
     fn judge_categories(&mut self, criterion: &Criterion, group: &Group) {
+        let Some(key) = self.key else { return };
         let mut rest = &self.sums.categories[..];
         for slot in &group.categories {
             let cells = rest.split_off(..slot.height).unwrap_or_default();
-            if criterion.allows(self.key, slot.feature) {
+            if criterion.allows(key, slot.feature) {
                 let found =
                     categories::split(criterion, slot.feature, (slot.first_bin, cells), self.terms.total, self.best);
                 keep_better(self.best, found);
@@ -68,21 +89,20 @@ impl Search<'_> {
 
 /// Searches a group, and leaves its histogram zeroed.
 ///
-/// `histogram` was filled from rows that sum to `total`: those of `node`, which may itself be too small to search.
-/// `sibling` comes in holding the parent's sums.
+/// `histogram` was filled from the rows of `node`. `sibling` comes in holding the parent's sums.
 pub fn search<'a>(
     criterion: &Criterion,
     group: &Group,
-    (histogram, total): (&mut [Bin], Cell),
-    mut node: Option<Search<'a>>,
+    histogram: &mut [Bin],
+    mut node: Search<'a>,
     mut sibling: Option<Search<'a>>,
 ) {
-    if let Some(Search { sums, .. }) = &mut node {
-        sums.candidates.resize(sums.candidates.len().max(group.candidates()), Lefts::default());
-        sums.categories.resize(group.category_cells(), Cell::default());
-        sums.live.clear();
-        sums.live.resize(group.blocks.len(), false);
-    }
+    let Sums { candidates, categories, live, .. } = &mut *node.sums;
+    candidates.resize(candidates.len().max(group.candidates()), Lefts::default());
+    categories.resize(group.category_cells(), Cell::default());
+    live.clear();
+    live.resize(group.blocks.len(), false);
+    let total = node.terms.total;
     let cells: &mut [Cell] = bytemuck::cast_slice_mut(histogram);
     unpack(group, cells);
 
@@ -92,9 +112,7 @@ pub fn search<'a>(
         if let Some(omitted) = slot.omitted {
             cells[usize::from(omitted - slot.first_bin)] = total - cells.iter().copied().sum();
         }
-        if let Some(node) = &mut node {
-            node.sums.categories[at..at + slot.height].copy_from_slice(cells);
-        }
+        node.sums.categories[at..at + slot.height].copy_from_slice(cells);
         if let Some(sibling) = &mut sibling {
             sibling.sums.categories[at..].iter_mut().zip(&*cells).for_each(|(parent, &cell)| *parent -= cell);
         }
@@ -108,17 +126,12 @@ pub fn search<'a>(
             clear(bins);
             continue;
         }
-        let [own, other] = [&mut node, &mut sibling].map(|search| {
-            search.as_mut().map(|search| (&mut search.sums.candidates[block.candidates.clone()], &search.terms))
-        });
-        let peaks = accumulate(bins, total, block.omitted.as_ref(), own, other);
-        for (search, peaks) in [&mut node, &mut sibling].into_iter().zip(peaks) {
-            if let (Some(search), Some(peaks)) = (search, peaks) {
-                search.judge_block(criterion, index, block, peaks);
-            }
-        }
+        let parent = sibling.as_mut().map(|parent| parent.sums.of_block(block));
+        accumulate(bins, total, block.omitted.as_ref(), node.sums.of_block(block), parent);
+        node.judge_block(criterion, index, block);
+        sibling.iter_mut().for_each(|sibling| sibling.judge_block(criterion, index, block));
     }
-    [node, sibling].iter_mut().flatten().for_each(|search| search.judge_categories(criterion, group));
+    [Some(node), sibling].iter_mut().flatten().for_each(|search| search.judge_categories(criterion, group));
 
     if let Source::Dense { unpacked_bins, .. } = &group.source {
         unpacked_bins.iter().for_each(|bins| clear(&mut histogram[bins.clone()]));

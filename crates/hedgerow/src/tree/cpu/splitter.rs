@@ -39,7 +39,7 @@ struct Scratch {
     /// All zeros between tasks.
     histograms: Vec<Bin>,
     /// The sums of a node that does not keep its own.
-    passing: Sums,
+    passing: Option<Sums>,
 }
 
 /// Buffers that go from tree to tree.
@@ -53,10 +53,10 @@ pub struct Workspace {
     kept: foldhash::HashMap<usize, (usize, NodeSums)>,
 }
 
-/// A node that a job searches.
-struct Searched {
+/// One of the nodes of a job.
+struct Member {
     node: usize,
-    key: Key,
+    search: Option<Key>,
     /// `None` if the node will not keep its sums.
     sums: Option<NodeSums>,
     /// Where the answer goes in the batch's.
@@ -67,11 +67,10 @@ struct Searched {
 
 /// One histogram to fill, and what follows from it.
 struct Job {
-    node: usize,
     rows: usize,
-    own: Option<Searched>,
+    own: Member,
     /// It comes with the parent's sums, and with its total.
-    sibling: Option<(Searched, Cell)>,
+    sibling: Option<(Member, Cell)>,
 }
 
 /// The histograms of some parts of a node's rows, their total, and the number of parts.
@@ -106,11 +105,12 @@ impl<'a> CpuSplitter<'a> {
         Ok(Self { bins, pairs: pairs.as_flattened(), partitions, workspace, team, capacity, fewest_rows_kept })
     }
 
-    /// A node to search that does not inherit its parent's sums.
-    fn searched(&mut self, node: usize, rows: usize, key: Key, answer: usize) -> Searched {
+    /// A job that fills a node's histogram. `answer` is where the node's best split goes.
+    fn job(&mut self, node: usize, rows: usize, search: Option<Key>, answer: usize) -> Job {
         let fresh = || self.bins.layout.groups.iter().map(|_| Mutex::default()).collect();
-        let sums = (rows >= self.fewest_rows_kept).then(|| self.workspace.spare_sums.pop().unwrap_or_else(fresh));
-        Searched { node, key, sums, answer, found: Mutex::default() }
+        let keeps_sums = search.is_some() && rows >= self.fewest_rows_kept;
+        let sums = keeps_sums.then(|| self.workspace.spare_sums.pop().unwrap_or_else(fresh));
+        Job { rows, own: Member { node, search, sums, answer, found: Mutex::default() }, sibling: None }
     }
 
     /// Carries out jobs, keeps the sums of the nodes that they searched, and passes on what was found.
@@ -120,7 +120,7 @@ impl<'a> CpuSplitter<'a> {
         jobs: Vec<Job>,
         mut answer: impl FnMut(usize, Cell, Option<Candidate>),
     ) -> Result<()> {
-        let sizes: Vec<_> = jobs.iter().map(|job| (job.node, job.rows)).collect();
+        let sizes: Vec<_> = jobs.iter().map(|job| (job.own.node, job.rows)).collect();
         let Schedule { tasks, meetings } = Schedule::new(&self.bins.layout, &self.partitions, &sizes, self.team.size());
         let meetings: Vec<Meeting> = (0..meetings).map(|_| Mutex::default()).collect();
         self.team.run(tasks.len(), |task, member| {
@@ -131,14 +131,13 @@ impl<'a> CpuSplitter<'a> {
         });
         self.team.check()?;
 
-        for searched in
-            jobs.into_iter().flat_map(|job| job.own.into_iter().chain(job.sibling.map(|(searched, _)| searched)))
+        for member in jobs.into_iter().flat_map(|job| [Some(job.own), job.sibling.map(|(member, _)| member)]).flatten()
         {
-            let (total, best) = std::mem::take(&mut *lock(&searched.found));
-            answer(searched.answer, total, best);
+            let (total, best) = std::mem::take(&mut *lock(&member.found));
+            answer(member.answer, total, best);
             self.workspace
                 .kept
-                .extend(searched.sums.map(|sums| (searched.node, (criterion.scale.rows(total) as usize, sums))));
+                .extend(member.sums.map(|sums| (member.node, (criterion.scale.rows(total) as usize, sums))));
         }
         if self.workspace.kept.len() > self.capacity {
             let mut by_size: Vec<_> = self.workspace.kept.iter().map(|(&node, &(rows, _))| (rows, node)).collect();
@@ -150,14 +149,15 @@ impl<'a> CpuSplitter<'a> {
 
     fn work(&self, criterion: &Criterion, task: &Task, job: &Job, meetings: &[Meeting], scratch: &mut Scratch) {
         let (Bins { layout, row_major, .. }, Scratch { rows, pass, histograms, passing }) = (self.bins, scratch);
+        let passing = passing.get_or_insert_with(Sums::passing);
         let (panel, groups) = (layout.panels[task.panel].clone(), task.groups.clone());
         let origin = Origin { layout, row_major, pairs: self.pairs, scale: criterion.scale, panel, groups };
         let size = layout.groups[task.groups.clone()].iter().map(|group| group.bins).max().unwrap_or(0);
         histograms.resize(histograms.len().max(size * task.groups.len()), Bin::default());
         let partitions = &self.partitions[task.shards.clone()];
-        let count: usize = partitions.iter().map(|partition| partition.count(job.node)).sum();
+        let count: usize = partitions.iter().map(|partition| partition.count(job.own.node)).sum();
         rows.resize(rows.len().max(count + LIST_SLACK), 0);
-        partitions.iter().fold(0, |listed, partition| listed + partition.list(job.node, &mut rows[listed..]));
+        partitions.iter().fold(0, |listed, partition| listed + partition.list(job.own.node, &mut rows[listed..]));
         let rows = &rows[..count];
 
         if rows.len() <= PASS && task.meeting.is_none() {
@@ -221,23 +221,26 @@ impl<'a> CpuSplitter<'a> {
         (histogram, total): (&mut [Bin], Cell),
         passing: &mut Sums,
     ) {
-        let nodes =
-            [job.own.as_ref().map(|own| (own, total)), job.sibling.as_ref().map(|(sibling, total)| (sibling, *total))];
-        // Starting from the best so far lets a search skip what cannot beat it.
-        let mut states = nodes.map(|node| {
-            node.map(|(node, total)| {
-                (node, total, node.sums.as_ref().map(|sums| lock(&sums[group])), lock(&node.found).1.clone())
-            })
+        // Starting from the best so far lets a search pass over what cannot beat it.
+        let mut best = [Some(&job.own), job.sibling.as_ref().map(|(member, _)| member)]
+            .map(|member| lock(&member?.found).1.clone());
+        let mut own_sums = job.own.sums.as_ref().map(|sums| lock(&sums[group]));
+        let mut parent_sums = job.sibling.as_ref().and_then(|(member, _)| Some(lock(&member.sums.as_ref()?[group])));
+        let [own_best, sibling_best] = &mut best;
+        let sums = own_sums.as_deref_mut().unwrap_or(passing);
+        let own = Search { sums, terms: criterion.terms(total), key: job.own.search, best: own_best };
+        let sibling = job.sibling.as_ref().zip(parent_sums.as_deref_mut()).map(|((member, total), sums)| Search {
+            sums,
+            terms: criterion.terms(*total),
+            key: member.search,
+            best: sibling_best,
         });
-        let mut passing = Some(passing);
-        let [own, sibling] = states.each_mut().map(|state| {
-            let (node, total, sums, best) = state.as_mut()?;
-            let sums = sums.as_deref_mut().or_else(|| passing.take())?;
-            Some(Search { sums, terms: criterion.terms(*total), key: node.key, best })
-        });
-        search(criterion, &self.bins.layout.groups[group], (histogram, total), own, sibling);
-        for (node, total, _, best) in states.into_iter().flatten() {
-            let found = &mut *lock(&node.found);
+        search(criterion, &self.bins.layout.groups[group], histogram, own, sibling);
+
+        let members =
+            [(&job.own, total)].into_iter().chain(job.sibling.as_ref().map(|(member, total)| (member, *total)));
+        for ((member, total), best) in members.zip(best) {
+            let found = &mut *lock(&member.found);
             found.0 = total;
             keep_better(&mut found.1, best);
         }
@@ -247,7 +250,7 @@ impl<'a> CpuSplitter<'a> {
 impl Splitter for CpuSplitter<'_> {
     fn root(&mut self, criterion: &Criterion, search: Key) -> Result<(Cell, Option<Candidate>)> {
         let rows = self.partitions.iter().map(|partition| partition.count(0)).sum();
-        let job = Job { node: 0, rows, own: Some(self.searched(0, rows, search, 0)), sibling: None };
+        let job = self.job(0, rows, Some(search), 0);
         let mut found = Default::default();
         self.run(criterion, vec![job], |_, total, best| found = (total, best))?;
         Ok(found)
@@ -265,29 +268,17 @@ impl Splitter for CpuSplitter<'_> {
         }
 
         let mut jobs = Vec::new();
-        for (at, Expansion { parent, children, .. }) in batch.iter().enumerate() {
-            let small = usize::from(rows(children[1].total) < rows(children[0].total));
-            let [small, large] = [small, 1 - small].map(|side| (children[side], 2 * at + side));
-            let inherited = self.workspace.kept.remove(parent).zip(large.0.search).map(|((_, sums), key)| {
-                (
-                    Searched { node: large.0.node, key, sums: Some(sums), answer: large.1, found: Mutex::default() },
-                    large.0.total,
-                )
-            });
-            let mut job = |(Child { node, total, search }, answer), sibling| Job {
-                node,
-                rows: rows(total),
-                own: search.map(|key| self.searched(node, rows(total), key, answer)),
-                sibling,
-            };
-            match inherited {
-                Some(_) => jobs.push(job(small, inherited)),
-                None => jobs.extend(
-                    [small, large]
-                        .into_iter()
-                        .filter(|(child, _)| child.search.is_some())
-                        .map(|child| job(child, None)),
-                ),
+        for (at, expansion) in batch.iter().enumerate() {
+            let [small, large] =
+                expansion.by_size(&criterion.scale).map(|side| (expansion.children[side], 2 * at + side));
+            let inherited = self.workspace.kept.remove(&expansion.parent);
+            let mut job = |(Child { node, total, search }, answer)| self.job(node, rows(total), search, answer);
+            if let Some((_, sums)) = inherited {
+                let (Child { node, total, search }, answer) = large;
+                let sibling = Member { node, search, sums: Some(sums), answer, found: Mutex::default() };
+                jobs.push(Job { sibling: Some((sibling, total)), ..job(small) });
+            } else {
+                jobs.extend([small, large].into_iter().filter(|(child, _)| child.search.is_some()).map(job));
             }
         }
         let mut answers = vec![[None, None]; batch.len()];
