@@ -97,7 +97,7 @@ def test_verbose_prints_every_so_many_rounds(abc, capsys):
     [
         ({"learning_rate": 0}, "learning_rate must be a number above 0"),
         ({"learning_rate": float("nan")}, "learning_rate must be"),
-        ({"learning_rate": 9, "preset": "plain"}, "learning_rate of 9 makes training diverge"),
+        ({"learning_rate": 2.5, "preset": "plain"}, "learning_rate of 2.5 makes training diverge"),
         ({"max_leaf_nodes": 2.5}, "max_leaf_nodes must be a whole number"),
         ({"max_features": "half"}, "max_features must be"),
         ({"loss": "log_loss"}, "does not apply to regression"),

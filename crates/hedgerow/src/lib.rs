@@ -23,8 +23,13 @@
 
 mod error;
 mod features;
+#[cfg(not(feature = "kernel-benchmarks"))]
 #[allow(unsafe_code)]
 mod kernel;
+#[cfg(feature = "kernel-benchmarks")]
+#[allow(unsafe_code)]
+#[doc(hidden)]
+pub mod kernel;
 mod learner;
 mod loss;
 mod metric;

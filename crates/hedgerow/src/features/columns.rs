@@ -77,9 +77,11 @@ impl Columns {
 
         let shard_rows = shard_rows(rows.len(), team.size(), places.len() > dense_features);
         let (shards, stride) = (ranges(rows.len(), shard_rows), shard_rows + PADDING);
+        // Dense columns go a tile at a time, since they may be interleaved in a matrix.
+        let step = if encoders.iter().all(Encoder::is_sparse) { shard_rows } else { TILE };
         let mut dense = Buffer::zeroed(shards.len() * dense_features * stride)?;
         team.try_map(shards.zip(dense.chunks_mut((dense_features * stride).max(1))), |(shard, bins), _| {
-            for tile in ranges(shard.len(), TILE) {
+            for tile in ranges(shard.len(), step) {
                 team.check()?;
                 for &(encoder, first) in &dense_encoders {
                     let positions = shard.start + tile.start..shard.start + tile.end;

@@ -76,30 +76,36 @@ impl Encoder<'_> {
         self.entry.features.clone()
     }
 
-    /// The cuts, if the column is sparse enough that only its stored values are worth looking at.
-    fn thin_cuts(&self) -> Option<&CutTable> {
-        match (&self.entry.lookup, self.reader.column.stored()) {
-            (Lookup::Cuts(cuts), Some(stored)) if stored * 32 < self.reader.column.len() => Some(cuts),
+    /// The cuts, if the column is sparse, so that only its stored values need looking at.
+    fn sparse_cuts(&self) -> Option<&CutTable> {
+        match &self.entry.lookup {
+            Lookup::Cuts(cuts) if self.is_sparse() => Some(cuts),
             _ => None,
         }
     }
 
-    /// The bin of zero, if the column is thin: sparse, with hardly any stored values.
-    pub fn thin_default(&self) -> Option<u8> {
-        self.thin_cuts().map(|cuts| cuts.bin_of(0.0))
+    /// Finding a row in a sparse column costs a search, so those are best encoded many rows at a time.
+    pub fn is_sparse(&self) -> bool {
+        self.reader.column.stored().is_some()
     }
 
-    /// Visits the position and bin of each stored value of a thin column.
+    /// The bin of zero, if the column is thin: sparse, with hardly any stored values.
+    pub fn thin_default(&self) -> Option<u8> {
+        let is_thin = self.reader.column.stored()? * 32 < self.reader.column.len();
+        self.sparse_cuts().filter(|_| is_thin).map(|cuts| cuts.bin_of(0.0))
+    }
+
+    /// Visits the position and bin of each stored value of a sparse column.
     pub fn for_each_stored(&self, rows: &Rows, positions: Range<usize>, mut visit: impl FnMut(usize, u8)) {
-        if let Some(cuts) = self.thin_cuts() {
+        if let Some(cuts) = self.sparse_cuts() {
             self.reader.column.for_each_stored(rows, positions, |position, value| visit(position, cuts.bin_of(value)));
         }
     }
 
     /// Writes the bins of some positions: each feature's start `stride` bytes after the one before.
     pub fn encode(&self, rows: &Rows, positions: Range<usize>, bins: &mut [u8], stride: usize) {
-        if let Some(default) = self.thin_default() {
-            bins[..positions.len()].fill(default);
+        if let Some(cuts) = self.sparse_cuts() {
+            bins[..positions.len()].fill(cuts.bin_of(0.0));
             return self
                 .for_each_stored(rows, positions.clone(), |position, bin| bins[position - positions.start] = bin);
         }

@@ -9,10 +9,12 @@ use crate::params::Settings;
 /// Starting from the best constant, fits a step to the negative gradient and takes a fraction of it, round after round.
 pub fn boost<W: WeakLearner>(
     weak: &mut W,
+    baseline: &[f64],
     settings: &Settings,
     key: Key,
     monitor: &mut Monitor,
 ) -> Result<Vec<W::Step>> {
+    monitor.start(weak.start(baseline)?);
     let mut steps = Vec::new();
     for round in 0..settings.n_estimators {
         let mut step = weak.fit(key.child(round))?;

@@ -101,7 +101,7 @@ impl<'a> GradientBoosting<'a> {
         let problem = Problem {
             plan: &plan,
             loss,
-            baseline: &baseline,
+
             gradient_unit: gradient_unit(examples.targets, team)?,
             sample: RowSample { share: settings.subsample, method: settings.sampling },
             training: examples,
@@ -110,7 +110,7 @@ impl<'a> GradientBoosting<'a> {
         let mut trees =
             Trees { backend: Box::new(Cpu::new(problem, team)?), grower: grower(&settings, &plan, loss, &schema) };
         let mut monitor = Monitor::new(&settings, validation.as_ref().map(|(_, rows)| rows), &mut self.report);
-        let rounds = boost(&mut trees, &settings, key.child(1), &mut monitor)?;
+        let rounds = boost(&mut trees, &baseline, &settings, key.child(1), &mut monitor)?;
         drop(trees);
 
         let record = Training {

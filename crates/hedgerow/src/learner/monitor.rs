@@ -29,21 +29,27 @@ impl std::fmt::Display for Progress {
     }
 }
 
-/// A loss this many times the first round's can only come from steps that overshoot more each round.
-const DIVERGED: f64 = 1e12;
+/// A loss this many times the best constant's can only come from steps that overshoot more each round.
+const DIVERGED: f64 = 1e3;
 
 pub struct Monitor<'a> {
     settings: &'a Settings,
     validation: Option<&'a Labelled>,
     report: &'a mut dyn FnMut(Progress),
     pub history: History,
+    /// The training loss of the best constant.
+    start: f64,
     /// The best validation score, negated if higher is better, and the number of rounds that gave it.
     best: Option<(f64, usize)>,
 }
 
 impl<'a> Monitor<'a> {
     pub fn new(settings: &'a Settings, validation: Option<&'a Labelled>, report: &'a mut dyn FnMut(Progress)) -> Self {
-        Self { settings, validation, report, history: History::default(), best: None }
+        Self { settings, validation, report, history: History::default(), start: 0.0, best: None }
+    }
+
+    pub fn start(&mut self, losses: Losses) {
+        self.start = losses.training;
     }
 
     /// Records a round. It asks for the validation rows' predictions only if a metric needs them.
@@ -57,9 +63,7 @@ impl<'a> Monitor<'a> {
         self.history.training_loss.push(losses.training);
         self.history.validation_loss.extend(losses.validation);
         let round = self.history.training_loss.len();
-        if !losses.training.is_finite()
-            || losses.training > DIVERGED * self.history.training_loss[0].max(f64::MIN_POSITIVE)
-        {
+        if !losses.training.is_finite() || losses.training > DIVERGED * self.start {
             return Err(Error::parameter(
                 "learning_rate",
                 format!("of {learning_rate} makes training diverge; lower it"),

@@ -9,6 +9,9 @@ pub trait WeakLearner {
     /// What one round adds to the model.
     type Step;
 
+    /// Gives every row the same scores.
+    fn start(&mut self, baseline: &[f64]) -> Result<Losses>;
+
     /// Approximates the step that would most lower the loss from the current scores.
     fn fit(&mut self, round: Key) -> Result<Self::Step>;
 
@@ -27,6 +30,10 @@ pub struct Trees<'a> {
 
 impl WeakLearner for Trees<'_> {
     type Step = Vec<Tree>;
+
+    fn start(&mut self, baseline: &[f64]) -> Result<Losses> {
+        self.backend.add(&Tree::constants(baseline))
+    }
 
     fn fit(&mut self, round: Key) -> Result<Vec<Tree>> {
         self.backend.grow(&self.grower, round)

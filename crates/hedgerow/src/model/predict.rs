@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
 use super::{Dataset, Label, Labelled, Model};
-use crate::features::Codebook;
+use crate::features::{Codebook, Encoder};
 use crate::kernel::route::Split;
 use crate::kernel::{TILE, Tile};
 use crate::loss::Link;
@@ -101,8 +101,7 @@ impl Model {
         write: impl Fn(BinnedTile, &mut [T]) + Sync,
     ) -> Result<()> {
         let encoders = self.codebook.get_or_init(|| Codebook::new(&self.parts.features)).bind(self.schema(), table)?;
-        // Finding its place in a sparse column costs a search, so those are binned several tiles at a time.
-        let has_sparse = table.columns().iter().any(|column| column.stored().is_some());
+        let has_sparse = encoders.iter().any(Encoder::is_sparse);
         let tiles = if has_sparse { rows.len().div_ceil(TILE).clamp(1, 8) } else { 1 };
         let buffers: Vec<Mutex<Vec<Tile<u8>>>> = (0..team.size()).map(|_| Mutex::default()).collect();
         team.try_map(out.chunks_mut(tiles * TILE * width).enumerate(), |(batch, out), member| {

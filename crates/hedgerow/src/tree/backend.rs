@@ -25,8 +25,7 @@ pub struct Examples<'a> {
 pub struct Problem<'a> {
     pub plan: &'a [Feature],
     pub loss: &'a dyn Loss,
-    /// Every row's scores before the first tree.
-    pub baseline: &'a [f64],
+
     /// A power of two that brings gradients near 1.
     pub gradient_unit: f64,
     pub sample: RowSample,
@@ -49,12 +48,12 @@ pub fn add_up_tiles<'a>(mut tiles: impl Iterator<Item = &'a [f64]>, rows: usize)
     (totals[0] / rows as f64, totals[1..].as_chunks().0.to_vec())
 }
 
-/// Owns the bins, scores and gradients.
+/// Owns the bins, scores and gradients. The scores start at zero.
 pub trait Backend {
     /// Has the grower grow a tree for each output, on the gradients at the current scores.
     fn grow(&mut self, grower: &Grower, round: Key) -> Result<Vec<Tree>>;
 
-    /// Adds trees to the scores.
+    /// Adds a tree to each output's scores, and works out the gradients there.
     fn add(&mut self, trees: &[Tree]) -> Result<Losses>;
 
     /// The validation rows' predictions, row after row.

@@ -34,7 +34,7 @@ pub struct Tree {
 
 impl Tree {
     /// For each output, a tree of one leaf that adds a constant.
-    fn constants(values: &[f64]) -> Vec<Self> {
+    pub fn constants(values: &[f64]) -> Vec<Self> {
         let tree = |(first_output, &value)| Self {
             first_output,
             splits: vec![],

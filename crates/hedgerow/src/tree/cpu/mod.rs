@@ -39,7 +39,7 @@ pub struct Cpu<'a> {
 
 impl<'a> Cpu<'a> {
     pub fn new(problem: Problem<'a>, team: &'a Team<'a>) -> Result<Self> {
-        let Problem { plan, loss, baseline, training, validation, .. } = problem;
+        let Problem { plan, loss, training, validation, .. } = problem;
         let columns = Columns::encode(training.encoders, training.rows, team)?;
         let layout = Layout::new(plan, &columns, team)?;
         let row_major = RowMajor::new(&columns, &layout, team)?;
@@ -47,7 +47,7 @@ impl<'a> Cpu<'a> {
             let columns = Columns::encode(examples.encoders, examples.rows, team)?;
             Ok((columns, Scores::new(examples, loss)?))
         });
-        let mut backend = Self {
+        Ok(Self {
             problem,
             team,
             training: Scores::new(training, loss)?,
@@ -56,9 +56,7 @@ impl<'a> Cpu<'a> {
             magnitudes: Vec::new(),
             workspaces: (0..team.size()).map(|_| Mutex::default()).collect(),
             bins: Bins { columns, layout, row_major },
-        };
-        backend.add(&Tree::constants(baseline))?;
-        Ok(backend)
+        })
     }
 
     /// How many of a round's trees are grown side by side, one a thread. The others are shared by all threads.

@@ -291,7 +291,11 @@ impl Splitter for CpuSplitter<'_> {
     }
 
     fn lookahead(&self, remaining: usize) -> usize {
-        // With a panel for every thread, one node is work enough.
-        if self.team.size() <= self.bins.layout.panels.len() { 1 } else { remaining.div_ceil(4).min(self.capacity / 4) }
+        // With several panels for every thread, one node is work enough.
+        if self.team.size() == 1 || 4 * self.team.size() <= self.bins.layout.panels.len() {
+            1
+        } else {
+            remaining.div_ceil(4).min(self.capacity / 4)
+        }
     }
 }
