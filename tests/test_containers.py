@@ -133,6 +133,41 @@ def test_levels_are_matched_by_value(rng, declared):
 
 
 @pytest.mark.parametrize(
+    ("trained", "served"),
+    [
+        (["01", "02", "10"], [1, 2, 10]),
+        (["1.50", "2.50", "3.00"], [1.5, 2.5, 3]),
+        (["a", "b", "c"], [" a", "b ", "c"]),
+        (np.float32([0.1, 0.2, 0.4]), [0.1, 0.2, 0.4]),
+        (pd.Categorical([1e-5, 3e-7, 2]), ["1e-05", "3e-07", "2.0"]),
+        (
+            pd.Categorical(datetime.date(2024, 1, day) for day in (1, 2, 3)),
+            np.arange("2024-01-01", "2024-01-04", dtype="M8"),
+        ),
+    ],
+)
+def test_levels_survive_another_programs_spelling(trained, served):
+    X = pd.concat([pd.DataFrame({"k": trained})] * 20)
+    model = GradientBoostingRegressor(categorical_features=["k"]).fit(X, [0, 10, 20] * 20)
+    assert model.predict({"k": served}) == pytest.approx([0, 10, 20], abs=0.1)
+
+
+def test_codes_are_refused_where_the_levels_are_text(mixed):
+    X, y = mixed
+    with pytest.raises(ValueError, match='column "plan" holds numbers, but the model\'s levels are text'):
+        fit(X, y).predict(X.assign(plan=1))
+
+
+def test_a_row_in_any_form(abc):
+    X, y = abc
+    model, row = fit(X, y), X.assign(b=np.nan).iloc[0]
+    for form in [row[::-1]], pl.DataFrame([dict(row) | {"b": None}]), dict(row) | {"tags": ["x", "y"]}:
+        assert model.predict(form) == model.predict([row.to_numpy()])
+    with pytest.raises(TypeError, match="not LazyFrame"):
+        model.predict(pl.from_pandas(X).lazy())
+
+
+@pytest.mark.parametrize(
     "labels",
     [np.array([3, 0, 1], np.int8), np.array([10.0, -2.0, 9.0]), np.array([True, False]), np.array(["b", "a", "10"])],
     ids=str,

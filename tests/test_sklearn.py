@@ -47,3 +47,13 @@ def test_fitted_attributes_and_pickling(mixed):
     assert [field.kind for field in model.model_.schema] == ["number", "number", "category", "boolean", "time"]
     assert np.array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
     assert not hasattr(model.fit(X[["count"]].to_numpy(), y), "feature_names_in_")
+
+
+def test_a_subclass_with_its_own_constructor(abc):
+    class Stumps(GradientBoostingRegressor):
+        def __init__(self, count=5):
+            super().__init__(preset="plain", n_estimators=count, max_depth=1)
+            self.count = count
+
+    nodes = Stumps(count=3).fit(*abc).model_.nodes()
+    assert nodes["is_leaf"].sum() == 6

@@ -175,3 +175,9 @@ def test_rows_are_held_out_class_by_class(abc):
     model = GradientBoostingClassifier(validation_fraction=0.25).fit(X, np.arange(400) < 20).model_
     assert model.training()["validation_rows"] == 100
     assert model.baseline == pytest.approx(np.log(15 / 285))
+
+
+def test_the_loss_breaks_ties_in_the_score(rng):
+    X = rng.standard_normal((3000, 3))
+    y = rng.random(3000) < 0.1 * (X[:, 0] > 1)
+    assert GradientBoostingClassifier(scoring="accuracy").fit(X, y).n_iter_ > 5

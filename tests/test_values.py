@@ -86,6 +86,14 @@ def test_a_value_that_a_sample_would_miss_gets_its_bin():
     assert stump(min_samples_leaf=20).fit(X, X[:, 0]).predict([[0], [1]]) == pytest.approx([0, 1], abs=1e-6)
 
 
+def test_rare_levels_of_a_column_with_few_get_their_bins():
+    X, y = pd.DataFrame({"k": list("abcd")}), [1, 5, 9, 12]
+    assert stump().set_params(max_leaf_nodes=4).fit(X, y).predict(X) == pytest.approx(y)
+    tall = pd.DataFrame({"k": pd.Categorical.from_codes(np.repeat(range(4), [30, 30, 500_000, 500_000]), X.k)})
+    model = stump(min_samples_leaf=20).fit(tall, tall.k == "a")
+    assert model.predict({"k": ["a", "b", "unseen"]}) == pytest.approx([1, 0, 0], abs=1e-6)
+
+
 def test_six_rows_give_the_numbers_worked_by_hand():
     X, y = np.arange(6)[:, None], np.array([1, 2, 3, 10, 11, 15])
     # The mean is 7. The best stump leaves residuals of -5 and +5 on average, of which a tenth is taken.

@@ -88,7 +88,8 @@ class _GradientBoosting(BoostingParams):
         return tags
 
     def _core_params(self) -> dict[str, Any]:
-        params: dict[str, Any] = self.get_params()
+        # Not `get_params`, which describes a subclass's own constructor.
+        params = {name: getattr(self, name) for name in BoostingParams._get_param_names()}
         if isinstance(self.random_state, np.random.RandomState):
             params["random_state"] = self.random_state.randint(2**31)
         if isinstance(self.verbose, bool):
@@ -135,8 +136,10 @@ class GradientBoostingClassifier(ClassifierMixin, _GradientBoosting):
 
     def _adopt_target(self, y: Any) -> None:
         classes, dtype = np.asarray(self.model_.classes), getattr(y, "dtype", None)
-        if isinstance(dtype, np.dtype) and dtype.kind in "iufS":
+        if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
             classes = classes.astype(dtype)
+        elif getattr(dtype, "kind", None) == "S":
+            classes = np.char.encode(classes)
         elif classes.dtype.kind == "U" and getattr(dtype, "kind", None) != "U":
             classes = classes.astype(object)
         self.classes_ = self.model_.classes = classes
@@ -150,6 +153,8 @@ def _flat_target(y: Any) -> Any:
     """The target with one dimension, and with labels of the user's own type."""
     if hasattr(y, "categories") or (hasattr(y, "cat") and is_instance(y, "pandas", "Series")):
         return np.asarray(y) if y.dtype.categories.dtype.kind in "biuf" else y
+    if is_instance(getattr(y, "type", None), "pyarrow", "DictionaryType"):
+        return y.cast(y.type.value_type)
     if hasattr(y, "__arrow_c_stream__") and len(getattr(y, "shape", ())) < 2:
         return y
     array = as_array(y)

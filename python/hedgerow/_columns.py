@@ -33,6 +33,7 @@ class Arrow(NamedTuple):
 Column = Numbers | Categories | Times | Arrow
 
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_NOT_IN_ARROW = {"Null", "Object", "Int128", "UInt128"}
 _NUMBER = (numbers.Real, decimal.Decimal, np.bool_)
 _TIME = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
@@ -68,6 +69,8 @@ def level(value: object) -> str:
         return str(value).lower()
     if isinstance(value, float | np.floating):
         return np.format_float_positional(value, trim="-")
+    if isinstance(value, str):
+        return str.__str__(value)  # An enum's value, and not its name.
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
@@ -75,6 +78,8 @@ def column(values: Any, name: str) -> Column:
     """Describes an array, a list or a series. `name` is what an error calls it."""
     if is_instance(values, "pandas", "Series") or is_instance(values, "pandas", "Index"):
         return _from_pandas(values, name)
+    if is_instance(values, "polars", "Series") and str(values.dtype) in _NOT_IN_ARROW:
+        return _from_objects(values.to_list(), name)
     if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
         return Arrow(values)
     array = as_array(values)
@@ -97,7 +102,7 @@ def _from_pandas(series: Any, name: str) -> Column:
         return column(series.to_numpy(), name)
     values = series.array
     if isinstance(dtype, pandas.CategoricalDtype):
-        if dtype.categories.dtype.kind in "Mm":
+        if dtype.categories.dtype.kind in "Mm" or dtype.categories.inferred_type in ("date", "time", "period"):
             return column(series.astype(dtype.categories.dtype), name)
         return Categories(values.codes, [level(value) for value in dtype.categories.tolist()])
     if isinstance(values, pandas.arrays.ArrowExtensionArray):

@@ -51,12 +51,20 @@ def table(X: Any, needed: Iterable[str] | None = None) -> Table:
     if hasattr(X, "__arrow_c_stream__") and not hasattr(X, "dtype"):
         return Arrow(X)
     if isinstance(X, Mapping):
-        is_one_row = not any(hasattr(value, "__len__") and not isinstance(value, str | bytes) for value in X.values())
-        return _from_columns(((name, [value] if is_one_row else value) for name, value in X.items()), needed)
-    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
-        names = dict.fromkeys(name for row in X for name in row)
+        return _from_columns(
+            ((name, values if _is_sequence(values) else [values]) for name, values in X.items()), needed
+        )
+    if isinstance(X, list | tuple) and X and all(hasattr(row, "keys") for row in X):
+        names = dict.fromkeys(name for row in X for name in row.keys())  # noqa: SIM118 (a Series iterates its values)
         return _from_columns(((name, [row.get(name) for row in X]) for name in names), needed)
-    return _from_array(as_array(X), needed)
+    array = as_array(X)
+    if array.ndim == 0 and array.dtype.kind == "O":
+        raise TypeError(f"X must be a frame, an array or a sparse matrix, not {type(X).__name__}")
+    return _from_array(array, needed)
+
+
+def _is_sequence(values: object) -> bool:
+    return hasattr(values, "__len__") and not isinstance(values, str | bytes)
 
 
 def width(described: Table) -> int | None:

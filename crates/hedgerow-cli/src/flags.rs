@@ -18,10 +18,11 @@ fn value(spec: &Spec, text: &str) -> Value {
         let number = || text.parse().ok().and_then(serde_json::Number::from_f64).map(Value::Number);
         serde_json::from_str(text).ok().or_else(number).unwrap_or_else(|| text.into())
     };
+    let column = |text: &str| Some(scalar(text)).filter(Value::is_u64).unwrap_or_else(|| text.into());
     let entry = |entry: &str| entry.rsplit_once('=').map(|(key, value)| (key.to_owned(), scalar(value)));
     match scalar(text) {
         json @ (Value::Array(_) | Value::Object(_)) => json,
-        _ if spec.rust_type.contains("Vec") => text.split(',').map(scalar).collect(),
+        _ if spec.rust_type.contains("Vec") => text.split(',').map(column).collect(),
         plain => text.split(',').map(entry).collect::<Option<_>>().map_or(plain, Value::Object),
     }
 }

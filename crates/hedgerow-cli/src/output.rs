@@ -18,6 +18,7 @@ pub fn printable(text: &str) -> String {
 /// Text that a spreadsheet shows as it is, and never runs as a formula.
 pub fn inert(text: &str) -> Cow<'_, str> {
     let formula = text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r'])
+        && text.len() > 1
         && text.trim().parse::<f64>().is_err();
     if formula { format!("'{text}").into() } else { text.into() }
 }

@@ -25,7 +25,7 @@ pub struct Evaluate {
 
 impl Evaluate {
     pub fn run(self) -> Result<()> {
-        let (model, source) = self.application.open()?;
+        let (model, source) = self.application.open(false)?;
         let target = self.target.or_else(|| model.training().target.clone());
         let target = target.context("the model does not know what its target was called; name it with --target")?;
         let labels = model.classes().map(|classes| Reading::Text(classes.iter().map(Label::to_string).collect()));

@@ -15,12 +15,26 @@ pub use inspect::Inspect;
 pub use predict::Predict;
 pub use train::Train;
 
-use crate::read::Source;
+use crate::read::{Decimal, Options, Source};
 
 fn load(path: &Path) -> Result<Model> {
     Model::load(path).map_err(|error| {
         if matches!(error, Error::Io { .. }) { error.into() } else { anyhow!("{}: {error}", path.display()) }
     })
+}
+
+/// How to read a CSV file.
+#[derive(clap::Args)]
+struct CsvFlags {
+    /// The decimal mark of a CSV file's numbers [default: what each column shows]
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<Decimal>,
+}
+
+impl CsvFlags {
+    fn options(&self, threads: usize) -> Options {
+        Options { threads, decimal: self.decimal, keeps_empty_rows: false }
+    }
 }
 
 /// The arguments of every command that applies a model to a file.
@@ -33,6 +47,8 @@ struct Application {
     /// The number of threads [default: every core]
     #[arg(long, value_name = "COUNT", allow_negative_numbers = true)]
     n_jobs: Option<i32>,
+    #[command(flatten)]
+    csv: CsvFlags,
 }
 
 impl Application {
@@ -42,8 +58,9 @@ impl Application {
         Ok(params.threads())
     }
 
-    fn open(&self) -> Result<(Model, Source)> {
-        Ok((load(&self.model)?, Source::open(&self.file, self.threads()?)?))
+    fn open(&self, keeps_empty_rows: bool) -> Result<(Model, Source)> {
+        let options = Options { keeps_empty_rows, ..self.csv.options(self.threads()?) };
+        Ok((load(&self.model)?, Source::open(&self.file, options)?))
     }
 
     fn predictor<'a>(&self, model: &'a Model) -> Result<Predictor<'a>> {

@@ -46,7 +46,7 @@ impl Predict {
         let create = |path| output::create(path, [model_path.as_path(), file.as_path()]);
         self.output.as_deref().map(create).transpose()?.map(|file| file.discard()).transpose()?;
 
-        let (model, source) = self.application.open()?;
+        let (model, source) = self.application.open(true)?;
         let mut header = source.listed(&self.keep)?;
         let features =
             source.features_for(&model, &header.iter().chain(&model.training().target).collect::<Vec<_>>())?;

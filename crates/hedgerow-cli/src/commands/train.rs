@@ -8,7 +8,7 @@ use hedgerow::table::Kind;
 use hedgerow::{ColumnId, Error, GradientBoosting, LossName, Metric, Model, Params, Task};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::summary;
+use super::{CsvFlags, summary};
 use crate::flags::ParamFlags;
 use crate::output;
 use crate::read::{Data, Reading, Request, Source, arrow};
@@ -39,6 +39,8 @@ pub struct Train {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    csv: CsvFlags,
+    #[command(flatten)]
     params: ParamFlags,
 }
 
@@ -52,11 +54,12 @@ impl Train {
     pub fn run(self) -> Result<()> {
         // Finds out now, and not after training, whether the model can be saved.
         output::create(&self.output, [&self.file].into_iter().chain(&self.valid).map(PathBuf::as_path))?.discard()?;
-        let source = Source::open(&self.file, self.params.0.threads())?;
+        let options = self.csv.options(self.params.0.threads());
+        let source = Source::open(&self.file, options)?;
         let (request, params) = self.request(&source)?;
         let data = source.read(&request)?;
         let task = self.task(&data)?;
-        let valid_source = self.valid.as_ref().map(|path| Source::open(path, params.threads())).transpose()?;
+        let valid_source = self.valid.as_ref().map(|path| Source::open(path, options)).transpose()?;
         let valid = valid_source.as_ref().map(|source| source.read(&read_alike(&request, &data))).transpose()?;
 
         let (started, verbose) = (Instant::now(), params.verbose);
@@ -118,6 +121,9 @@ impl Train {
         let names =
             source.names().iter().filter(is_feature).filter(|name| !name.is_empty() && !arrow::is_pandas_index(name));
         let features: Vec<_> = names.map(column).collect();
+        if source.names().contains(&String::new()) {
+            output::remark("note: a column without a name is left out");
+        }
         ensure!(!features.is_empty(), "{}: there is no column to learn from besides the target", self.file.display());
         let listed = features
             .iter()

@@ -1,139 +1,119 @@
-//! What the text of a cell means, and so what kind a column of text is.
+//! What the text of one cell means.
 
-use hedgerow::Column;
-use hedgerow::table::{Kind, time};
-
-use super::Reading;
-
-/// A cell that is at fault, and the rest of the sentence.
-pub struct Fault {
-    pub row: usize,
-    pub problem: String,
-}
-
-fn is_missing(text: &str) -> bool {
+pub fn is_missing(text: &str) -> bool {
     text.len() <= 4 && ["", "NA", "N/A", "#N/A", "NaN", "null", "?"].iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
 /// Digits after a leading zero make a code, such as a postcode, which must keep its zeros.
-fn is_code(text: &str) -> bool {
-    text.len() > 1 && text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit())
+pub fn is_code(text: &str) -> bool {
+    text.len() > 1 && text.starts_with('0') && is_digits(text)
 }
 
-/// A plain number, or NaN for a missing one. Anything else has to be looked at beside the rest of its column.
-#[inline]
-pub fn plain_number(text: &str) -> Option<f64> {
-    let text = text.trim_ascii();
-    text.parse().ok().filter(|_| !is_code(text)).or_else(|| is_missing(text).then_some(f64::NAN))
+/// How a file writes numbers, as far as is known.
+#[derive(Clone, Copy)]
+pub struct Notation {
+    pub decimal: Option<Decimal>,
+    /// Files with semicolons mostly come from places where a point separates thousands.
+    pub has_semicolons: bool,
 }
 
-fn boolean(text: &str) -> Option<f64> {
+impl Notation {
+    /// A plain number, or NaN for a missing one. Anything else has to be looked at beside the rest of its column.
+    #[inline]
+    pub fn plain_number(self, text: &str) -> Option<f64> {
+        let text = text.trim_ascii();
+        let is_doubtful = || match self.decimal {
+            None => self.has_semicolons && is_grouped(text, '.'),
+            Some(decimal) => decimal == Decimal::Comma && text.contains('.'),
+        };
+        text.parse().ok().filter(|_| !is_code(text) && !is_doubtful()).or_else(|| is_missing(text).then_some(f64::NAN))
+    }
+
+    /// A column's decimal mark: the one given, or else one that some cell has where it cannot separate thousands.
+    pub fn decimal_of<'a>(self, cells: impl Iterator<Item = &'a str> + Clone) -> Option<Decimal> {
+        let shows = |decimal: Decimal| {
+            let (mark, _) = decimal.marks();
+            cells.clone().any(|cell| cell.contains(mark) && !is_grouped(cell, mark) && decimal.parse(cell).is_some())
+        };
+        self.decimal.or_else(|| [Decimal::Point, Decimal::Comma].into_iter().find(|&decimal| shows(decimal)))
+    }
+
+    /// A number in a column that shows no decimal mark, if it has only one meaning.
+    pub fn unmarked(self, cell: &str) -> Option<f64> {
+        cell.parse().ok().filter(|_| !(self.has_semicolons && is_grouped(cell, '.')))
+    }
+}
+
+/// What separates a number's whole part from its fraction.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Decimal {
+    /// As in 1,234.5
+    Point,
+    /// As in 1.234,5
+    Comma,
+}
+
+impl Decimal {
+    /// The decimal mark, and the one that then separates thousands.
+    fn marks(self) -> (char, char) {
+        if self == Self::Point { ('.', ',') } else { (',', '.') }
+    }
+
+    pub fn parse(self, text: &str) -> Option<f64> {
+        let (mark, separator) = self.marks();
+        let (whole, fraction) = text.split_at(text.find(mark).unwrap_or(text.len()));
+        let is_well_formed =
+            !fraction.contains(separator) && (!whole.contains(separator) || is_grouped(whole, separator));
+        is_well_formed.then(|| text.replace(separator, "").replace(mark, ".").parse().ok())?
+    }
+}
+
+/// Whether text is a whole number with its thousands separated, as 1,234 may be.
+pub fn is_grouped(text: &str, separator: char) -> bool {
+    let Some((first, rest)) = text.trim_start_matches(['-', '+']).split_once(separator) else { return false };
+    is_digits(first)
+        && first.len() <= 3
+        && !first.starts_with('0')
+        && rest.split(separator).all(|group| group.len() == 3 && is_digits(group))
+}
+
+pub fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+pub fn boolean(text: &str) -> Option<f64> {
     ["false", "true"].iter().position(|word| text.eq_ignore_ascii_case(word)).map(|truth| truth as f64)
 }
 
-/// Whether a comma can only be a decimal point: it could not be separating thousands.
-fn has_decimal_comma(text: &str) -> bool {
-    let Some((whole, fraction)) = text.trim_start_matches(['-', '+']).split_once(',') else { return false };
-    text.replace(',', ".").parse::<f64>().is_ok() && (fraction.len() != 3 || whole.len() > 3 || whole.starts_with('0'))
+/// Whether text looks like a number in some dress: 1,234 or $5 or 12%.
+pub fn is_amount(text: &str) -> bool {
+    let amount = text.trim_start_matches(|c| "$€£¥ (+-−".contains(c)).trim_end_matches(|c| "$€£¥ )%\u{a0}".contains(c));
+    let is_address = amount.matches('.').count() > 1 && !amount.contains(',') && !is_grouped(amount, '.');
+    !is_address && amount.split([',', '.', '\'', ' ', '\u{a0}', '\u{202f}']).all(is_digits)
 }
 
-/// Whether text looks like a number or a date in some dress that is not read: 1,234 or $5 or 01/02/2024.
-fn is_dressed_up(text: &str) -> bool {
-    let amount = text.trim_matches(|c| "$€£¥% ()+-−\u{a0}".contains(c));
-    let date: Vec<_> = text.split([' ', 'T']).next().unwrap_or_default().split(['/', '.', '-']).collect();
-    let digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
-    let is_date = date.iter().all(|part| digits(part))
-        && matches!(
-            date.iter().map(|part| part.len()).collect::<Vec<_>>()[..],
-            [1 | 2, 1 | 2, 2 | 4] | [4, 1 | 2, 1 | 2]
-        );
-    is_date
-        || (amount.matches('.').count() < 2 || amount.contains(','))
-            && amount.split([',', '.', '\'', ' ', '\u{a0}', '\u{202f}']).all(digits)
+/// Whether text looks like a number with a unit, such as 39.5 mm.
+pub fn is_measure(text: &str) -> bool {
+    text.rsplit_once(' ').is_some_and(|(amount, unit)| is_amount(amount) && unit.chars().count() <= 6)
 }
 
-/// A column of text: its different cells, and which of them each row has.
-#[derive(Default)]
-pub struct Text {
-    pub cells: Vec<String>,
-    pub codes: Vec<u32>,
-}
-
-impl Text {
-    pub fn interpret(self, reading: &Reading) -> Result<Column<'static>, Fault> {
-        match reading {
-            Reading::As(kind) => self.parse(*kind),
-            Reading::Text(known) => Ok(self.into_categories(|cell| known.contains(cell))),
-            Reading::Inferred => match self.infer() {
-                Kind::Category => Ok(self.into_categories(|_| false)),
-                kind => self.parse(kind).map_err(|Fault { row, problem }| {
-                    let remedy = "correct it, or name the column in --categorical-features or --ignore";
-                    Fault { row, problem: format!("{problem}; {remedy}") }
-                }),
-            },
-        }
-    }
-
-    /// The kind that nearly all cells have. The stray ones are then errors: one typing slip must not quietly turn
-    /// a column of amounts into categories.
-    fn infer(&self) -> Kind {
-        let mut counts = vec![0; self.cells.len()];
-        self.codes.iter().for_each(|&code| counts[code as usize] += 1);
-        let present: Vec<(&str, usize)> =
-            self.cells.iter().map(|cell| cell.trim()).zip(counts).filter(|(cell, _)| !is_missing(cell)).collect();
-        let nearly_all = |passes: &dyn Fn(&str) -> bool| {
-            let (usual, stray): (Vec<&(&str, usize)>, Vec<_>) = present.iter().partition(|(cell, _)| passes(cell));
-            let rows = |cells: &[&(&str, usize)]| cells.iter().map(|(_, count)| count).sum::<usize>();
-            rows(&stray) * 9 <= rows(&usual) || stray.len() * 10 <= usual.len() && stray.len() <= 2
-        };
-        if present.is_empty() {
-            Kind::Number
-        } else if present.iter().all(|(cell, _)| boolean(cell).is_some()) {
-            Kind::Boolean
-        } else if present.iter().any(|(cell, _)| is_code(cell)) {
-            Kind::Category
-        } else if nearly_all(&|cell| time::parse(cell).is_some()) {
-            Kind::Time
-        } else if nearly_all(&|cell| cell.parse::<f64>().is_ok() || is_dressed_up(cell)) {
-            Kind::Number
+/// Whether text looks like a date in a spelling that is not read: 01/02/2024 or 31-Jan-2020.
+pub fn is_other_date(text: &str) -> bool {
+    const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+    let is_month =
+        |part: &str| part.get(..3).is_some_and(|start| MONTHS.iter().any(|month| start.eq_ignore_ascii_case(month)));
+    let digits = |part: &str| {
+        if is_digits(part) {
+            part.len()
+        } else if is_month(part) {
+            2
         } else {
-            Kind::Category
+            0
         }
-    }
-
-    fn parse(&self, kind: Kind) -> Result<Column<'static>, Fault> {
-        let cells = || self.cells.iter().map(|cell| cell.trim());
-        let decimal_comma = cells().any(has_decimal_comma) && !cells().any(|cell| cell.contains('.'));
-        let value = |cell: &str| match kind {
-            _ if is_missing(cell) => Some(f64::NAN),
-            Kind::Time => time::parse(cell),
-            _ if decimal_comma => cell.replace(',', ".").parse().ok(),
-            _ => cell.parse().ok().or_else(|| boolean(cell)),
-        };
-        let by_code: Vec<Option<f64>> = cells().map(value).collect();
-        let fault = |row: usize| {
-            let cell = self.cells[self.codes[row] as usize].trim();
-            let expected = match kind {
-                Kind::Time => "a date or time like 2024-01-31 or 2024-01-31 13:45:00",
-                Kind::Boolean => "true or false",
-                _ if is_dressed_up(cell) => "a number like 1234.5 or a date like 2024-01-31",
-                _ => "a number",
-            };
-            Fault { row, problem: format!("has {cell:?}, which is not {expected}") }
-        };
-        let values = self.codes.iter().enumerate().map(|(row, &code)| by_code[code as usize].ok_or_else(|| fault(row)));
-        let values = values.collect::<Result<Vec<f64>, _>>()?;
-        Ok(match kind {
-            Kind::Time => Column::times(values),
-            Kind::Boolean => Column::booleans(values),
-            _ => Column::numbers(values),
-        })
-    }
-
-    fn into_categories(mut self, is_known: impl Fn(&str) -> bool) -> Column<'static> {
-        self.cells.iter_mut().filter(|cell| !is_known(cell)).for_each(|cell| *cell = cell.trim().to_owned());
-        let missing: Vec<bool> = self.cells.iter().map(|cell| is_missing(cell) && !is_known(cell)).collect();
-        self.codes.iter_mut().filter(|code| missing[**code as usize]).for_each(|code| *code = u32::MAX);
-        Column::categories(self.codes, self.cells)
-    }
+    };
+    let lengths =
+        |parts: &mut dyn Iterator<Item = &str>| parts.filter(|part| !part.is_empty()).map(digits).collect::<Vec<_>>();
+    let first_word = lengths(&mut text.split(' ').next().unwrap_or_default().split(['/', '.', '-']));
+    let in_words = if text.split(' ').any(is_month) { lengths(&mut text.split([' ', ','])) } else { Vec::new() };
+    [first_word, in_words].iter().any(|lengths| matches!(lengths[..], [1 | 2, 1 | 2, 2 | 4] | [4, 1 | 2, 1 | 2]))
 }

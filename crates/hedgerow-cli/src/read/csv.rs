@@ -10,8 +10,9 @@ use hedgerow::Column;
 use hedgerow::table::Kind;
 use rayon::prelude::*;
 
-use super::cells::{Text, plain_number};
-use super::{Format, Reading};
+use super::cells::Notation;
+use super::text::Text;
+use super::{Format, Options, Reading};
 
 /// The text is parsed in parallel, in chunks of about this many bytes.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -19,6 +20,8 @@ const CHUNK_BYTES: usize = 1 << 20;
 pub struct Csv {
     text: String,
     delimiter: u8,
+    notation: Notation,
+    keeps_empty_rows: bool,
     names: Vec<String>,
     /// Where the line after the header starts.
     body: usize,
@@ -38,9 +41,9 @@ impl Piece {
     }
 
     #[inline]
-    fn push(&mut self, cell: &str) {
+    fn push(&mut self, cell: &str, notation: Notation) {
         match self {
-            Self::Numbers(numbers) => match plain_number(cell) {
+            Self::Numbers(numbers) => match notation.plain_number(cell) {
                 Some(number) => numbers.push(number),
                 None => *self = Self::Mixed,
             },
@@ -62,7 +65,7 @@ fn is_blank(record: &StringRecord) -> bool {
 }
 
 impl Csv {
-    pub fn open(file: impl Read) -> Result<Self> {
+    pub fn open(file: impl Read, options: Options) -> Result<Self> {
         let mut text = String::new();
         let mut decoder =
             encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
@@ -85,7 +88,8 @@ impl Csv {
         }
         let (names, body) =
             (header.iter().map(|name| name.trim().to_owned()).collect(), records.position().byte() as usize);
-        Ok(Self { text, delimiter, names, body })
+        let notation = Notation { decimal: options.decimal, has_semicolons: delimiter == b';' };
+        Ok(Self { text, delimiter, notation, keeps_empty_rows: options.keeps_empty_rows, names, body })
     }
 
     /// The number of the line on which the record at some byte begins.
@@ -129,7 +133,7 @@ impl Csv {
         let (mut records, mut record) = (reader(&self.text[bytes.clone()], self.delimiter), StringRecord::new());
         let mut start = bytes.start;
         while records.read_record(&mut record)? {
-            if record.len() == self.names.len() && (record.len() == 1 || !is_blank(&record)) {
+            if record.len() == self.names.len() && (self.keeps_empty_rows || !is_blank(&record)) {
                 visit(start, &record);
             } else if !is_blank(&record) {
                 bail!("line {} has {} cells, but the header has {}", self.line(start), record.len(), self.names.len());
@@ -145,7 +149,7 @@ impl Csv {
             let mut pieces: Vec<_> =
                 wanted.iter().map(|&(_, text)| if text { Piece::text() } else { Piece::Numbers(Vec::new()) }).collect();
             let push = |_, record: &StringRecord| {
-                pieces.iter_mut().zip(wanted).for_each(|(piece, &(at, _))| piece.push(&record[at]))
+                pieces.iter_mut().zip(wanted).for_each(|(piece, &(at, _))| piece.push(&record[at], self.notation))
             };
             self.for_each_record(chunk.clone(), push).map(|()| pieces)
         };
@@ -177,7 +181,7 @@ impl Csv {
         }
         text.cells.resize(known.len(), String::new());
         known.into_iter().for_each(|(cell, code)| text.cells[code as usize] = cell);
-        text.interpret(reading)
+        text.interpret(reading, self.notation)
             .map_err(|fault| anyhow!("{}, column {:?} {}", self.place(fault.row), self.names[*position], fault.problem))
     }
 }

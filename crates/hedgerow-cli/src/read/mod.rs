@@ -4,12 +4,14 @@ pub mod arrow;
 mod cells;
 mod csv;
 mod parquet;
+mod text;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
+pub use cells::Decimal;
 use foldhash::HashSet;
 use hedgerow::table::Kind;
 use hedgerow::{Column, Dataset, Error, Model, Table};
@@ -44,6 +46,15 @@ trait Format: Sync {
     fn place(&self, row: usize) -> String;
 }
 
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub threads: usize,
+    pub decimal: Option<Decimal>,
+    /// Whether a row of nothing but blank cells counts. It must when each row is to get a prediction; elsewhere it
+    /// is a spreadsheet's spacing.
+    pub keeps_empty_rows: bool,
+}
+
 /// An open CSV or Parquet file.
 pub struct Source {
     path: PathBuf,
@@ -74,18 +85,22 @@ impl Data {
 }
 
 impl Source {
-    pub fn open(path: &Path, threads: usize) -> Result<Self> {
+    pub fn open(path: &Path, options: Options) -> Result<Self> {
         let open = || -> Result<Box<dyn Format>> {
             let (mut file, mut start) = (File::open(path)?, Vec::new());
             file.by_ref().take(4).read_to_end(&mut start)?;
             Ok(if start == b"PAR1" {
                 Box::new(parquet::Parquet::open(path)?)
             } else {
-                Box::new(csv::Csv::open(start.chain(file))?)
+                Box::new(csv::Csv::open(start.chain(file), options)?)
             })
         };
         let format = open().with_context(|| path.display().to_string())?;
-        Ok(Self { path: path.into(), format, pool: rayon::ThreadPoolBuilder::new().num_threads(threads).build()? })
+        Ok(Self {
+            path: path.into(),
+            format,
+            pool: rayon::ThreadPoolBuilder::new().num_threads(options.threads).build()?,
+        })
     }
 
     pub fn names(&self) -> &[String] {
@@ -93,6 +108,8 @@ impl Source {
     }
 
     pub fn position(&self, name: &str) -> Result<usize> {
+        // A header's names are trimmed as they are read, but a model trained elsewhere may have kept the spaces.
+        let name = if self.names().iter().any(|other| other == name) { name } else { name.trim() };
         let mut matches = self.names().iter().enumerate().filter(|(_, other)| *other == name);
         match (matches.next(), matches.next()) {
             (Some((position, _)), None) => Ok(position),
@@ -130,6 +147,10 @@ impl Source {
                 "{}: it has {given} columns to predict from, but the model has {expected} without names",
                 self.path.display()
             );
+        }
+        let is_data = |(at, name): (usize, &String)| name.parse::<f64>().is_ok() && *name != at.to_string();
+        if fields[0].name.is_none() && self.names().iter().enumerate().any(is_data) {
+            bail!("{}: its first line holds numbers, but must be a header", self.path.display());
         }
         let feature = |(at, field): (usize, &hedgerow::table::Field)| {
             let reading = if field.kind == Kind::Category {

@@ -10,7 +10,7 @@ mod row_major;
 pub use columns::Columns;
 pub use encoder::{Codebook, Encoder};
 pub use layout::{Block, Group, Layout, Source};
-pub use plan::{Resolution, plan};
+pub use plan::plan;
 pub use row_major::RowMajor;
 use serde::{Deserialize, Serialize};
 

@@ -1,5 +1,7 @@
 //! Looks at each column and decides its features: cuts for numbers, levels for categories.
 
+use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -9,37 +11,33 @@ use crate::kernel::TILE;
 use crate::kernel::math::sortable;
 use crate::kernel::random::Key;
 use crate::kernel::search::CutTable;
-use crate::table::{Column, Level, Rows, Schema, Table, tally};
+use crate::table::{Column, Rows, Schema, Table, Tally, tally};
 use crate::threads::{Team, ranges};
 
 /// Cuts are placed by about this many rows: 64 a bin.
 const SAMPLE_ROWS: usize = 1 << 14;
 
-/// The most features of one categorical column. Its rarest levels beyond these share a bin.
-const MAX_LEVEL_FEATURES: usize = 64;
+/// The most levels of a column that have bins.
+const MAX_LEVELS: usize = 1 << 14;
 
-/// How finely columns are told apart.
-pub struct Resolution {
-    pub max_bins: usize,
-    /// A level with fewer rows has no bin of its own, which keeps ids and names out of the model.
-    pub min_level_rows: usize,
-}
+/// In a column of no more levels than this, even a level of one row has a bin: it is no column of ids.
+const FEW_LEVELS: usize = 8;
 
 /// The features of a table, in the order of their columns. A constant column has none.
-pub fn plan(table: &Table, schema: &Schema, rows: &Rows, resolution: &Resolution, team: &Team) -> Result<Vec<Feature>> {
+pub fn plan(table: &Table, schema: &Schema, rows: &Rows, max_bins: usize, team: &Team) -> Result<Vec<Feature>> {
     let sample = sample(rows);
     let columns = || table.columns().iter().zip(schema.fields()).enumerate();
     let mut surveys = team.map(columns(), |(_, (column, field))| {
-        (!field.categorical).then(|| Survey::of_sample(column, &sample, resolution.max_bins))
+        (!field.categorical).then(|| Survey::of_sample(column, &sample, max_bins))
     })?;
     if sample.len() < rows.len() {
         find_rare_values(table, rows, &mut surveys, team)?;
     }
     let binnings = team.try_map(columns().zip(surveys), |((position, (column, _)), survey), _| match survey {
-        Some(survey) => Ok(survey.binning(resolution.max_bins).into_iter().collect()),
+        Some(survey) => Ok(survey.binning(max_bins).into_iter().collect()),
         None => {
             let counts = tally(column, rows, &team.alone())?.map_err(|problem| table.fault(position, problem))?;
-            Ok(level_binnings(counts, resolution.min_level_rows))
+            Ok(level_binnings(counts, rows.len()))
         }
     })?;
     let features = binnings.into_iter().enumerate();
@@ -55,14 +53,24 @@ fn sample(rows: &Rows) -> Rows {
     }))
 }
 
-fn level_binnings(mut counts: Vec<(Level, usize)>, min_rows: usize) -> Vec<Binning> {
-    if counts.len() < 2 {
-        return Vec::new();
-    }
-    counts.retain(|&(_, count)| count >= min_rows);
-    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    let binning = |counts: &[(Level, usize)]| Binning::Levels(counts.iter().map(|(level, _)| level.clone()).collect());
-    counts.chunks(MAX_BINS).take(MAX_LEVEL_FEATURES).map(binning).collect()
+/// Levels without a bin of their own share bin 0, which keeps ids and names out of the model.
+fn level_binnings(counts: Tally, rows: usize) -> Vec<Binning> {
+    let fewest_rows = match counts.len() {
+        ..=1 => return Vec::new(),
+        2..=FEW_LEVELS => 1,
+        _ => 2,
+    };
+    let mut levels: Vec<_> = counts
+        .into_iter()
+        .filter(|&(_, count)| count >= fewest_rows)
+        .map(|(level, count)| (Reverse(count), level))
+        .collect();
+    levels.sort_unstable();
+    // Further features cost time in every node, so they are only for levels that are not vanishingly rare.
+    let common = levels.partition_point(|&(Reverse(count), _)| count * MAX_LEVELS >= rows);
+    levels.truncate(common.max(MAX_BINS));
+    let owned = |(_, level): &(_, Option<Cow<str>>)| level.as_deref().map(str::to_owned);
+    levels.chunks(MAX_BINS).map(|levels| Binning::Levels(levels.iter().map(owned).collect())).collect()
 }
 
 /// Infinities become the largest finite numbers, so that every cut is finite; -0 becomes 0.

@@ -7,7 +7,7 @@ use super::holdout::hold_out;
 use super::monitor::{Monitor, Progress};
 use super::weak::Trees;
 use super::{Task, preset, weights};
-use crate::features::{self, Codebook, Feature, Resolution};
+use crate::features::{self, Codebook, Feature};
 use crate::kernel::math::{larger, scale_to_bits};
 use crate::kernel::random::Key;
 use crate::loss::{self, Loss, Targets};
@@ -85,8 +85,7 @@ impl<'a> GradientBoosting<'a> {
         };
 
         let schema = Schema::of(data.table, settings.categorical_features.as_deref().unwrap_or_default())?;
-        let resolution = Resolution { max_bins: settings.max_bins, min_level_rows: (training.len() / 16_384).max(2) };
-        let plan = features::plan(data.table, &schema, &training.rows, &resolution, team)?;
+        let plan = features::plan(data.table, &schema, &training.rows, settings.max_bins, team)?;
         let codebook = Codebook::new(&plan);
         let prepare = |table, rows| {
             Ok((codebook.bind(&schema, table)?, weights::loss_weights(rows, class_factors.as_deref())?, rows))

@@ -32,6 +32,15 @@ impl std::fmt::Display for Progress {
 /// A loss this many times the best constant's can only come from steps that overshoot more each round.
 const DIVERGED: f64 = 1e3;
 
+/// The round that early stopping would keep.
+#[derive(Clone, Copy)]
+struct Best {
+    /// The validation score, negated if higher is better.
+    score: f64,
+    loss: f64,
+    round: usize,
+}
+
 pub struct Monitor<'a> {
     settings: &'a Settings,
     validation: Option<&'a Labelled>,
@@ -39,8 +48,7 @@ pub struct Monitor<'a> {
     pub history: History,
     /// The training loss of the best constant.
     start: f64,
-    /// The best validation score, negated if higher is better, and the number of rounds that gave it.
-    best: Option<(f64, usize)>,
+    best: Option<Best>,
 }
 
 impl<'a> Monitor<'a> {
@@ -76,9 +84,10 @@ impl<'a> Monitor<'a> {
             validation_loss: losses.validation,
         });
 
-        let Some((validation, mut score)) = self.validation.zip(losses.validation) else {
+        let Some((validation, loss)) = self.validation.zip(losses.validation) else {
             return Ok(ControlFlow::Continue(()));
         };
+        let mut score = loss;
         if let Some(metric) = scoring {
             let outcomes = Outcomes {
                 predictions: &predictions()?,
@@ -95,8 +104,11 @@ impl<'a> Monitor<'a> {
             self.history.validation_score.push(value);
             score = if metric.rises() { -value } else { value };
         }
-        if early_stopping && self.best.is_none_or(|(best, _)| score < best - tol * best.abs()) {
-            self.best = Some((score, round));
+        // The loss breaks ties, since accuracy can stand still for many rounds while the model improves.
+        let improves = |new: f64, old: f64| new < old - tol * old.abs();
+        let beats = |best: Best| improves(score, best.score) || (score <= best.score && improves(loss, best.loss));
+        if early_stopping && self.best.is_none_or(beats) {
+            self.best = Some(Best { score, loss, round });
         }
         Ok(if round - self.rounds_to_keep() >= n_iter_no_change {
             ControlFlow::Break(())
@@ -107,6 +119,6 @@ impl<'a> Monitor<'a> {
 
     /// The rounds up to the best under early stopping, and otherwise all.
     pub fn rounds_to_keep(&self) -> usize {
-        self.best.map_or(self.history.training_loss.len(), |(_, round)| round)
+        self.best.map_or(self.history.training_loss.len(), |best| best.round)
     }
 }

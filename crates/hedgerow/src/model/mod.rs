@@ -48,7 +48,7 @@ impl Model {
         Self { parts, codebook: OnceLock::new() }
     }
 
-    /// A model that keeps only the features, cuts and levels that its trees use.
+    /// A model that keeps only the columns and cuts that its trees use.
     pub(crate) fn compacted(mut parts: Parts) -> Self {
         compact::compact(&mut parts);
         Self::new(parts)
@@ -59,7 +59,7 @@ impl Model {
         &self.parts.schema
     }
 
-    /// The levels of a column that the trees tell apart from the rest. `None` is the missing level.
+    /// The levels of a column that the model knows. `None` is the missing level.
     pub fn levels(&self, column: usize) -> impl Iterator<Item = Option<&str>> {
         let first = self.parts.features.partition_point(|feature| feature.column < column);
         let features = self.parts.features[first..].iter().take_while(move |feature| feature.column == column);

@@ -73,7 +73,9 @@ impl Classes {
             }),
             Kind::Time => Err(Error::Data("the target holds dates or times, not class labels".into())),
         };
-        let mut labels = counts.into_iter().filter_map(|(level, _)| level).map(label).collect::<Result<Vec<_>>>()?;
+        let mut names: Vec<_> = counts.into_keys().flatten().collect();
+        names.sort_unstable();
+        let mut labels = names.into_iter().map(|name| label(name.into_owned())).collect::<Result<Vec<_>>>()?;
         labels.sort_by_key(|label| if let Label::Integer(number) = label { *number } else { 0 });
         if labels.len() > MAX_CLASSES {
             return Err(Error::Data(format!(

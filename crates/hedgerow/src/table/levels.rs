@@ -1,8 +1,10 @@
 //! The levels of a category: counting them, and matching them by value whatever container they come in.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 
-use super::{Column, Kind, Rows};
+use super::{Column, Kind, Rows, time};
 use crate::Result;
 use crate::kernel::TILE;
 use crate::threads::{Team, ranges};
@@ -26,10 +28,11 @@ pub(super) fn as_number(text: &str) -> Option<f64> {
     text.parse().ok().or_else(boolean)
 }
 
-/// Each level of a column among some rows, with its count, sorted by text.
-///
-/// The inner error says why the column's numbers cannot be levels.
-pub fn tally(column: &Column, rows: &Rows, team: &Team) -> Result<Result<Vec<(Level, usize)>, String>> {
+/// Levels with their counts, in no particular order.
+pub type Tally<'a> = HashMap<Option<Cow<'a, str>>, usize>;
+
+/// Counts a column's levels among some rows. The inner error says why its numbers cannot be levels.
+pub fn tally<'a>(column: &'a Column, rows: &Rows, team: &Team) -> Result<Result<Tally<'a>, String>> {
     let parts = team.map(ranges(rows.len(), rows.len().div_ceil(team.size()).max(1 << 15)), |part| {
         let (mut by_code, mut by_value) = (vec![0; column.levels().len() + 1], HashMap::<u64, usize>::default());
         let mut values = [0.0; TILE];
@@ -43,12 +46,14 @@ pub fn tally(column: &Column, rows: &Rows, team: &Team) -> Result<Result<Vec<(Le
         }
         (by_code, by_value)
     })?;
-    let mut counts = HashMap::<Level, usize>::default();
+    let mut counts = Tally::with_capacity_and_hasher(column.levels().len().min(rows.len()), Default::default());
     for (by_code, by_value) in parts {
         for (code, count) in by_code.into_iter().enumerate().filter(|&(_, count)| count > 0) {
-            *counts.entry(column.levels().get(code).cloned()).or_default() += count;
+            team.check()?;
+            *counts.entry(column.levels().get(code).map(Cow::from)).or_default() += count;
         }
         for (value, count) in by_value.into_iter().map(|(bits, count)| (f64::from_bits(bits), count)) {
+            team.check()?;
             let level = match column.kind() {
                 _ if value.is_nan() => None,
                 _ if value.abs() >= EXACT_BELOW => {
@@ -57,28 +62,38 @@ pub fn tally(column: &Column, rows: &Rows, team: &Team) -> Result<Result<Vec<(Le
                 Kind::Boolean => Some((value != 0.0).to_string()),
                 _ => Some(value.to_string()),
             };
-            *counts.entry(level).or_default() += count;
+            *counts.entry(level.map(Cow::from)).or_default() += count;
         }
     }
-    let mut counts: Vec<_> = counts.into_iter().collect();
-    counts.sort_unstable();
+
     Ok(Ok(counts))
 }
 
-/// Finds levels by value. The number 10 and the texts "10" and "10.0" are one level; the text "010" is another.
+/// Finds levels by value, since one program's "1.50", " a" or "TRUE" is another's 1.5, "a" or `true`.
 #[derive(Debug, Default)]
 pub struct LevelIndex {
     by_text: HashMap<String, u32>,
-    by_number: HashMap<u64, u32>,
-    /// Whether some level is a whole number that an `f64` cannot hold.
-    pub(super) has_long_numbers: bool,
+    by_trimmed_text: HashMap<String, u32>,
+    /// With whether the level is a code, which text must spell exactly.
+    by_number: HashMap<u64, (u32, bool)>,
+    /// Fractions, which may have been through an `f32` on one side.
+    by_rounded_number: HashMap<u32, u32>,
+    missing: Option<u32>,
+    /// Why numbers cannot say which level they mean.
+    ambiguity: Option<String>,
 }
 
-/// A number or a boolean as programs write it, which other programs may spell differently.
-fn as_plain_number(text: &str) -> Option<f64> {
-    let number = as_number(text).filter(|number| number.abs() < EXACT_BELOW)?;
-    let plain = text.starts_with(char::is_alphabetic) || text.strip_suffix(".0").unwrap_or(text) == number.to_string();
-    plain.then_some(number)
+/// Whether digits follow a leading zero, as in a postcode. The text "010" is not the text "10".
+fn is_code(text: &str) -> bool {
+    matches!(text.trim().as_bytes(), [b'0', b'0'..=b'9', ..]) && text.trim().bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn value_of(text: &str) -> Option<f64> {
+    as_number(text).or_else(|| time::parse(text.trim())).filter(|number| number.is_finite())
+}
+
+fn rounded(number: f64) -> Option<u32> {
+    (number.fract() != 0.0 && number.abs() < 1e6).then(|| (number as f32).to_bits())
 }
 
 impl LevelIndex {
@@ -86,25 +101,54 @@ impl LevelIndex {
     pub fn new<'a>(levels: impl IntoIterator<Item = Option<&'a str>>) -> Self {
         let mut index = Self::default();
         for (level, id) in levels.into_iter().zip(0..) {
-            if let Some(number) = level.map_or(Some(f64::NAN), as_plain_number) {
-                index.by_number.entry(identity(number)).or_insert(id);
-            }
-            if let Some(text) = level {
-                index.has_long_numbers |= text.parse::<i128>().is_ok_and(|whole| whole.unsigned_abs() >= 1 << 53);
-                index.by_text.insert(text.to_owned(), id);
+            let Some(text) = level else {
+                index.missing = Some(id);
+                continue;
+            };
+            index.by_text.insert(text.to_owned(), id);
+            index.by_trimmed_text.entry(text.trim().to_owned()).or_insert(id);
+            match value_of(text) {
+                Some(number) if number.abs() >= EXACT_BELOW => {
+                    index.ambiguity = Some(format!("level {text} is 2^53 or more"))
+                }
+                Some(number) => {
+                    if index.by_number.entry(identity(number)).or_insert((id, is_code(text))).0 != id {
+                        index.ambiguity = Some(format!("several levels, such as {text:?}, are the number {number}"));
+                    }
+                    index.by_rounded_number.extend(rounded(number).map(|bits| (bits, id)));
+                }
+                None => {}
             }
         }
         index
     }
 
+    /// Why a column of numbers cannot be matched to these levels, if it cannot.
+    pub(super) fn objection_to_numbers(&self) -> Option<String> {
+        let text = self.by_text.keys().min().filter(|_| self.by_number.is_empty());
+        self.ambiguity.clone().or_else(|| text.map(|text| format!("the model's levels are text, such as {text:?}")))
+    }
+
     pub fn of_text(&self, text: &str) -> Option<u32> {
-        self.by_text.get(text).copied().or_else(|| self.of_number(as_plain_number(text)?))
+        let by_value = || {
+            let number = value_of(text).filter(|_| !is_code(text))?;
+            match self.by_number.get(&identity(number)) {
+                Some(&(id, level_is_code)) => (!level_is_code).then_some(id),
+                None => self.of_number(number),
+            }
+        };
+        self.by_text.get(text).or_else(|| self.by_trimmed_text.get(text.trim())).copied().or_else(by_value)
     }
 
     /// NaN finds the missing level.
     #[inline]
     pub fn of_number(&self, number: f64) -> Option<u32> {
-        self.by_number.get(&identity(number)).copied()
+        match self.by_number.get(&identity(number)) {
+            Some(&(id, _)) => Some(id),
+            None if number.is_nan() => self.missing,
+            None if number.is_infinite() => self.by_text.get(&number.to_string()).copied(),
+            None => self.by_rounded_number.get(&rounded(number)?).copied(),
+        }
     }
 }
 
@@ -114,13 +158,20 @@ mod tests {
 
     #[test]
     fn levels_match_by_value() {
-        let index =
-            LevelIndex::new([Some("007"), Some("10"), None, Some("True"), Some("2.5"), Some("nan"), Some("3.0")]);
-        assert_eq!(
-            ["10", "10.0", "007", "TRUE", "nan", "3"].map(|text| index.of_text(text).unwrap()),
-            [1, 1, 0, 3, 5, 6]
-        );
-        assert_eq!(["010", "7", "2.50", "NaN", ""].map(|text| index.of_text(text)), [None; 5]);
-        assert_eq!([10.0, f64::NAN, 1.0, 2.5, 3.0].map(|number| index.of_number(number).unwrap()), [1, 2, 3, 4, 6]);
+        let levels = ["007", "10", "True", "2.50", "nan", " a", "0.1", "1970-01-02"];
+        let index = LevelIndex::new(levels.map(Some).into_iter().chain([None]));
+        let texts = ["007", "10.0", "TRUE", "2.5", "nan", "a ", "1e-1", "1970-01-02 00:00"];
+        assert_eq!(texts.map(|text| index.of_text(text).unwrap()), [0, 1, 2, 3, 4, 5, 6, 7]);
+        assert_eq!(["010", "7", "2.51", "NaN", "", "A"].map(|text| index.of_text(text)), [None; 6]);
+        let numbers = [7.0, 10.0, 1.0, 2.5, f64::from(0.1f32), 86_400.0, f64::NAN];
+        assert_eq!(numbers.map(|number| index.of_number(number).unwrap()), [0, 1, 2, 3, 6, 7, 8]);
+        assert_eq!(index.objection_to_numbers(), None);
+    }
+
+    #[test]
+    fn numbers_are_refused_where_they_could_not_match() {
+        for levels in [["free", "pro"], ["01", "1"], ["1", "9007199254740993"]] {
+            assert!(LevelIndex::new(levels.map(Some)).objection_to_numbers().is_some());
+        }
     }
 }

@@ -10,7 +10,7 @@ pub mod time;
 mod values;
 
 pub use column::{Column, Kind};
-pub(crate) use levels::{Level, LevelIndex, tally};
+pub(crate) use levels::{Level, LevelIndex, Tally, tally};
 pub(crate) use reader::Reader;
 pub(crate) use rows::Rows;
 pub use schema::{Field, Schema};

@@ -40,8 +40,8 @@ impl<'a> Reader<'a> {
         let translation = if column.kind() == Kind::Category {
             let ids = column.levels().iter().map(|text| index.of_text(text)).chain([index.of_number(f64::NAN)]);
             Translation::ByCode(ids.map(id_or_nan).collect())
-        } else if index.has_long_numbers && !is_all_missing(column) {
-            return Err("has levels of 2^53 or more, too large to tell apart as numbers; pass them as text".into());
+        } else if let Some(objection) = index.objection_to_numbers().filter(|_| !is_all_missing(column)) {
+            return Err(format!("holds {}s, but {objection}; pass them as text", column.kind()));
         } else {
             Translation::ByValue(index)
         };
