@@ -8,9 +8,9 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::{Error, Result};
 
@@ -67,14 +67,19 @@ impl Job<'_> {
 
 /// Waits by spinning, then by yielding, then by `rest`: a core is never held for long against other work.
 fn wait_until(mut done: impl FnMut() -> bool, rest: impl Fn()) {
-    let mut attempts = 0u32;
+    let (mut spins, mut yields) = (500, 1500);
     while !done() {
-        match attempts {
-            0..500 => std::hint::spin_loop(),
-            500..2000 => thread::yield_now(),
-            _ => rest(),
+        if spins > 0 {
+            spins -= 1;
+            std::hint::spin_loop();
+        } else if yields > 0 {
+            // A slow yield means that another thread wants this core. Waking from rest may find an idle one.
+            let before = Instant::now();
+            thread::yield_now();
+            yields = if before.elapsed() > Duration::from_micros(50) { 0 } else { yields - 1 };
+        } else {
+            rest();
         }
-        attempts = attempts.saturating_add(1);
     }
 }
 
@@ -106,11 +111,21 @@ impl<'a> Team<'a> {
     /// A team of `size` threads, or of as many as the operating system grants.
     pub fn new(size: usize, cancel: Option<&'a AtomicBool>) -> Self {
         let seats: Arc<[Seat]> = (0..size.max(1)).map(|_| Seat::default()).collect();
+        let (started, all_started) = mpsc::channel::<()>();
         let spawn = |member: usize| {
-            let seats = Arc::clone(&seats);
-            thread::Builder::new().name("hedgerow".into()).spawn(move || help(&seats[member], member)).ok()
+            let (seats, started) = (Arc::clone(&seats), started.clone());
+            let helper = move || {
+                drop(started);
+                thread::park();
+                help(&seats[member], member);
+            };
+            thread::Builder::new().name("hedgerow".into()).spawn(helper).ok()
         };
         let helpers = (1..size).map_while(spawn).collect();
+        // A new thread often lands on its parent's core and stays there for milliseconds, but one that is woken is
+        // given an idle core. So everyone sleeps once.
+        drop(started);
+        let _ = all_started.recv();
         Self { seats, helpers, busy: AtomicBool::new(false), cancel }
     }
 
