@@ -59,8 +59,8 @@ pub struct Interest {
 pub struct Peaks {
     pub scores: [f64; LANES],
     pub steps: [i64; LANES],
-    /// One bit for each lane in which some candidate may have enough rows on both sides.
-    pub splittable: u8,
+    /// From this step on, no lane has a candidate with enough rows on both sides.
+    pub reach: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -191,12 +191,12 @@ impl<S: Simd> Judge<S> {
 
     #[inline(always)]
     fn peaks(&self, candidates: &[Lefts], interest: Interest) -> Peaks {
-        let (simd, mut floor, mut splittable) = (self.gradient.token(), interest.floor, 0);
+        let (simd, mut floor, mut reach) = (self.gradient.token(), interest.floor, 0);
         let lanes = mask64x8::from_bitmask(simd, interest.lanes.into());
         let (mut scores, mut steps) = (f64x8::splat(simd, INVALID), i64x8::splat(simd, 0));
         for (at, run) in candidates.chunks(RUN).enumerate() {
             let allowed = self.allows(self.left(&run[0]).2, self.left(&run[run.len() - 1]).2);
-            splittable |= allowed.to_bitmask() as u8;
+            reach = if allowed.any_true() { at * RUN + run.len() } else { reach };
             if !(allowed & lanes).any_true()
                 || (run.len() > 4 && !(allowed & lanes & self.may_reach(run, floor)).any_true())
             {
@@ -211,7 +211,7 @@ impl<S: Simd> Judge<S> {
                 floor = lanes.select(scores, f64x8::splat(simd, floor)).max(floor).reduce_max();
             }
         }
-        Peaks { scores: scores.to_array(), steps: steps.to_array(), splittable }
+        Peaks { scores: scores.to_array(), steps: steps.to_array(), reach }
     }
 }
 
@@ -225,7 +225,19 @@ pub fn scan_without_first(candidates: &[Lefts], terms: &Terms, interest: Interes
     vectorized!(simd => Judge::new(terms, Sums::load(simd, &candidates[0])).peaks(candidates, interest))
 }
 
-/// Turns the bins of a node whose rows sum to `total` into its candidates, and zeroes the bins.
+/// The most rows that any lane has in some bins.
+pub fn most_rows(bins: &[Bin], count_bits: u32) -> u32 {
+    vectorized!(simd => {
+        let mut masses = i64x8::splat(simd, 0);
+        for bin in bins {
+            masses += Sums::of_bin(simd, bin).masses;
+        }
+        (masses & ((1 << count_bits) - 1)).reduce_max() as u32
+    })
+}
+
+/// Turns the bins of a node whose rows sum to `total` into as many candidates as `node` holds, and zeroes
+/// the bins.
 ///
 /// `sibling` comes in holding the parent's candidates and leaves holding the other child's. `omitted` gives, for
 /// each lane, the place in `bins` of a bin that was not filled and is worked out from the total.
@@ -260,7 +272,7 @@ pub fn accumulate(
                 Sums::load(simd, &sibling[at]).minus(left).store(&mut sibling[at]);
             }
         }
-        if let Some(bin) = last.first_mut() {
+        for bin in last {
             nothing.store(bytemuck::cast_mut(bin));
         }
     })
@@ -313,6 +325,7 @@ mod tests {
                 let (mut own, mut inherited) = (vec![Lefts::default(); 40], vec![Lefts::default(); 40]);
                 accumulate(&mut parent_bins, Cell::default(), None, &mut inherited, None);
 
+                assert_eq!(most_rows(bins, COUNT_BITS), 300);
                 let (mut holed, omitted) = (bins.clone(), [0, 1, 2, 39, 20, 7, 7, 38]);
                 (0..LANES).for_each(|lane| holed[omitted[lane] as usize].0[lane] = Cell::default());
                 accumulate(&mut holed, terms.total, Some(&omitted), &mut own, Some(&mut inherited));
@@ -332,10 +345,8 @@ mod tests {
                                 Interest { lanes: 1 << lane, floor },
                             );
                             assert!((peaks.scores[lane] - score).abs() <= 1e-12 * score.abs());
-                            assert_eq!(
-                                (peaks.steps[lane], peaks.splittable >> lane & 1 == 1),
-                                (step, score != INVALID)
-                            );
+                            assert_eq!(peaks.steps[lane], step);
+                            assert!(if score == INVALID { peaks.reach == 0 } else { peaks.reach > step as usize });
                         }
                     }
                 }

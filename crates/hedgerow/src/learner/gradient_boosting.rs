@@ -3,19 +3,19 @@
 use std::sync::atomic::AtomicBool;
 
 use super::boosting::boost;
-use super::holdout::hold_out;
+use super::examples::{Bound, Part, read_targets};
 use super::monitor::{Monitor, Progress};
 use super::weak::Trees;
-use super::{Task, preset, weights};
-use crate::features::{self, Codebook, Feature};
+use super::{Task, preset};
+use crate::features::{self, Codebook};
 use crate::kernel::math::{larger, scale_to_bits};
 use crate::kernel::random::Key;
-use crate::loss::{self, Loss, Targets};
-use crate::model::{Classes, Dataset, Labelled, Model, Parts, Training};
+use crate::loss::{self, Targets};
+use crate::model::{Dataset, Model, Parts, Training};
 use crate::params::Settings;
 use crate::table::Schema;
 use crate::threads::Team;
-use crate::tree::{Cpu, Examples, Grower, Problem, RowSample};
+use crate::tree::{Cpu, Grower, Problem, RowSample};
 use crate::{Error, LossName, Metric, Params, Result};
 
 /// Trains boosted trees.
@@ -61,90 +61,49 @@ impl<'a> GradientBoosting<'a> {
     pub fn fit(mut self, data: Dataset) -> Result<Model> {
         let cells = data.table.rows().saturating_mul(data.table.columns().len());
         let team = &Team::new(self.params.threads().min(cells / CELLS_A_THREAD), self.cancel);
-        let (classes, labelled) = self.read_targets(data, team)?;
+        let (classes, labelled) = read_targets(data, self.task, team)?;
         let settings = self.settings(labelled.len())?;
         let key = Key(settings.random_state.unwrap_or(0));
-        let class_factors = settings
-            .class_weight
-            .as_ref()
-            .map(|by| weights::class_factors(by, classes.as_ref(), &labelled))
-            .transpose()?;
-
-        let (training, validation) = match self.validation {
-            Some(given) => {
-                let read = given.weighted(team).and_then(|rows| rows.labelled(given.target, classes.as_ref(), team));
-                (labelled, Some((given.table, read.map_err(Error::in_validation)?)))
-            }
-            None if settings.early_stopping => {
-                let classes = classes.as_ref().map(|classes| classes.len());
-                let (training, held) = hold_out(&labelled, classes, settings.validation_fraction, key.child(0))?;
-                drop(labelled);
-                (training, Some((data.table, held)))
-            }
-            None => (labelled, None),
-        };
+        let (training, validation) =
+            Part::split((data.table, labelled), self.validation, classes.as_ref(), &settings, key.child(0), team)?;
 
         let schema = Schema::of(data.table, settings.categorical_features.as_deref().unwrap_or_default())?;
-        let plan = features::plan(data.table, &schema, &training.rows, settings.max_bins, team)?;
-        let codebook = Codebook::new(&plan);
-        let prepare = |table, rows| {
-            Ok((codebook.bind(&schema, table)?, weights::loss_weights(rows, class_factors.as_deref())?, rows))
-        };
-        let prepared_training = prepare(data.table, &training)?;
-        let prepared_validation =
-            validation.as_ref().map(|(table, rows)| prepare(table, rows)).transpose().map_err(Error::in_validation)?;
+        let features = features::plan(data.table, &schema, &training.labelled.rows, settings.max_bins, team)?;
+        let codebook = Codebook::new(&features);
+        let bound_training = training.bind(&codebook, &schema)?;
+        let bound_validation =
+            validation.as_ref().map(|part| part.bind(&codebook, &schema).map_err(Error::in_validation)).transpose()?;
 
         let loss = &*loss::built_in(settings.loss, classes.as_ref().map_or(0, |classes| classes.len()));
-        let examples = as_examples(&prepared_training);
+        let examples = bound_training.examples();
         let baseline = loss.best_constant(&Targets { values: examples.targets, weights: examples.weights, team })?;
         let problem = Problem {
-            plan: &plan,
+            plan: &features,
             loss,
-
             gradient_unit: gradient_unit(examples.targets, team)?,
             sample: RowSample { share: settings.subsample, method: settings.sampling },
             training: examples,
-            validation: prepared_validation.as_ref().map(as_examples),
+            validation: bound_validation.as_ref().map(Bound::examples),
         };
-        let mut trees =
-            Trees { backend: Box::new(Cpu::new(problem, team)?), grower: grower(&settings, &plan, loss, &schema) };
-        let mut monitor = Monitor::new(&settings, validation.as_ref().map(|(_, rows)| rows), &mut self.report);
-        let rounds = boost(&mut trees, &baseline, &settings, key.child(1), &mut monitor)?;
-        drop(trees);
+        let mut monitor = Monitor::new(&settings, validation.as_ref().map(|part| &part.labelled), &mut self.report);
+        let rounds =
+            boost(&mut trees(problem, &settings, &schema, team)?, &baseline, &settings, key.child(1), &mut monitor)?;
 
-        let record = Training {
+        let training = Training {
             params: settings.record(),
             target: self.target_name,
-            rows: training.len(),
-            validation_rows: validation.as_ref().map_or(0, |(_, rows)| rows.len()),
+            rows: training.labelled.len(),
+            validation_rows: validation.as_ref().map_or(0, |part| part.labelled.len()),
             held_out: validation.is_some() && self.validation.is_none(),
             validation: Vec::new(),
             history: monitor.history,
         };
-        let mut model = Model::compacted(Parts {
-            schema,
-            classes,
-            link: loss.link(),
-            baseline,
-            features: plan,
-            rounds,
-            training: record,
-        });
-        if let Some((table, rows)) = &validation {
-            model.training_mut().validation = model.measure(table, rows, team)?;
+        let mut model =
+            Model::compacted(Parts { schema, classes, link: loss.link(), baseline, features, rounds, training });
+        if let Some(part) = &validation {
+            model.training_mut().validation = model.measure(part.table, &part.labelled, team)?;
         }
         Ok(model)
-    }
-
-    fn read_targets(&self, data: Dataset, team: &Team) -> Result<(Option<Classes>, Labelled)> {
-        let weighted = data.weighted(team)?;
-        let classes =
-            (self.task == Task::Classification).then(|| Classes::of(data.target, weighted.rows(), team)).transpose()?;
-        let labelled = weighted.labelled(data.target, classes.as_ref(), team)?;
-        if let Some([only]) = classes.as_deref() {
-            return Err(Error::Data(format!("the target has only one class, {only}; a classifier needs two or more")));
-        }
-        Ok((classes, labelled))
     }
 
     /// Fills in the preset's choices, and checks that the parameters suit the task.
@@ -166,22 +125,16 @@ impl<'a> GradientBoosting<'a> {
     }
 }
 
-fn as_examples<'a>(
-    (encoders, weights, rows): &'a (Vec<features::Encoder<'a>>, Option<Vec<f64>>, &'a Labelled),
-) -> Examples<'a> {
-    Examples { encoders, rows: &rows.rows, targets: &rows.targets, weights: weights.as_deref() }
-}
-
 /// Gradients are no larger than about the spread of the targets.
 fn gradient_unit(targets: &[f64], team: &Team) -> Result<f64> {
     let spread = |part: &[f64]| part.iter().map(|target| (target - targets[0]).abs()).fold(0.0, larger);
     Ok(scale_to_bits(team.map(targets.chunks(1 << 16), spread)?.into_iter().fold(0.0, larger), 1))
 }
 
-fn grower<'a>(settings: &Settings, plan: &'a [Feature], loss: &'a dyn Loss, schema: &Schema) -> Grower<'a> {
-    Grower {
-        plan,
-        loss,
+fn trees<'a>(problem: Problem<'a>, settings: &Settings, schema: &Schema, team: &'a Team) -> Result<Trees<'a>> {
+    let grower = Grower {
+        plan: problem.plan,
+        loss: problem.loss,
         max_leaves: settings.max_leaf_nodes,
         max_depth: settings.max_depth.unwrap_or(usize::MAX),
         min_rows: settings.min_samples_leaf as u32,
@@ -190,5 +143,6 @@ fn grower<'a>(settings: &Settings, plan: &'a [Feature], loss: &'a dyn Loss, sche
         l2: settings.l2_regularization,
         columns: schema.fields().len(),
         columns_a_split: settings.max_features.of(schema.fields().len()),
-    }
+    };
+    Ok(Trees { backend: Box::new(Cpu::new(problem, team)?), grower })
 }

@@ -1,6 +1,7 @@
 //! Training: from a dataset and parameters to a model.
 
 mod boosting;
+mod examples;
 mod gradient_boosting;
 mod holdout;
 mod monitor;

@@ -1,5 +1,6 @@
 //! The backend that keeps everything in this process's memory and works on its cores.
 
+mod job;
 mod partition;
 mod pass;
 mod schedule;
@@ -10,7 +11,7 @@ mod splitter;
 use std::sync::Mutex;
 
 use scores::Scores;
-use splitter::{Bins, CpuSplitter, Workspace};
+use splitter::{CpuSplitter, Workspace};
 
 use super::criterion::Criterion;
 use super::grow::grow;
@@ -22,6 +23,17 @@ use crate::kernel::gradients::Pair;
 use crate::kernel::random::Key;
 use crate::kernel::{TILE, Tile};
 use crate::threads::{Team, lock};
+
+/// The most bytes of sums that one tree keeps, and that all the trees growing side by side keep.
+const TREE_BUDGET: usize = 256 << 20;
+const ROUND_BUDGET: usize = 1 << 30;
+
+/// The training rows' bins.
+pub struct Bins {
+    columns: Columns,
+    layout: Layout,
+    row_major: RowMajor,
+}
 
 pub struct Cpu<'a> {
     problem: Problem<'a>,
@@ -47,6 +59,8 @@ impl<'a> Cpu<'a> {
             let columns = Columns::encode(examples.encoders, examples.rows, team)?;
             Ok((columns, Scores::new(examples, loss)?))
         });
+        let budget = TREE_BUDGET.min(ROUND_BUDGET / loss.outputs().min(team.size()));
+        let capacity = (budget / layout.bytes_a_node().max(1)).max(4);
         Ok(Self {
             problem,
             team,
@@ -54,7 +68,7 @@ impl<'a> Cpu<'a> {
             validation: validation.transpose()?,
             pairs: Buffer::zeroed(columns.rows().div_ceil(TILE) * loss.outputs())?,
             magnitudes: Vec::new(),
-            workspaces: (0..team.size()).map(|_| Mutex::default()).collect(),
+            workspaces: (0..team.size()).map(|_| Mutex::new(Workspace::new(capacity))).collect(),
             bins: Bins { columns, layout, row_major },
         })
     }

@@ -5,7 +5,7 @@ use crate::kernel::gradients::Cell;
 use crate::kernel::histogram::{Bin, clear};
 use crate::kernel::random::Key;
 
-use crate::kernel::scan::{Interest, Lefts, RUN, Terms, accumulate, scan, scan_without_first};
+use crate::kernel::scan::{Interest, Lefts, RUN, Terms, accumulate, most_rows, scan, scan_without_first};
 use crate::tree::categories;
 use crate::tree::criterion::{Candidate, Criterion, beats, keep_better};
 
@@ -14,9 +14,9 @@ use crate::tree::criterion::{Candidate, Criterion, beats, keep_better};
 pub struct Sums {
     candidates: Vec<Lefts>,
     categories: Vec<Cell>,
-    /// Whether each block has a candidate with enough rows on both sides. If not, it has none in any descendant
-    /// either, and its candidates are not kept up.
-    live: Vec<bool>,
+    /// For each block, how many candidates are kept up. The later ones leave too few rows on one side, and so they do
+    /// in every descendant.
+    reaches: Vec<usize>,
     /// Whether the sums are only for the moment, so that every block can use the same, cached, memory.
     passing: bool,
 }
@@ -27,9 +27,8 @@ impl Sums {
         Self { passing: true, ..Self::default() }
     }
 
-    fn of_block(&mut self, block: &Block) -> &mut [Lefts] {
-        let place = if self.passing { 0..block.candidates.len() } else { block.candidates.clone() };
-        &mut self.candidates[place]
+    fn of_block(&mut self, block: &Block, reach: usize) -> &mut [Lefts] {
+        &mut self.candidates[if self.passing { 0 } else { block.candidates.start }..][..reach]
     }
 }
 
@@ -39,13 +38,13 @@ pub struct Search<'a> {
     pub terms: Terms,
     /// Picks the columns. `None` if the node is too small or deep to split, and is only filled for its sibling.
     pub key: Option<Key>,
-    pub best: &'a mut Option<Candidate>,
+    pub best: Option<Candidate>,
 }
 
 impl Search<'_> {
-    fn judge_block(&mut self, criterion: &Criterion, index: usize, block: &Block) {
+    fn judge_block(&mut self, criterion: &Criterion, index: usize, block: &Block, reach: usize) {
         let Some(key) = self.key else { return };
-        let candidates = &*self.sums.of_block(block);
+        let candidates = &*self.sums.of_block(block, reach);
         let features =
             block.features.iter().enumerate().filter_map(|(lane, feature)| Some((lane, (*feature)? as usize)));
         // Drawing columns costs more than scanning a short block, so there only the winners are asked about.
@@ -61,16 +60,16 @@ impl Search<'_> {
             let better_right = missing_right.as_ref().filter(|peaks| peaks.scores[lane] > missing_left.scores[lane]);
             let peaks = better_right.unwrap_or(&missing_left);
             let (score, step) = (peaks.scores[lane], peaks.steps[lane] as usize);
-            if score >= interest.floor && beats(score, feature, self.best) && criterion.allows(key, feature) {
+            if score >= interest.floor && beats(score, feature, &self.best) && criterion.allows(key, feature) {
                 let missing = if has_missing { candidates[0].lane(lane) } else { Cell::default() };
                 let left = candidates[step].lane(lane) - if better_right.is_some() { missing } else { Cell::default() };
                 let (last_left, missing_right) =
                     (step as u8 + u8::from(!block.has_missing), (missing.mass != 0).then_some(better_right.is_some()));
                 let rule = criterion.threshold_rule(last_left, missing_right, left, self.terms.total);
-                *self.best = Some(Candidate { score, feature, rule, left });
+                self.best = Some(Candidate { score, feature, rule, left });
             }
         }
-        self.sums.live[index] = missing_left.splittable | missing_right.map_or(0, |peaks| peaks.splittable) != 0;
+        self.sums.reaches[index] = missing_left.reach.max(missing_right.map_or(0, |peaks| peaks.reach));
     }
 
     fn judge_categories(&mut self, criterion: &Criterion, group: &Group) {
@@ -80,8 +79,8 @@ impl Search<'_> {
             let cells = rest.split_off(..slot.height).unwrap_or_default();
             if criterion.allows(key, slot.feature) {
                 let found =
-                    categories::split(criterion, slot.feature, (slot.first_bin, cells), self.terms.total, self.best);
-                keep_better(self.best, found);
+                    categories::split(criterion, slot.feature, (slot.first_bin, cells), self.terms.total, &self.best);
+                keep_better(&mut self.best, found);
             }
         }
     }
@@ -94,14 +93,14 @@ pub fn search<'a>(
     criterion: &Criterion,
     group: &Group,
     histogram: &mut [Bin],
-    mut node: Search<'a>,
-    mut sibling: Option<Search<'a>>,
+    node: &mut Search<'a>,
+    mut sibling: Option<&mut Search<'a>>,
 ) {
-    let Sums { candidates, categories, live, .. } = &mut *node.sums;
+    let Sums { candidates, categories, reaches, .. } = &mut *node.sums;
     candidates.resize(candidates.len().max(group.candidates()), Lefts::default());
     categories.resize(group.category_cells(), Cell::default());
-    live.clear();
-    live.resize(group.blocks.len(), false);
+    reaches.clear();
+    reaches.resize(group.blocks.len(), 0);
     let total = node.terms.total;
     let cells: &mut [Cell] = bytemuck::cast_slice_mut(histogram);
     unpack(group, cells);
@@ -122,14 +121,20 @@ pub fn search<'a>(
 
     for (index, block) in group.blocks.iter().enumerate() {
         let bins = &mut histogram[block.bins.clone()];
-        if sibling.as_ref().is_some_and(|parent| !parent.sums.live[index]) {
+        let reach = match &sibling {
+            Some(parent) => parent.sums.reaches[index],
+            // One side of any split of a sparse feature has only rows that were filled in.
+            None if block.omitted.is_some() && most_rows(bins, node.terms.count_bits) < node.terms.min_rows => 0,
+            None => block.candidates.len(),
+        };
+        if reach == 0 {
             clear(bins);
             continue;
         }
-        let parent = sibling.as_mut().map(|parent| parent.sums.of_block(block));
-        accumulate(bins, total, block.omitted.as_ref(), node.sums.of_block(block), parent);
-        node.judge_block(criterion, index, block);
-        sibling.iter_mut().for_each(|sibling| sibling.judge_block(criterion, index, block));
+        let parent = sibling.as_mut().map(|parent| parent.sums.of_block(block, reach));
+        accumulate(bins, total, block.omitted.as_ref(), node.sums.of_block(block, reach), parent);
+        node.judge_block(criterion, index, block, reach);
+        sibling.iter_mut().for_each(|sibling| sibling.judge_block(criterion, index, block, reach));
     }
     [Some(node), sibling].iter_mut().flatten().for_each(|search| search.judge_categories(criterion, group));
 

@@ -1,0 +1,174 @@
+//! Carries out jobs: fills a node's histograms, in parts on several threads if it is large, and searches them.
+
+use std::sync::Mutex;
+
+use super::Bins;
+use super::partition::Partition;
+use super::pass::{Origin, Pass};
+use super::schedule::{Schedule, Task};
+use super::search::{Search, Sums, search};
+use crate::Result;
+use crate::kernel::gradients::{Cell, Pair};
+use crate::kernel::histogram::{Bin, PASS, merge};
+use crate::kernel::random::Key;
+use crate::kernel::route::LIST_SLACK;
+use crate::threads::{Team, lock};
+use crate::tree::criterion::{Candidate, Criterion, keep_better};
+
+/// A node's sums, group by group.
+pub type NodeSums = Vec<Mutex<Sums>>;
+
+/// One of the nodes of a job.
+pub struct JobNode {
+    pub node: usize,
+    pub search: Option<Key>,
+    /// `None` if the node will not keep its sums.
+    pub sums: Option<NodeSums>,
+    /// Where the answer goes in the batch's.
+    pub answer: usize,
+    /// The node's total and best split.
+    pub found: Mutex<(Cell, Option<Candidate>)>,
+}
+
+/// One histogram to fill, and what follows from it.
+pub struct Job {
+    pub rows: usize,
+    pub own: JobNode,
+    /// It comes with the parent's sums, and with its total.
+    pub sibling: Option<(JobNode, Cell)>,
+}
+
+/// One thread's buffers.
+#[derive(Default)]
+#[repr(align(128))]
+struct Scratch {
+    rows: Vec<u32>,
+    pass: Pass,
+    /// All zeros between tasks.
+    histograms: Vec<Bin>,
+    /// The sums of a node that does not keep its own.
+    passing: Option<Sums>,
+}
+
+/// The buffers that jobs use, which go from tree to tree.
+#[derive(Default)]
+pub struct Buffers {
+    scratch: Vec<Mutex<Scratch>>,
+    /// All zeros.
+    spare_histograms: Mutex<Vec<Vec<Bin>>>,
+}
+
+/// The histograms of some parts of a node's rows, their total, and the number of parts.
+type Meeting = Mutex<Option<(Vec<Bin>, Cell, usize)>>;
+
+/// A batch of jobs, and all that they read.
+pub struct Batch<'a> {
+    pub jobs: &'a [Job],
+    pub bins: &'a Bins,
+    pub pairs: &'a [Pair],
+    pub partitions: &'a [Partition],
+    pub criterion: &'a Criterion<'a>,
+}
+
+impl Batch<'_> {
+    /// Leaves the results in each job's nodes.
+    pub fn run(&self, buffers: &mut Buffers, team: &Team) -> Result<()> {
+        buffers.scratch.resize_with(team.size().max(buffers.scratch.len()), Mutex::default);
+        let sizes: Vec<_> = self.jobs.iter().map(|job| (job.own.node, job.rows)).collect();
+        let Schedule { tasks, meetings } = Schedule::new(&self.bins.layout, self.partitions, &sizes, team.size());
+        let meetings: Vec<Meeting> = (0..meetings).map(|_| Mutex::default()).collect();
+        team.run(tasks.len(), |task, member| {
+            if team.check().is_ok() {
+                self.work(&tasks[task], &meetings, buffers, &mut lock(&buffers.scratch[member]));
+            }
+        });
+        team.check()
+    }
+
+    fn work(&self, task: &Task, meetings: &[Meeting], buffers: &Buffers, scratch: &mut Scratch) {
+        let (Bins { layout, row_major, .. }, Scratch { rows, pass, histograms, passing }) = (self.bins, scratch);
+        let (job, passing) = (&self.jobs[task.job], passing.get_or_insert_with(Sums::passing));
+        let (panel, groups) = (layout.panels[task.panel].clone(), task.groups.clone());
+        let origin = Origin { layout, row_major, pairs: self.pairs, scale: self.criterion.scale, panel, groups };
+        let rows = list(&self.partitions[task.shards.clone()], job.own.node, rows);
+        let size = layout.groups[task.groups.clone()].iter().map(|group| group.bins).max().unwrap_or(0);
+        let length = size * task.groups.len();
+        histograms.resize(histograms.len().max(length), Bin::default());
+
+        if rows.len() <= PASS && task.meeting.is_none() {
+            // One histogram serves each group in turn, and never leaves L1.
+            for group in task.groups.clone() {
+                let total = pass.fill(&origin, group, (rows, &[]), histograms);
+                self.search(job, group, histograms, total, passing);
+            }
+            return;
+        }
+        let (mut total, mut passes) = (Cell::default(), rows.chunks(PASS).peekable());
+        while let Some(rows) = passes.next() {
+            let (rows, mut pass_total) = ((rows, passes.peek().copied().unwrap_or_default()), Cell::default());
+            for (group, histogram) in task.groups.clone().zip(histograms.chunks_mut(size)) {
+                pass_total = pass.fill(&origin, group, rows, histogram);
+            }
+            total += pass_total;
+        }
+        if let Some((meeting, parts)) = task.meeting {
+            let Some(whole) = buffers.meet(&meetings[meeting], parts, histograms, length, total) else { return };
+            total = whole;
+        }
+        for (group, histogram) in task.groups.clone().zip(histograms.chunks_mut(size)) {
+            self.search(job, group, histogram, total, passing);
+        }
+    }
+
+    fn search(&self, job: &Job, group: usize, histogram: &mut [Bin], total: Cell, passing: &mut Sums) {
+        let search_of = |node: &JobNode, total, sums| Search {
+            sums,
+            terms: self.criterion.terms(total),
+            key: node.search,
+            // Starting from the best so far lets a search pass over what cannot beat it.
+            best: lock(&node.found).1.clone(),
+        };
+        let mut own_sums = job.own.sums.as_ref().map(|sums| lock(&sums[group]));
+        let mut parent_sums = job.sibling.as_ref().and_then(|(node, _)| Some(lock(&node.sums.as_ref()?[group])));
+        let mut own = search_of(&job.own, total, own_sums.as_deref_mut().unwrap_or(passing));
+        let sibling = job.sibling.as_ref().zip(parent_sums.as_deref_mut());
+        let mut sibling = sibling.map(|((node, total), sums)| (node, search_of(node, *total, sums)));
+        let sibling_search = sibling.as_mut().map(|(_, search)| search);
+        search(self.criterion, &self.bins.layout.groups[group], histogram, &mut own, sibling_search);
+
+        for (node, search) in [(&job.own, own)].into_iter().chain(sibling) {
+            let (total, best) = &mut *lock(&node.found);
+            *total = search.terms.total;
+            keep_better(best, search.best);
+        }
+    }
+}
+
+/// A node's rows in some shards.
+fn list<'a>(partitions: &[Partition], node: usize, buffer: &'a mut Vec<u32>) -> &'a [u32] {
+    let count: usize = partitions.iter().map(|partition| partition.count(node)).sum();
+    buffer.resize(buffer.len().max(count + LIST_SLACK), 0);
+    partitions.iter().fold(0, |listed, partition| listed + partition.list(node, &mut buffer[listed..]));
+    &buffer[..count]
+}
+
+impl Buffers {
+    /// Takes in the parts that wait at a meeting. If that makes the node whole, it returns the total; if not, it
+    /// leaves the histograms there for a later part. Nobody waits, and many merges can be under way at once.
+    fn meet(&self, at: &Meeting, parts: usize, ours: &mut Vec<Bin>, length: usize, mut total: Cell) -> Option<Cell> {
+        let mut gathered = 1;
+        while gathered < parts {
+            let mut place = lock(at);
+            let Some((mut theirs, their_total, their_parts)) = place.take() else {
+                let spare = lock(&self.spare_histograms).pop().unwrap_or_default();
+                *place = Some((std::mem::replace(ours, spare), total, gathered));
+                return None;
+            };
+            drop(place);
+            merge(&mut ours[..length], &mut theirs);
+            lock(&self.spare_histograms).push(theirs);
+            (total, gathered) = (total + their_total, gathered + their_parts);
+        }
+        Some(total)
+    }
+}
