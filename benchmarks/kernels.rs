@@ -2,8 +2,6 @@
 //!
 //!     cargo bench -p hedgerow --features kernel-benchmarks
 
-#![expect(missing_docs, reason = "criterion's macros define public functions")]
-
 use std::hint::black_box;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
