@@ -25,7 +25,7 @@ def mixed(rng):
             "count": rng.integers(0, 9, rows),
             "plan": rng.choice(np.array(["free", "pro", "team", None]), rows),
             "active": rng.random(rows) < 0.5,
-            "joined": np.datetime64("2020-01-01", "s") + rng.integers(0, 900, rows) * 86_400,
+            "joined": np.datetime64("2020-01-01", "s") + (rng.integers(0, 900, rows) * 86_400).astype("m8[s]"),
         }
     )
     y = X.amount.fillna(2) + X["count"] / 4 + (X.plan == "pro") - X.plan.isna() + X.active + (X.joined > "2021-03-01")
