@@ -1,12 +1,9 @@
 //! What the text of one cell means.
 
+use hedgerow::table::text::is_code;
+
 pub fn is_missing(text: &str) -> bool {
     text.len() <= 4 && ["", "NA", "N/A", "#N/A", "NaN", "null", "?"].iter().any(|word| text.eq_ignore_ascii_case(word))
-}
-
-/// Digits after a leading zero make a code, such as a postcode, which must keep its zeros.
-pub fn is_code(text: &str) -> bool {
-    text.len() > 1 && text.starts_with('0') && is_digits(text)
 }
 
 /// How a file writes numbers, as far as is known.
@@ -79,10 +76,6 @@ pub fn is_grouped(text: &str, separator: char) -> bool {
 
 pub fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-pub fn boolean(text: &str) -> Option<f64> {
-    ["false", "true"].iter().position(|word| text.eq_ignore_ascii_case(word)).map(|truth| truth as f64)
 }
 
 /// Whether text looks like a number in some dress: 1,234 or $5 or 12%.

@@ -1,12 +1,11 @@
 //! Decides what kind a column of text is, and converts it.
 
 use hedgerow::Column;
+use hedgerow::table::text::{boolean, is_code};
 use hedgerow::table::{Kind, time};
 
 use super::Reading;
-use super::cells::{
-    Notation, boolean, is_amount, is_code, is_digits, is_grouped, is_measure, is_missing, is_other_date,
-};
+use super::cells::{Notation, is_amount, is_digits, is_grouped, is_measure, is_missing, is_other_date};
 
 /// A cell that is at fault, and the rest of the sentence.
 pub struct Fault {

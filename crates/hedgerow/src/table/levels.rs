@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
+use super::text::{boolean, is_code};
 use super::{Column, Kind, Rows, time};
 use crate::Result;
 use crate::kernel::TILE;
@@ -24,8 +25,7 @@ pub(super) fn identity(number: f64) -> u64 {
 /// The number that a text stands for, with 1 and 0 for true and false.
 pub(super) fn as_number(text: &str) -> Option<f64> {
     let text = text.trim();
-    let boolean = || ["false", "true"].iter().position(|word| text.eq_ignore_ascii_case(word)).map(|at| at as f64);
-    text.parse().ok().or_else(boolean)
+    text.parse().ok().or_else(|| boolean(text))
 }
 
 /// Levels with their counts, in no particular order.
@@ -83,11 +83,6 @@ pub struct LevelIndex {
     ambiguity: Option<String>,
 }
 
-/// Whether digits follow a leading zero, as in a postcode. The text "010" is not the text "10".
-fn is_code(text: &str) -> bool {
-    matches!(text.trim().as_bytes(), [b'0', b'0'..=b'9', ..]) && text.trim().bytes().all(|byte| byte.is_ascii_digit())
-}
-
 fn value_of(text: &str) -> Option<f64> {
     as_number(text).or_else(|| time::parse(text.trim())).filter(|number| number.is_finite())
 }
@@ -112,7 +107,7 @@ impl LevelIndex {
                     index.ambiguity = Some(format!("level {text} is 2^53 or more"))
                 }
                 Some(number) => {
-                    if index.by_number.entry(identity(number)).or_insert((id, is_code(text))).0 != id {
+                    if index.by_number.entry(identity(number)).or_insert((id, is_code(text.trim()))).0 != id {
                         index.ambiguity = Some(format!("several levels, such as {text:?}, are the number {number}"));
                     }
                     index.by_rounded_number.extend(rounded(number).map(|bits| (bits, id)));
@@ -131,7 +126,7 @@ impl LevelIndex {
 
     pub fn of_text(&self, text: &str) -> Option<u32> {
         let by_value = || {
-            let number = value_of(text).filter(|_| !is_code(text))?;
+            let number = value_of(text).filter(|_| !is_code(text.trim()))?;
             match self.by_number.get(&identity(number)) {
                 Some(&(id, level_is_code)) => (!level_is_code).then_some(id),
                 None => self.of_number(number),

@@ -6,6 +6,7 @@ mod reader;
 mod rows;
 mod schema;
 mod sparse;
+pub mod text;
 pub mod time;
 mod values;
 

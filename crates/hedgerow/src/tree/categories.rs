@@ -12,19 +12,14 @@ use crate::kernel::route::Rule;
 use crate::kernel::scan::{Interest, Lefts, scan};
 
 /// Each level's step is shrunk as if it had this many more rows, all average for the node.
-pub const SMOOTHING_ROWS: f64 = 10.0;
+const SMOOTHING_ROWS: f64 = 10.0;
 
 /// A gain keeps this share however much it is docked, so that the split is still made when nothing else is left.
-pub const LEAST_SHARE_KEPT: f64 = 0.01;
+const LEAST_SHARE_KEPT: f64 = 0.01;
 
 /// Stands for the levels that move as one.
 const POOL: usize = 256;
 const LEVEL_BITS: i64 = 511;
-
-/// A level with fewer rows than this in a node joins the pool.
-pub fn fewest_level_rows(min_rows: u32) -> u32 {
-    min_rows.div_ceil(2)
-}
 
 /// The best split of a node by a feature, if it beats `best`. `cells` are the feature's bins from `first_bin` on.
 pub fn split(
@@ -34,7 +29,7 @@ pub fn split(
     total: Cell,
     best: &Option<Candidate>,
 ) -> Option<Candidate> {
-    let (scale, fewest_rows) = (&criterion.scale, fewest_level_rows(criterion.grower.min_rows));
+    let (scale, fewest_rows) = (&criterion.scale, criterion.grower.min_rows.div_ceil(2));
     let is_pooled = |cell: Cell| scale.rows(cell) < fewest_rows;
     let (hessian, whole) = (scale.hessian_units(total).max(1.0), criterion.score(total));
     let (mean, smoothing) = (total.gradient as f64 / hessian, SMOOTHING_ROWS * hessian / f64::from(scale.rows(total)));
