@@ -19,9 +19,8 @@ PYTHON_TYPES = {
     "usize": "int",
     "f64": "float",
     "bool": "bool",
-    "LossName": "str",
-    "Preset": "str",
-    "Sampling": "str",
+    **dict.fromkeys(["LossName", "Preset", "Sampling", "Algorithm", "Voting", "Weighting", "Solver"], "str"),
+    "Estimator": "str | BaseEstimator | None",
     "MaxFeatures": "int | float | str",
     "Option<usize>": "int | None",
     "Option<i32>": "int | None",
@@ -31,7 +30,12 @@ PYTHON_TYPES = {
     "Option<Vec<ColumnId>>": "Iterable[int | str] | None",
 }
 
-SIGNATURE = '''\
+CLASSES = {"boosting": "Boosting", "adaboost": "AdaBoost", "forest": "Forest", "bagging": "Bagging", "linear": "Linear"}
+
+# As in scikit-learn, these may be given without their names.
+POSITIONAL = {"adaboost": "estimator", "forest": "n_estimators", "bagging": "estimator"}
+
+HEADER = '''\
 """The estimators' parameters. Written by `scripts/generate.py` from their declaration in Rust: do not edit."""
 
 from collections.abc import Iterable, Mapping
@@ -41,22 +45,27 @@ from numpy.random import RandomState
 from sklearn.base import BaseEstimator
 
 from ._encode import explains_unknown_names
+'''
 
+SIGNATURE = '''
 
-class BoostingParams(BaseEstimator):
-    @explains_unknown_names
+class {name}Params(BaseEstimator):
+    _method = "{method}"
+
+    @explains_unknown_names(_method)
     def __init__(
         self,
-        *,
 {arguments}
     ) -> None:
-        """Parameters left at "auto" are chosen by `preset`.
+        """Parameters left at "auto" are chosen for the data.
 
         Parameters
         ----------
 {docs}
         """
 {assignments}
+
+    _declaration = staticmethod(__init__)
 '''
 
 REFERENCE = """\
@@ -65,17 +74,21 @@ REFERENCE = """\
 <!-- Written by scripts/generate.py from crates/hedgerow/src/params/mod.rs: do not edit. -->
 
 A parameter has the same name in Python and Rust, and is a flag in kebab case for the command: `learning_rate` is
-`--learning-rate`. One left at `"auto"` (in Rust, `None`) is chosen by the [preset](training.md#presets); a value that
-you set always wins. An unknown name is an error, which gives our name if it is LightGBM's, XGBoost's or CatBoost's.
+`--learning-rate`. One left at `"auto"` (in Rust, `None`) is chosen for the data, as the page of each learner says:
+[boosting](boosting.md#presets), [AdaBoost and bagging](ensembles.md#defaults), [linear models](linear.md#defaults). A value
+that you set always wins. For `max_leaf_nodes`, `max_depth` and `max_features`, Python's `None` means no limit.
 
-| Parameter | Default | Values | Meaning |
-|---|---|---|---|
+Setting a parameter that the learner does not read is an error. So is an unknown name, and the error gives our name if it
+is LightGBM's, XGBoost's or CatBoost's.
+
+| Parameter | Learners | Default | Values | Meaning |
+|---|---|---|---|---|
 {rows}
 """
 
 
 def annotation(spec: Spec) -> str:
-    python_type = PYTHON_TYPES[spec["rust_type"].replace(" ", "")]
+    python_type = PYTHON_TYPES[spec["rust_type"].replace(" ", "")] + " | None" * spec["takes_null"]
     return f'{python_type} | Literal["auto"]' if spec["default"] == "auto" and "str" not in python_type else python_type
 
 
@@ -88,18 +101,31 @@ def docstring_entry(spec: Spec) -> str:
     return f"        {spec['name']} : {spec['expected']}\n{text}"
 
 
-def generated() -> dict[Path, str]:
-    """What each generated file should hold."""
-    specs = sorted(json.loads(_core.param_specs()), key=lambda spec: spec["name"] != "preset")
-    signature = SIGNATURE.format(
-        arguments="\n".join(f"        {spec['name']}: {annotation(spec)} = {default(spec)}," for spec in specs),
+def signature(method: str, specs: list[Spec]) -> str:
+    specs = [spec for spec in specs if method in spec["methods"]]
+    specs.sort(key=lambda spec: spec["name"] != POSITIONAL.get(method))
+    arguments = [f"        {spec['name']}: {annotation(spec)} = {default(spec)}," for spec in specs]
+    arguments.insert(int(method in POSITIONAL), "        *,")
+    return SIGNATURE.format(
+        name=CLASSES[method],
+        method=method,
+        arguments="\n".join(arguments),
         docs="\n".join(map(docstring_entry, specs)),
         assignments="\n".join(f"        self.{spec['name']} = {spec['name']}" for spec in specs),
     )
-    rows = (f"| `{spec['name']}` | `{default(spec)}` | {spec['expected']} | {spec['doc']} |" for spec in specs)
+
+
+def reference_row(spec: Spec) -> str:
+    learners = "all" if len(spec["methods"]) == len(CLASSES) else ", ".join(spec["methods"])
+    return f"| `{spec['name']}` | {learners} | `{default(spec)}` | {spec['expected']} | {spec['doc']} |"
+
+
+def generated() -> dict[Path, str]:
+    """What each generated file should hold."""
+    specs = sorted(json.loads(_core.param_specs()), key=lambda spec: spec["name"] != "preset")
     return {
-        ROOT / "python/hedgerow/_params.py": signature,
-        ROOT / "docs/parameters.md": REFERENCE.format(rows="\n".join(rows)),
+        ROOT / "python/hedgerow/_params.py": HEADER + "".join(signature(method, specs) for method in CLASSES),
+        ROOT / "docs/parameters.md": REFERENCE.format(rows="\n".join(map(reference_row, specs))),
     }
 
 

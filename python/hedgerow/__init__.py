@@ -1,15 +1,44 @@
-"""Fast gradient boosting for tables."""
+"""Fast gradient descent and gradient boosting for tables."""
 
+import importlib
 from typing import TYPE_CHECKING
 
 from ._core import VERSION, instruction_set
+from ._minimize import Minimum, minimize
 from ._model import Field, Model, load
 
 if TYPE_CHECKING:
-    from ._boosting import GradientBoostingClassifier, GradientBoostingRegressor
+    from ._ensembles import (
+        AdaBoostClassifier,
+        AdaBoostRegressor,
+        BaggingClassifier,
+        BaggingRegressor,
+        GradientBoostingClassifier,
+        GradientBoostingRegressor,
+        RandomForestClassifier,
+        RandomForestRegressor,
+    )
+    from ._linear import LinearClassifier, LinearRegressor
 
 __version__ = VERSION
-__all__ = ["Field", "GradientBoostingClassifier", "GradientBoostingRegressor", "Model", "instruction_set", "load"]
+__all__ = [
+    "AdaBoostClassifier",
+    "AdaBoostRegressor",
+    "BaggingClassifier",
+    "BaggingRegressor",
+    "Field",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
+    "LinearClassifier",
+    "LinearRegressor",
+    "Minimum",
+    "Model",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "instruction_set",
+    "load",
+    "minimize",
+]
 
 if not TYPE_CHECKING:
 
@@ -17,9 +46,7 @@ if not TYPE_CHECKING:
         """Imports the estimators on first use, so that serving a model never imports scikit-learn."""
         if name not in __all__:
             raise AttributeError(f"module 'hedgerow' has no attribute {name!r}")
-        from . import _boosting
-
-        return getattr(_boosting, name)
+        return getattr(importlib.import_module("._linear" if name.startswith("Linear") else "._ensembles", __name__), name)
 
     def __dir__() -> list[str]:
         return __all__

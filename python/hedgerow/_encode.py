@@ -4,35 +4,50 @@ import functools
 import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping
-from typing import ParamSpec
+from typing import NamedTuple, ParamSpec
 
 import numpy as np
 
 from . import _core
 from ._columns import level
+from ._input import Data
 
 Arguments = ParamSpec("Arguments")
+
+
+class Request(NamedTuple):
+    """What the core is to learn, and how."""
+
+    classification: bool
+    params: list[tuple[str, str]]
+    training: Data
+    target_name: str | None
 
 
 def encode(params: Mapping[str, object]) -> list[tuple[str, str]]:
     return [(name, json.dumps(_plain(value), default=repr)) for name, value in params.items()]
 
 
-def explain_unknown(names: Iterable[str]) -> None:
+def explain_unknown(names: Iterable[str], method: str) -> None:
     """Raises a `TypeError` for the first of some unknown names, which gives ours if it is another library's."""
-    _core.check_params([(name, "null") for name in names])
+    for name in names:
+        _core.check_name(name, method)
 
 
-def explains_unknown_names(init: Callable[Arguments, None]) -> Callable[Arguments, None]:
+def explains_unknown_names(method: str) -> Callable[[Callable[Arguments, None]], Callable[Arguments, None]]:
     """Gives an `__init__` that error, and leaves its signature as scikit-learn needs it."""
-    known = inspect.signature(init).parameters
 
-    @functools.wraps(init)
-    def checked(*args: Arguments.args, **params: Arguments.kwargs) -> None:
-        explain_unknown(name for name in params if name not in known)
-        init(*args, **params)
+    def decorate(init: Callable[Arguments, None]) -> Callable[Arguments, None]:
+        known = inspect.signature(init).parameters
 
-    return checked
+        @functools.wraps(init)
+        def checked(*args: Arguments.args, **params: Arguments.kwargs) -> None:
+            explain_unknown((name for name in params if name not in known), method)
+            init(*args, **params)
+
+        return checked
+
+    return decorate
 
 
 def _plain(value: object) -> object:

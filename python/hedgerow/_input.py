@@ -27,7 +27,14 @@ class Sparse(NamedTuple):
     by_rows: bool
 
 
-Table = Matrix | Columns | Sparse | Arrow
+class WithOrigin(NamedTuple):
+    """A table, and the user's own container for a scikit-learn estimator to read."""
+
+    table: "Table"
+    origin: Any
+
+
+Table = Matrix | Columns | Sparse | Arrow | WithOrigin
 Data = tuple[Table, Column, Column | None]
 
 
@@ -37,6 +44,8 @@ def data(X: Any, y: Any, sample_weight: Any, needed: Iterable[str] | None = None
 
 def table(X: Any, needed: Iterable[str] | None = None) -> Table:
     """Describes a table. If it has names and `needed` is given, its other columns are not even looked at."""
+    if isinstance(X, Table):
+        return X
     if is_instance(X, "scipy.sparse", "sparray") or is_instance(X, "scipy.sparse", "spmatrix"):
         return _from_sparse(X)
     if is_instance(X, "pandas", "DataFrame"):
@@ -76,6 +85,8 @@ def width(described: Table) -> int | None:
             return columns
         case Columns(columns, names=None):
             return len(columns)
+        case WithOrigin(inner):
+            return width(inner)
     return None
 
 

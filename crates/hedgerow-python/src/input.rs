@@ -3,6 +3,8 @@
 //! An *input* holds Python's objects. Its *view* holds only plain references, so the work of building a table from
 //! it can go on without the GIL.
 
+use std::sync::Arc;
+
 use hedgerow::table::{Compressed, Number, Values, time};
 use hedgerow::{Column, Dataset, Error, Result, Table};
 use numpy::ndarray::{ArrayView1, Axis};
@@ -90,7 +92,7 @@ pub enum ColumnInput<'py> {
 
 impl ColumnInput<'_> {
     /// `name` is what an error calls the column.
-    fn view(&self, name: String) -> View<'_, Column<'_>> {
+    pub fn view(&self, name: String) -> View<'_, Column<'_>> {
         match self {
             Self::Numbers { numbers, mask, boolean } => {
                 let mask = mask.as_ref().map(|mask| mask.as_array());
@@ -116,7 +118,7 @@ impl ColumnInput<'_> {
 }
 
 #[derive(FromPyObject)]
-pub enum TableInput<'py> {
+enum Layout<'py> {
     Matrix {
         matrix: Array<'py>,
     },
@@ -151,8 +153,8 @@ fn build_all<'a>(views: Vec<View<'a, Column<'a>>>, rows: usize, threads: Option<
     built.into_iter().collect()
 }
 
-impl TableInput<'_> {
-    pub fn rows(&self) -> usize {
+impl Layout<'_> {
+    fn rows(&self) -> usize {
         match self {
             Self::Matrix { matrix } => with_view!(matrix, matrix => matrix.len_of(Axis(0))),
             Self::Columns { rows, .. } | Self::Sparse { shape: (rows, _), .. } => *rows,
@@ -160,7 +162,7 @@ impl TableInput<'_> {
         }
     }
 
-    pub fn view(&self) -> View<'_, Table<'_>> {
+    fn view(&self) -> View<'_, Table<'_>> {
         let rows = self.rows();
         match self {
             Self::Matrix { matrix } => with_view!(matrix, matrix => View::new(move |_| {
@@ -211,6 +213,33 @@ impl TableInput<'_> {
     }
 }
 
+/// A table, and perhaps the user's own container for a weak learner to read.
+pub struct TableInput<'py>(Layout<'py>, Option<Arc<Py<PyAny>>>);
+
+impl<'py> FromPyObject<'_, 'py> for TableInput<'py> {
+    type Error = PyErr;
+
+    fn extract(described: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        Ok(match described.getattr_opt("origin")? {
+            Some(origin) => Self(described.getattr("table")?.extract()?, Some(Arc::new(origin.unbind()))),
+            None => Self(described.extract()?, None),
+        })
+    }
+}
+
+impl TableInput<'_> {
+    pub fn rows(&self) -> usize {
+        self.0.rows()
+    }
+
+    pub fn view(&self) -> View<'_, Table<'_>> {
+        let (view, origin) = (self.0.view(), self.1.clone());
+        View::new(move |threads| {
+            Ok(origin.into_iter().fold(view.build(threads)?, |table, origin| table.with_origin(origin)))
+        })
+    }
+}
+
 /// A table, its target and perhaps its weights.
 #[derive(FromPyObject)]
 pub struct DataInput<'py>(TableInput<'py>, ColumnInput<'py>, Option<ColumnInput<'py>>);
@@ -218,6 +247,10 @@ pub struct DataInput<'py>(TableInput<'py>, ColumnInput<'py>, Option<ColumnInput<
 pub struct Data<'a>(Table<'a>, Column<'a>, Option<Column<'a>>);
 
 impl DataInput<'_> {
+    pub fn rows(&self) -> usize {
+        self.0.rows()
+    }
+
     pub fn view(&self) -> View<'_, Data<'_>> {
         let (table, target) = (self.0.view(), self.1.view("y".into()));
         let weights = self.2.as_ref().map(|weights| weights.view("sample_weight".into()));

@@ -9,6 +9,9 @@ use pyo3::prelude::*;
 
 use crate::errors::to_python;
 
+/// Up to this many rows take too little time to be worth a thread that listens for Ctrl-C.
+const BRIEF_ROWS: usize = 2048;
+
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Runs `work` on another thread, since only the calling one can handle signals. It is given a flag that says when
@@ -29,6 +32,18 @@ pub fn run<T: Send>(
             listened.and_then(|()| outcome.map_err(to_python))
         })
     })
+}
+
+/// The same for work on so many rows, which is done on the calling thread if they are few.
+pub fn run_rows<T: Send>(
+    py: Python,
+    rows: usize,
+    work: impl FnOnce(&AtomicBool) -> hedgerow::Result<T> + Send,
+) -> PyResult<T> {
+    match rows {
+        ..=BRIEF_ROWS => py.detach(|| work(&AtomicBool::new(false))).map_err(to_python),
+        _ => run(py, |cancel, _| work(cancel)),
+    }
 }
 
 /// Prints lines and handles signals until the work ends or Python raises.

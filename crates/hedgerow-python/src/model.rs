@@ -1,10 +1,11 @@
 //! A trained model, which `_model.py` wraps.
 
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use hedgerow::{Node, Predictor, Test};
+use hedgerow::{Factor, Fitted, Node, Predictions, Predictor, Test};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde_json::json;
@@ -12,31 +13,69 @@ use serde_json::json;
 use crate::errors::to_python;
 use crate::input::{DataInput, TableInput};
 use crate::interrupt;
+use crate::weak::Member;
 
-/// Up to this many rows take too little time to be worth a thread that listens for Ctrl-C.
-const BRIEF_ROWS: usize = 2048;
+type Matrix<'py> = Bound<'py, PyArray2<f64>>;
 
 #[pyclass(frozen, module = "hedgerow._core")]
-pub struct Model(pub hedgerow::Model);
+pub struct Model(pub hedgerow::Model, Mutex<Option<Predictions>>);
+
+impl From<hedgerow::Model> for Model {
+    fn from(mut model: hedgerow::Model) -> Self {
+        let out_of_bag = model.take_out_of_bag();
+        Self(model, out_of_bag.into())
+    }
+}
+
+#[pyclass(module = "hedgerow._core")]
+#[derive(Default)]
+pub struct Stages(hedgerow::Stages);
+
+#[pymethods]
+impl Stages {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+}
+
+fn matrix(py: Python<'_>, predictions: Predictions) -> PyResult<Matrix<'_>> {
+    let shape = [predictions.rows().len(), predictions.width];
+    predictions.values.into_pyarray(py).reshape(shape)
+}
 
 #[pymethods]
 impl Model {
     #[staticmethod]
     fn load(py: Python, path: PathBuf) -> PyResult<Self> {
-        py.detach(|| hedgerow::Model::load(path)).map(Self).map_err(to_python)
+        py.detach(|| hedgerow::Model::load(path)).map(Self::from).map_err(to_python)
     }
 
     #[staticmethod]
-    fn from_bytes(py: Python, bytes: &[u8]) -> PyResult<Self> {
-        py.detach(|| hedgerow::Model::from_bytes(bytes)).map(Self).map_err(to_python)
+    fn from_frame(py: Python, bytes: &[u8], members: Vec<Py<PyAny>>) -> PyResult<Self> {
+        let members = members.into_iter().map(|member| Arc::new(Member(member)) as Arc<dyn Fitted>).collect();
+        py.detach(|| hedgerow::Model::from_frame(bytes, members)).map(Self::from).map_err(to_python)
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
         py.detach(|| self.0.save(path)).map_err(to_python)
     }
 
-    fn to_bytes(&self, py: Python) -> Vec<u8> {
-        py.detach(|| self.0.to_bytes())
+    fn to_bytes(&self, py: Python) -> PyResult<Vec<u8>> {
+        py.detach(|| self.0.to_bytes()).map_err(to_python)
+    }
+
+    fn frame(&self, py: Python) -> Vec<u8> {
+        py.detach(|| self.0.frame())
+    }
+
+    fn members(&self) -> Vec<&Py<PyAny>> {
+        self.0.custom_members().iter().filter_map(Member::object).collect()
+    }
+
+    fn take_out_of_bag<'py>(&self, py: Python<'py>) -> PyResult<Option<Matrix<'py>>> {
+        let taken = self.1.lock().unwrap_or_else(PoisonError::into_inner).take();
+        taken.map(|predictions| matrix(py, predictions)).transpose()
     }
 
     fn predict<'py>(
@@ -45,18 +84,26 @@ impl Model {
         table: TableInput,
         raw: bool,
         n_jobs: Option<usize>,
-    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    ) -> PyResult<Matrix<'py>> {
         let view = table.view();
-        let predict = move |cancel: Option<&AtomicBool>| {
-            let (predictor, table) = (Predictor { model: &self.0, n_jobs, cancel }, view.build(n_jobs)?);
+        let predictions = interrupt::run_rows(py, table.rows(), |cancel| {
+            let (predictor, table) = (Predictor { model: &self.0, n_jobs, cancel: Some(cancel) }, view.build(n_jobs)?);
             if raw { predictor.predict_raw(&table) } else { predictor.predict(&table) }
-        };
-        let predictions = match table.rows() {
-            ..=BRIEF_ROWS => py.detach(|| predict(None)).map_err(to_python)?,
-            _ => interrupt::run(py, |cancel, _| predict(Some(cancel)))?,
-        };
-        let shape = [predictions.rows().len(), predictions.width];
-        predictions.values.into_pyarray(py).reshape(shape)
+        })?;
+        matrix(py, predictions)
+    }
+
+    fn next_stage<'py>(
+        &self,
+        py: Python<'py>,
+        stages: &mut Stages,
+        table: TableInput,
+        raw: bool,
+        n_jobs: Option<usize>,
+    ) -> PyResult<Option<Matrix<'py>>> {
+        let (view, predictor) = (table.view(), Predictor { n_jobs, ..self.0.predictor() });
+        let stage = py.detach(|| predictor.next_stage(&mut stages.0, &view.build(n_jobs)?, raw));
+        stage.map_err(to_python)?.map(|predictions| matrix(py, predictions)).transpose()
     }
 
     fn evaluate(&self, py: Python, data: DataInput, n_jobs: Option<usize>) -> PyResult<Vec<(String, f64)>> {
@@ -67,15 +114,39 @@ impl Model {
         Ok(scores.into_iter().map(|(metric, value)| (metric.to_string(), value)).collect())
     }
 
-    /// The schema, classes, baseline and number of rounds, as JSON.
+    /// The columns' names and number, and the classes, baseline and number of rounds, as JSON.
     fn outline(&self) -> String {
-        let model = &self.0;
-        json!({"schema": model.schema(), "classes": model.classes(), "baseline": model.baseline(), "rounds": model.rounds()}).to_string()
+        let (model, fields) = (&self.0, self.0.schema().fields());
+        let names: Option<Vec<_>> = fields.iter().map(|field| field.name.as_ref()).collect();
+        json!([names, fields.len(), model.classes(), model.baseline(), model.rounds()]).to_string()
+    }
+
+    fn schema(&self) -> String {
+        json!(self.0.schema()).to_string()
     }
 
     /// How the model was trained, as JSON.
     fn training(&self) -> String {
         json!(self.0.training()).to_string()
+    }
+
+    fn coefficients<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (intercepts, terms) =
+            self.0.coefficients().ok_or_else(|| PyTypeError::new_err("only a linear model has coefficients"))?;
+        let describe = |of| match of {
+            Factor::Number { fill } => ("number", None, fill),
+            Factor::Missing => ("missing", None, f64::NAN),
+            Factor::Level(level) => ("level", level, f64::NAN),
+        };
+        let (kinds, levels, fills): (Vec<_>, Vec<_>, Vec<_>) = terms.iter().map(|term| describe(term.of)).collect();
+        let (values, columns) = (terms.iter().flat_map(|term| &term.weights).copied().collect(), PyDict::new(py));
+        columns.set_item("feature", PyArray1::from_iter(py, terms.iter().map(|term| term.column as i64)))?;
+        columns.set_item("kind", kinds)?;
+        columns.set_item("level", levels)?;
+        columns.set_item("fill", fills.into_pyarray(py))?;
+        columns.set_item("weights", matrix(py, Predictions { values, width: intercepts.len() })?)?;
+        columns.set_item("intercept", intercepts.into_pyarray(py))?;
+        Ok(columns)
     }
 
     fn importances<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {

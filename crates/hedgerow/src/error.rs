@@ -61,6 +61,20 @@ pub enum Error {
     /// The operating system refused memory.
     #[error("out of memory: could not allocate {} MB", .0 / 1_000_000)]
     OutOfMemory(usize),
+    /// The model cannot do what was asked of it.
+    #[error("{0}")]
+    Unsupported(String),
+    /// A descent ran away instead of settling.
+    #[error("the descent diverged at step {step}: {cause}")]
+    Diverged {
+        /// The steps taken.
+        step: usize,
+        /// The likely cause, and the remedy.
+        cause: String,
+    },
+    /// The caller's own function or weak learner failed.
+    #[error(transparent)]
+    Custom(Box<dyn std::error::Error + Send + Sync>),
     /// The caller raised the cancellation flag.
     #[error("cancelled")]
     Cancelled,
@@ -69,6 +83,10 @@ pub enum Error {
 impl Error {
     pub(crate) fn parameter(name: &'static str, problem: impl Into<String>) -> Self {
         Self::Parameter { name, problem: problem.into() }
+    }
+
+    pub(crate) fn diverging_rate(rate: f64) -> Self {
+        Self::parameter("learning_rate", format!("of {rate} makes training diverge; lower it"))
     }
 
     pub(crate) fn row(row: usize, problem: impl Into<String>) -> Self {

@@ -1,10 +1,11 @@
-//! Gradient boosting for tables: fast, accurate untuned, and the same on every CPU.
+//! Gradient descent and gradient boosting for tables: fast, accurate untuned, and the same on every CPU.
 //!
-//! Describe your columns with a [`Table`], which borrows them; train with [`GradientBoosting`]; predict with the
-//! [`Model`]. Text, missing values and dates need no preparation.
+//! Describe your columns with a [`Table`], which borrows them; train with a [`Learner`], or batch by batch with
+//! [`Online`]; predict with the [`Model`]. Text, missing values and dates need no preparation. [`descent`] minimizes
+//! any differentiable function.
 //!
 //! ```
-//! use hedgerow::{Column, Dataset, GradientBoosting, Model, Params, Table, Task};
+//! use hedgerow::{Column, Dataset, Learner, Method, Model, Params, Table, Task};
 //!
 //! let heights = [1.6, 1.6, 1.5, 1.8, 1.5, f64::NAN];
 //! let colours = ["blue", "green", "blue", "red", "green", "blue"];
@@ -12,15 +13,16 @@
 //! let weights_in_kg = Column::numbers(vec![88, 76, 56, 73, 77, 57]);
 //!
 //! let params = Params { n_estimators: Some(200), ..Params::default() };
-//! let model = GradientBoosting::new(Task::Regression, params).fit(Dataset::new(&table, &weights_in_kg))?;
+//! let model = Learner::new(Method::Boosting, Task::Regression, params).fit(Dataset::new(&table, &weights_in_kg))?;
 //!
-//! let served = Model::from_bytes(&model.to_bytes())?;
+//! let served = Model::from_bytes(&model.to_bytes()?)?;
 //! assert!((served.predict(&table)?.values[0] - 88.0).abs() < 0.5);
 //! # Ok::<(), hedgerow::Error>(())
 //! ```
 //!
 //! The library prints nothing and reads no data files. Progress and cancellation are passed in.
 
+pub mod descent;
 mod error;
 mod features;
 #[cfg(not(feature = "kernel-benchmarks"))]
@@ -31,6 +33,7 @@ mod kernel;
 #[doc(hidden)]
 pub mod kernel;
 mod learner;
+mod linear;
 mod loss;
 mod metric;
 mod model;
@@ -42,10 +45,14 @@ mod tree;
 
 pub use error::{Error, Result};
 pub use kernel::instruction_set;
-pub use learner::{GradientBoosting, Progress, Task};
+pub use learner::{Learner, Lesson, Online, Progress, Task, WeakLearner};
 pub use metric::Metric;
 pub use model::{
-    Classes, Dataset, FORMAT_VERSION, History, Label, Model, Node, NodeSplit, Predictions, Predictor, Test, Training,
+    Classes, Coefficient, Dataset, Estimate, EstimateKind, FORMAT_VERSION, Factor, Fitted, History, Label, Model, Node,
+    NodeSplit, Predictions, Predictor, Stages, Test, Training,
 };
-pub use params::{ClassWeight, ColumnId, LossName, MaxFeatures, Params, Preset, Sampling, Spec};
+pub use params::{
+    Algorithm, ClassWeight, ColumnId, Estimator, LossName, MaxFeatures, Method, Params, Preset, Sampling, Solver, Spec,
+    Voting, Weighting,
+};
 pub use table::{Column, Table};

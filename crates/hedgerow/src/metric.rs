@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Result;
 use crate::kernel::math::ln;
+use crate::threads::Team;
 
 /// A measure of a model's predictions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,7 +18,7 @@ pub enum Metric {
     Mae,
     /// The share of the target's variance that is explained.
     R2,
-    /// The mean negative logarithm of the probability given to the true class.
+    /// The mean negative logarithm of the probability given to the true class, which counts as at least 2e-16.
     LogLoss,
     /// The share of rows whose likeliest class is the true one.
     Accuracy,
@@ -67,7 +69,7 @@ impl Metric {
                 let mean = origin + outcomes.mean(|_, target| target - origin);
                 1.0 - squared_error() / outcomes.mean(|_, target| (target - mean).powi(2))
             }
-            Self::LogLoss => outcomes.mean(|chances, class| -ln(chances[class as usize].max(f64::MIN_POSITIVE))),
+            Self::LogLoss => outcomes.mean(|chances, class| -ln(chances[class as usize].max(f64::EPSILON))),
             Self::Accuracy => outcomes.mean(|chances, class| f64::from(likeliest(chances) == class as usize)),
             Self::Auc if outcomes.width() == 2 => outcomes.auc(1),
             Self::Auc => {
@@ -81,6 +83,13 @@ impl Metric {
 }
 
 impl Outcomes<'_> {
+    /// The metrics that apply and are defined.
+    pub fn measure_all(&self, team: &Team) -> Result<Vec<(Metric, f64)>> {
+        let measured =
+            team.map(Metric::applicable(self.width() > 1), |metric| Some((metric, metric.measure(self)?)))?;
+        Ok(measured.into_iter().flatten().collect())
+    }
+
     fn width(&self) -> usize {
         self.predictions.len() / self.targets.len()
     }

@@ -5,6 +5,7 @@
 //! operating system has set aside holds nothing up.
 
 use std::any::Any;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize};
@@ -12,7 +13,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use bytemuck::Zeroable;
+
+use crate::kernel::vectorized;
 use crate::{Error, Result};
+
+/// Light work on rows is shared out in parts of this many.
+const PART_ROWS: usize = 4096;
 
 /// Locks a mutex. A panic that poisoned it is already on its way to the caller.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -134,6 +141,11 @@ impl<'a> Team<'a> {
         Self::new(1, self.cancel)
     }
 
+    /// A team for one of several tasks that run side by side, with its share of this one's size.
+    pub fn share(&self, tasks: usize) -> Self {
+        Self::new(self.size() / tasks, self.cancel)
+    }
+
     pub fn size(&self) -> usize {
         self.helpers.len() + 1
     }
@@ -200,6 +212,33 @@ impl<'a> Team<'a> {
     pub fn for_each<T: Send>(&self, items: impl IntoIterator<Item = T>, work: impl Fn(T) + Sync) -> Result<()> {
         self.map(items, work).map(drop)
     }
+
+    /// Maps `0..rows` part by part, in order. The parts have a fixed size, so what is added up from them has the same
+    /// bits on any number of threads.
+    pub fn map_rows<R: Send>(&self, rows: usize, map: impl Fn(Range<usize>) -> R + Sync) -> Result<Vec<R>> {
+        self.map(ranges(rows, PART_ROWS), map)
+    }
+
+    /// The sum of a term for each of `0..rows`.
+    pub fn sum(&self, rows: usize, term: impl Fn(usize) -> f64 + Sync) -> Result<f64> {
+        Ok(self.map_rows(rows, |part| part.map(&term).sum::<f64>())?.into_iter().sum())
+    }
+
+    /// A value for each of `0..rows`.
+    pub fn tabulate<T: Zeroable + Send>(&self, rows: usize, value: impl Fn(usize) -> T + Sync) -> Result<Vec<T>> {
+        let mut values = bytemuck::zeroed_vec(rows);
+        self.update(&mut values, |row, slot| *slot = value(row))?;
+        Ok(values)
+    }
+
+    /// Changes each row's value in place.
+    pub fn update<T: Send>(&self, values: &mut [T], change: impl Fn(usize, &mut T) + Sync) -> Result<()> {
+        self.for_each(ranges(values.len(), PART_ROWS).zip(values.chunks_mut(PART_ROWS)), |(rows, values)| {
+            vectorized!(_ => for (row, value) in rows.zip(values) {
+                change(row, value);
+            })
+        })
+    }
 }
 
 impl Drop for Team<'_> {
@@ -225,7 +264,7 @@ pub fn deal<P>(hands: usize, buffers: impl IntoIterator<Item = impl Iterator<Ite
 }
 
 /// Cuts `0..length` into ranges of `step`, the last one shorter.
-pub fn ranges(length: usize, step: usize) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> {
+pub fn ranges(length: usize, step: usize) -> impl ExactSizeIterator<Item = Range<usize>> {
     (0..length).step_by(step).map(move |start| start..length.min(start + step))
 }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use hedgerow::table::Kind;
-use hedgerow::{ColumnId, Error, GradientBoosting, LossName, Metric, Model, Params, Task};
+use hedgerow::{ColumnId, Error, Learner, LossName, Method, Metric, Model, Params, Task};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{CsvFlags, summary};
@@ -64,7 +64,7 @@ impl Train {
 
         let (started, verbose) = (Instant::now(), params.verbose);
         let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template("{bar:24} {msg}  {elapsed}")?);
-        let mut learner = GradientBoosting::new(task, params).target_name(&self.target).on_round(|progress| {
+        let mut learner = Learner::new(Method::Boosting, task, params).target_name(&self.target).on_round(|progress| {
             bar.update(|state| {
                 state.set_len(progress.max_rounds as u64);
                 state.set_pos(progress.round as u64);
@@ -137,7 +137,7 @@ impl Train {
         Ok(match (self.task, self.params.0.loss) {
             (Some(TaskName::Regression), _) | (None, Some(LossName::SquaredError)) => Task::Regression,
             (Some(TaskName::Classification), _) | (None, Some(LossName::LogLoss)) => Task::Classification,
-            (None, None) => match Task::infer(data.dataset()?.target) {
+            (None, _) => match Task::infer(data.dataset()?.target) {
                 Some(task) => task,
                 None => bail!(
                     "the target {:?} has a few whole numbers, which could be amounts or labels; \

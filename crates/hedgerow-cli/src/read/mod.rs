@@ -152,9 +152,10 @@ impl Source {
         if fields[0].name.is_none() && self.names().iter().enumerate().any(is_data) {
             bail!("{}: its first line holds numbers, but must be a header", self.path.display());
         }
+        let levels = model.levels();
         let feature = |(at, field): (usize, &hedgerow::table::Field)| {
             let reading = if field.kind == Kind::Category {
-                Reading::text(model.levels(at).flatten())
+                Reading::text(levels[at].iter().flatten().copied())
             } else {
                 Reading::As(field.kind)
             };

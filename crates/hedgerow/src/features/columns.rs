@@ -23,9 +23,43 @@ impl Thin {
         let [start, end] = [rows.start, rows.end].map(|bound| self.rows.partition_point(|&row| (row as usize) < bound));
         self.rows[start..end].iter().map(|&row| row as usize).zip(self.bins[start..end].iter().copied())
     }
+
+    pub fn bin(&self, row: u32) -> u8 {
+        self.rows.binary_search(&row).map_or(self.default, |at| self.bins[at])
+    }
+
+    /// Visits the position and bin of each item whose row has an entry. The items' rows must ascend.
+    ///
+    /// The shorter list is looked up in the longer, so the cost follows the shorter.
+    #[inline]
+    pub fn join<T>(&self, items: &[T], row_of: impl Fn(&T) -> u32, mut visit: impl FnMut(usize, u8)) {
+        if items.len() < self.rows.len() {
+            for_each_match(items, &row_of, &self.rows, |&row| row, |item, entry| visit(item, self.bins[entry]));
+        } else {
+            for_each_match(&self.rows, |&row| row, items, &row_of, |entry, item| visit(item, self.bins[entry]));
+        }
+    }
 }
 
-enum Place {
+/// Visits the positions of the keys that two ascending lists share.
+#[inline]
+fn for_each_match<A, B>(
+    few: &[A],
+    few_key: impl Fn(&A) -> u32,
+    many: &[B],
+    many_key: impl Fn(&B) -> u32,
+    mut visit: impl FnMut(usize, usize),
+) {
+    for (at, key) in few.iter().map(few_key).enumerate() {
+        // Searches that do not start from the last match do not wait for it either.
+        let found = many.partition_point(|other| many_key(other) < key);
+        if many.get(found).is_some_and(|other| many_key(other) == key) {
+            visit(at, found);
+        }
+    }
+}
+
+pub enum Place {
     /// The feature's position among the dense ones.
     Dense(usize),
     Thin(Thin),
@@ -91,6 +125,10 @@ impl Columns {
             Ok(())
         })?;
         Ok(Self { rows: rows.len(), shard_rows, places, dense_features, dense })
+    }
+
+    pub fn into_places(self) -> Vec<Place> {
+        self.places
     }
 
     pub fn rows(&self) -> usize {

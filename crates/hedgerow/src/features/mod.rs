@@ -4,13 +4,15 @@ mod columns;
 mod cuts;
 mod encoder;
 mod layout;
+mod matrix;
 mod plan;
 mod row_major;
 
 pub use columns::Columns;
 pub use encoder::{Codebook, Encoder};
 pub use layout::{Block, Group, Layout, Source};
-pub use plan::plan;
+pub use matrix::{Bins, Matrix};
+pub use plan::{fewest_level_rows, plan};
 pub use row_major::RowMajor;
 use serde::{Deserialize, Serialize};
 

@@ -53,13 +53,19 @@ fn sample(rows: &Rows) -> Rows {
     }))
 }
 
-/// Levels without a bin of their own share bin 0, which keeps ids and names out of the model.
-fn level_binnings(counts: Tally, rows: usize) -> Vec<Binning> {
-    let fewest_rows = match counts.len() {
-        ..=1 => return Vec::new(),
+/// The rows that a level needs in order to be learned, in a column of so many levels. This keeps ids and names out of
+/// the model.
+pub fn fewest_level_rows(levels: usize) -> usize {
+    match levels {
+        ..=1 => usize::MAX,
         2..=FEW_LEVELS => 1,
         _ => 2,
-    };
+    }
+}
+
+/// Levels without a bin of their own share bin 0.
+fn level_binnings(counts: Tally, rows: usize) -> Vec<Binning> {
+    let fewest_rows = fewest_level_rows(counts.len());
     let mut levels: Vec<_> = counts
         .into_iter()
         .filter(|&(_, count)| count >= fewest_rows)

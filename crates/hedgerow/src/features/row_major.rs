@@ -6,6 +6,7 @@ use super::layout::{Digit, Slot};
 use super::{Columns, Group, Layout, Source};
 use crate::Result;
 use crate::kernel::buffer::Buffer;
+use crate::kernel::group::Groups;
 use crate::kernel::histogram::{LANES, Word};
 use crate::kernel::sparse::{Entries, OVERRUN};
 use crate::kernel::{TILE, vectorized};
@@ -14,13 +15,9 @@ use crate::threads::{Team, deal, ranges};
 /// The cells that each row of a shard adds to, in one sparse group.
 fn list_entries(slots: &[Slot], columns: &Columns, shard: usize) -> Entries {
     let rows = columns.shard(shard);
-    // Counts go two places on, so that after the entries are placed each start is where it belongs.
-    let (mut starts, mut by_feature) = (vec![0u32; rows.len() + 2], Vec::<(u16, u16)>::new());
+    let mut by_feature = Vec::<(u16, u16)>::new();
     for slot in slots {
-        let mut note = |row: usize, bin: u8| {
-            starts[row + 2] += 1;
-            by_feature.push((row as u16, slot.cell(bin) as u16));
-        };
+        let mut note = |row: usize, bin: u8| by_feature.push((row as u16, slot.cell(bin) as u16));
         if let Some(thin) = columns.thin(slot.feature) {
             thin.entries(rows.clone()).for_each(|(row, bin)| note(row - rows.start, bin));
         } else {
@@ -29,14 +26,10 @@ fn list_entries(slots: &[Slot], columns: &Columns, shard: usize) -> Entries {
             filled.for_each(|(row, &bin)| note(row, bin));
         }
     }
-    (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-    let mut cells = vec![0; by_feature.len() + OVERRUN];
-    for (row, cell) in by_feature {
-        let next = &mut starts[usize::from(row) + 1];
-        cells[*next as usize] = cell;
-        *next += 1;
-    }
-    Entries { first_row: rows.start, starts, cells }
+    let Groups { starts, items: mut cells } =
+        Groups::new(rows.len(), by_feature.iter().map(|&(row, cell)| (row.into(), cell)));
+    cells.extend([0; OVERRUN]);
+    Entries { first_row: rows.start, starts: starts.into_iter().map(|start| start as u32).collect(), cells }
 }
 
 pub struct RowMajor {

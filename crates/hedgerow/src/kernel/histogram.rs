@@ -44,6 +44,7 @@ macro_rules! unrolled {
         ][$count]
     };
 }
+pub(crate) use unrolled;
 
 /// The copies of a pass's rows that the first block leaves for the later ones.
 pub struct Copies {
@@ -85,7 +86,7 @@ impl<'a> Ahead<'a> {
 }
 
 #[inline(always)]
-pub(super) fn add<S: Simd>(sum: &mut Cell, cell: i64x2<S>) {
+pub fn add<S: Simd>(sum: &mut Cell, cell: i64x2<S>) {
     let sum: &mut [i64; 2] = bytemuck::cast_mut(sum);
     (i64x2::load_array_ref(cell.token(), sum) + cell).store_array(sum);
 }

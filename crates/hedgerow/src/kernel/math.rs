@@ -49,6 +49,30 @@ pub fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
+/// The sum of the products of two lists.
+#[inline(always)]
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    for (a, b) in a.iter().zip(b) {
+        (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
+    }
+    let halves: [f64; 4] = std::array::from_fn(|lane| sums[lane] + sums[lane + 4]);
+    (halves[0] + halves[2]) + (halves[1] + halves[3]) + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+}
+
+/// Adds a multiple of one list to another.
+#[inline(always)]
+pub fn add_multiple(sums: &mut [f64], factor: f64, values: &[f64]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
+}
+
+/// A number moved some way towards zero, but not past it: what an L1 penalty does.
+#[inline(always)]
+pub fn shrink(x: f64, by: f64) -> f64 {
+    larger(x.abs() - by, 0.0).copysign(x)
+}
+
 /// Swaps between a float's bits and an integer that sorts as the float does.
 #[inline(always)]
 pub fn sortable(bits: i64) -> i64 {

@@ -5,6 +5,7 @@
 
 pub mod buffer;
 pub mod gradients;
+pub mod group;
 pub mod histogram;
 pub mod math;
 pub mod random;

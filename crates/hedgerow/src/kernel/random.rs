@@ -22,6 +22,23 @@ impl Key {
         (x >> 8) as i32 as f32 / (1 << 24) as f32
     }
 
+    /// A whole number below `bound`.
+    #[inline]
+    pub fn below(self, bound: usize) -> usize {
+        ((u128::from(self.0) * bound as u128) >> 64) as usize
+    }
+
+    /// A number in `0..1`.
+    #[inline]
+    pub fn fraction(self) -> f64 {
+        (self.0 >> 11).cast_signed() as f64 / (1u64 << 53) as f64
+    }
+
+    /// Fills some places of a list, each with a random item from there on. These are steps of Fisher and Yates' shuffle.
+    pub fn draw<T>(self, items: &mut [T], places: std::ops::Range<usize>) {
+        places.for_each(|at| items.swap(at, at + self.child(at).below(items.len() - at)));
+    }
+
     /// Where a shuffle of `0..length` puts `index`, without making the shuffle.
     ///
     /// A Feistel network permutes the next power of four; a result past the end goes through it again. A

@@ -10,7 +10,7 @@ use super::{TILE, Tile, prefetch, vectorized};
 const BYTES_AHEAD: usize = 2048;
 
 /// A set of bins, one bit each.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(from = "Vec<u8>", into = "Vec<u8>")]
 pub struct BinSet(pub [u8; 32]);
 
@@ -46,7 +46,7 @@ impl From<BinSet> for Vec<u8> {
 }
 
 /// Which bins go right.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Rule {
     /// Those above this one.
@@ -58,11 +58,19 @@ pub enum Rule {
 }
 
 impl Rule {
-    pub fn sends_right(&self, bin: u8) -> bool {
+    pub fn threshold(last_left: u8, missing_right: bool) -> Self {
+        if missing_right { Self::AboveOrMissing(last_left) } else { Self::Above(last_left) }
+    }
+
+    pub fn right_bins(&self) -> BinSet {
         match self {
-            Self::Above(last_left) => bin > *last_left,
-            Self::AboveOrMissing(last_left) => bin > *last_left || bin == 0,
-            Self::Among(set) => set.contains(bin),
+            Self::Above(last_left) | Self::AboveOrMissing(last_left) => {
+                let above = |first: u32| u64::MAX.unbounded_shl((u32::from(*last_left) + 1).saturating_sub(first));
+                let mut set = BinSet(bytemuck::cast([0, 64, 128, 192].map(|first| above(first).to_le_bytes())));
+                set.0[0] |= u8::from(matches!(self, Self::AboveOrMissing(_)));
+                set
+            }
+            Self::Among(set) => (**set).clone(),
         }
     }
 
@@ -171,6 +179,21 @@ pub fn list_rows(bitmap: &[u64], first_row: u32, rows: &mut [u32]) -> usize {
     vectorized!(simd => list(simd, bitmap, first_row, rows))
 }
 
+/// Lists the bins that are marked, in ascending order.
+#[inline]
+pub fn list_marked<'a>(marks: &[u8; 256], room: &'a mut [u8; 256 + 64]) -> &'a mut [u8] {
+    let count = vectorized!(simd => {
+        let (mut bins, mut count) = (u8x64::from_fn(simd, |lane| lane as u8), 0);
+        for marks in marks.as_chunks().0 {
+            let marked = u8x64::load_array_ref(simd, marks).simd_ne(0);
+            bins.compress(marked).store_slice(&mut room[count..][..64]);
+            (bins, count) = (bins + 64, count + marked.to_bitmask().count_ones() as usize);
+        }
+        count
+    });
+    &mut room[..count]
+}
+
 /// A tree is the list of its splits in the order that they were made. Split `i` moves some of a leaf's rows to
 /// a new leaf, numbered `i + 1`; the root is leaf 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -181,12 +204,10 @@ pub struct Split {
 }
 
 /// The leaf that each row of a tile ends in.
-#[expect(
-    clippy::large_enum_variant,
-    reason = "it lives on the stack for one tile, and the large variant is the usual one"
-)]
+#[expect(clippy::large_enum_variant, reason = "it lives on the stack for one tile")]
 pub enum Leaves {
     ByRow(Tile<u8>),
+    ByRowWide(Tile<u32>),
     /// For each leaf, a bitmap of its rows.
     ByLeaf(Vec<[u64; TILE / 64]>),
 }
@@ -197,6 +218,7 @@ impl Leaves {
     pub fn for_each(&self, mut visit: impl FnMut(usize, usize)) {
         match self {
             Self::ByRow(leaves) => leaves.iter().enumerate().for_each(|(row, &leaf)| visit(row, leaf.into())),
+            Self::ByRowWide(leaves) => leaves.iter().enumerate().for_each(|(row, &leaf)| visit(row, leaf as usize)),
             Self::ByLeaf(bitmaps) => {
                 for (at, mut word) in bitmaps.as_flattened().iter().copied().enumerate() {
                     while word != 0 {
@@ -262,6 +284,16 @@ mod tests {
     use super::*;
     use crate::kernel::testing::on_every_level;
 
+    fn sends_right(rule: &Rule, bin: u8) -> bool {
+        let expected = match rule {
+            Rule::Above(last_left) => bin > *last_left,
+            Rule::AboveOrMissing(last_left) => bin > *last_left || bin == 0,
+            Rule::Among(set) => set.contains(bin),
+        };
+        assert_eq!(rule.right_bins().contains(bin), expected);
+        expected
+    }
+
     fn random_rule(rng: &mut impl Rng) -> Rule {
         match rng.random_range(0..3) {
             0 => Rule::Above(rng.random()),
@@ -279,7 +311,7 @@ mod tests {
                 let mut list: Vec<u32> =
                     (0..640).filter(|row| left[row / 64] >> (row % 64) & 1 == 1).map(|row| 70 + row as u32).collect();
                 let expected: (Vec<u32>, Vec<u32>) =
-                    list.iter().partition(|&&row| !rule.sends_right(column[row as usize - 70]));
+                    list.iter().partition(|&&row| !sends_right(&rule, column[row as usize - 70]));
 
                 let moved = split_bitmap(&mut left, &mut right, &column, &rule);
                 let listed = |bitmap: &[u64]| {
@@ -311,8 +343,8 @@ mod tests {
                 replay(&splits, |_, split| &columns[split.feature as usize]).for_each(|row, leaf| leaves[row] = leaf);
                 for (row, found) in leaves.into_iter().enumerate() {
                     let walked = splits.iter().enumerate().fold(0, |leaf, (index, split)| {
-                        let moves =
-                            split.leaf as usize == leaf && split.rule.sends_right(columns[split.feature as usize][row]);
+                        let moves = split.leaf as usize == leaf
+                            && sends_right(&split.rule, columns[split.feature as usize][row]);
                         if moves { index + 1 } else { leaf }
                     });
                     assert_eq!(found, walked);

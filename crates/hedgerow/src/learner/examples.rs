@@ -4,6 +4,8 @@ use super::holdout::hold_out;
 use super::{Task, weights};
 use crate::features::{Codebook, Encoder};
 use crate::kernel::random::Key;
+use crate::linear::{Basis, Design};
+use crate::loss::Targets;
 use crate::model::{Classes, Dataset, Labelled};
 use crate::params::Settings;
 use crate::table::{Schema, Table};
@@ -29,13 +31,16 @@ pub struct Part<'a> {
     pub labelled: Labelled,
     /// What the loss weighs them by.
     loss_weights: Option<Vec<f64>>,
+    /// The weight that the loss counts as 1.
+    pub unit_weight: f64,
 }
 
 impl<'a> Part<'a> {
-    /// The training rows, and the validation rows: those given, or else those that early stopping needs held out.
+    /// The training rows, and the validation rows: those given, or else some that are held out if that is asked for.
     pub fn split(
         (table, all): (&'a Table<'a>, Labelled),
         given: Option<Dataset<'a>>,
+        holds_out: bool,
         classes: Option<&Classes>,
         settings: &Settings,
         key: Key,
@@ -43,14 +48,15 @@ impl<'a> Part<'a> {
     ) -> Result<(Self, Option<Self>)> {
         let factors = settings.class_weight.as_ref().map(|by| weights::class_factors(by, classes, &all)).transpose()?;
         let part = |table, labelled| {
-            Ok(Self { table, loss_weights: weights::loss_weights(&labelled, factors.as_deref())?, labelled })
+            let (loss_weights, unit_weight) = weights::loss_weights(&labelled, factors.as_deref(), None)?;
+            Ok(Self { table, labelled, loss_weights, unit_weight })
         };
         let (training, validation) = match given {
             Some(given) => {
                 let read = given.weighted(team).and_then(|rows| rows.labelled(given.target, classes, team));
                 (all, Some(read.and_then(|labelled| part(given.table, labelled))))
             }
-            None if settings.early_stopping => {
+            None if holds_out => {
                 let (training, held) =
                     hold_out(&all, classes.map(|classes| classes.len()), settings.validation_fraction, key)?;
                 (training, Some(part(table, held)))
@@ -58,6 +64,14 @@ impl<'a> Part<'a> {
             None => (all, None),
         };
         Ok((part(table, training)?, validation.transpose().map_err(Error::in_validation)?))
+    }
+
+    pub fn targets(&'a self, team: &'a Team) -> Targets<'a> {
+        Targets { values: &self.labelled.targets, weights: self.loss_weights.as_deref(), team }
+    }
+
+    pub fn design(&self, basis: &Basis, schema: &Schema, team: &Team) -> Result<Design> {
+        Design::new(&basis.bind(schema, self.table)?, &self.labelled.rows, 0..self.labelled.len(), team)
     }
 
     /// Matches the table's columns to a plan's.

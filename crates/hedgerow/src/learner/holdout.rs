@@ -21,7 +21,7 @@ pub fn hold_out(all: &Labelled, classes: Option<usize>, fraction: f64, key: Key)
     // Selection sampling: each row is taken with the chance that leaves exactly enough for the rest.
     let draw = |at: usize| {
         let (unseen, wanted) = (&mut unseen[stratum(at)], &mut wanted[stratum(at)]);
-        let taken = (u128::from(key.child(at).0) * *unseen as u128) >> 64 < *wanted as u128;
+        let taken = key.child(at).below(*unseen) < *wanted;
         (*unseen, *wanted) = (*unseen - 1, *wanted - usize::from(taken));
         taken
     };

@@ -5,8 +5,7 @@ use std::ops::ControlFlow;
 use crate::metric::Outcomes;
 use crate::model::{History, Labelled};
 use crate::params::Settings;
-use crate::tree::Losses;
-use crate::{Error, Result};
+use crate::{Error, Method, Result};
 
 /// The state of training after a round.
 #[derive(Clone, Copy, Debug)]
@@ -16,16 +15,18 @@ pub struct Progress {
     pub round: usize,
     /// The most rounds that there will be.
     pub max_rounds: usize,
-    /// The mean loss of the training rows.
-    pub training_loss: f64,
+    /// The mean loss of the training rows, if it is measured.
+    pub training_loss: Option<f64>,
     /// The mean loss of the validation rows, if there are any.
     pub validation_loss: Option<f64>,
 }
 
 impl std::fmt::Display for Progress {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "round {}: training loss {:.5e}", self.round, self.training_loss)?;
-        self.validation_loss.map_or(Ok(()), |loss| write!(formatter, ", validation loss {loss:.5e}"))
+        write!(formatter, "round {}", self.round)?;
+        let losses = [("training", self.training_loss), ("validation", self.validation_loss)];
+        let measured = losses.into_iter().filter_map(|(rows, loss)| Some((rows, loss?)));
+        measured.zip([':', ',']).try_for_each(|((rows, loss), mark)| write!(formatter, "{mark} {rows} loss {loss:.5e}"))
     }
 }
 
@@ -46,45 +47,61 @@ pub struct Monitor<'a> {
     validation: Option<&'a Labelled>,
     report: &'a mut dyn FnMut(Progress),
     pub history: History,
-    /// The training loss of the best constant.
-    start: f64,
+    rounds: usize,
+    max_rounds: usize,
+    /// A training loss above this has diverged.
+    ceiling: f64,
     best: Option<Best>,
 }
 
 impl<'a> Monitor<'a> {
-    pub fn new(settings: &'a Settings, validation: Option<&'a Labelled>, report: &'a mut dyn FnMut(Progress)) -> Self {
-        Self { settings, validation, report, history: History::default(), start: 0.0, best: None }
+    pub fn new(
+        settings: &'a Settings,
+        method: Method,
+        validation: Option<&'a Labelled>,
+        report: &'a mut dyn FnMut(Progress),
+    ) -> Self {
+        let max_rounds = if method == Method::Linear { settings.max_iter } else { settings.n_estimators };
+        Self {
+            settings,
+            validation,
+            report,
+            history: History::default(),
+            rounds: 0,
+            max_rounds,
+            ceiling: f64::MAX,
+            best: None,
+        }
     }
 
-    pub fn start(&mut self, losses: Losses) {
-        self.start = losses.training;
+    /// Gives the training loss of the best constant, which later ones should not be far above.
+    pub fn expect_below(&mut self, loss: f64) {
+        self.ceiling = DIVERGED * loss;
     }
 
-    /// Records a round. It asks for the validation rows' predictions only if a metric needs them.
+    /// Notes a round and reports it.
+    pub fn count_round(&mut self, training_loss: Option<f64>, validation_loss: Option<f64>) {
+        self.rounds += 1;
+        self.history.training_loss.extend(training_loss);
+        self.history.validation_loss.extend(validation_loss);
+        (self.report)(Progress { round: self.rounds, max_rounds: self.max_rounds, training_loss, validation_loss });
+    }
+
+    /// Counts a round, and says whether to go on. It asks for the validation rows' predictions only if a metric needs them.
     pub fn record(
         &mut self,
-        losses: Losses,
+        training_loss: Option<f64>,
+        validation_loss: Option<f64>,
         predictions: impl FnOnce() -> Result<Vec<f64>>,
     ) -> Result<ControlFlow<()>> {
-        let Settings { n_estimators, learning_rate, scoring, early_stopping, n_iter_no_change, tol, .. } =
-            *self.settings;
-        self.history.training_loss.push(losses.training);
-        self.history.validation_loss.extend(losses.validation);
-        let round = self.history.training_loss.len();
-        if !losses.training.is_finite() || losses.training > DIVERGED * self.start {
-            return Err(Error::parameter(
-                "learning_rate",
-                format!("of {learning_rate} makes training diverge; lower it"),
-            ));
+        let Settings { learning_rate, scoring, early_stopping, n_iter_no_change, tol, .. } = *self.settings;
+        if training_loss.is_some_and(|loss| loss.is_nan() || loss > self.ceiling) {
+            return Err(Error::diverging_rate(learning_rate));
         }
-        (self.report)(Progress {
-            round,
-            max_rounds: n_estimators,
-            training_loss: losses.training,
-            validation_loss: losses.validation,
-        });
+        self.count_round(training_loss, validation_loss);
+        let round = self.rounds;
 
-        let Some((validation, loss)) = self.validation.zip(losses.validation) else {
+        let Some((validation, loss)) = self.validation.zip(validation_loss) else {
             return Ok(ControlFlow::Continue(()));
         };
         let mut score = loss;
@@ -119,6 +136,6 @@ impl<'a> Monitor<'a> {
 
     /// The rounds up to the best under early stopping, and otherwise all.
     pub fn rounds_to_keep(&self) -> usize {
-        self.best.map_or(self.history.training_loss.len(), |best| best.round)
+        self.best.map_or(self.rounds, |best| best.round)
     }
 }

@@ -29,19 +29,25 @@ pub fn class_factors(class_weight: &ClassWeight, classes: Option<&Classes>, rows
     Ok(factors.into_iter().map(|factor| factor.unwrap_or(1.0)).collect())
 }
 
-/// `None` if all rows weigh the same. Penalties and limits are in units of an average row, so the scale of the
-/// user's weights does not matter.
-pub fn loss_weights(rows: &Labelled, class_factors: Option<&[f64]>) -> Result<Option<Vec<f64>>> {
-    if rows.weights.is_none() && class_factors.is_none() {
-        return Ok(None);
+/// The weights in units of `unit`, which by default is their mean, and that unit. They are `None` if all are 1.
+///
+/// Penalties and limits are in units of an average row, so the scale of the user's weights does not matter.
+pub fn loss_weights(
+    rows: &Labelled,
+    class_factors: Option<&[f64]>,
+    unit: Option<f64>,
+) -> Result<(Option<Vec<f64>>, f64)> {
+    if rows.weights.is_none() && class_factors.is_none() && unit.is_none_or(|unit| unit == 1.0) {
+        return Ok((None, 1.0));
     }
     let weigh = |(target, weight): (f64, f64)| weight * class_factors.map_or(1.0, |factors| factors[target as usize]);
     let mut weights: Vec<f64> = rows.iter().map(weigh).collect();
-    let mean = weights.iter().sum::<f64>() / weights.len() as f64;
-    if !mean.is_normal() {
+    let equal = weights.iter().all(|&weight| weight == weights[0]);
+    let unit =
+        unit.unwrap_or_else(|| if equal { weights[0] } else { weights.iter().sum::<f64>() / weights.len() as f64 });
+    if !unit.is_normal() {
         return Err(Error::Data("the rows' weights, times their classes', are all zero or out of range".into()));
     }
-    let equal = weights.iter().all(|&weight| weight == weights[0]);
-    weights.iter_mut().for_each(|weight| *weight /= mean);
-    Ok((!equal).then_some(weights))
+    weights.iter_mut().for_each(|weight| *weight /= unit);
+    Ok(((!equal || weights[0] != 1.0).then_some(weights), unit))
 }

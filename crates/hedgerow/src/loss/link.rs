@@ -16,12 +16,14 @@ pub enum Link {
     Logit,
     /// The scores are the classes' log-probabilities, up to a constant.
     Softmax,
+    /// The scores are the classes' probabilities, or just the second's if there are two.
+    Probability,
 }
 
 impl Link {
     /// The number of values predicted for a row that has so many scores.
     pub fn width(self, outputs: usize) -> usize {
-        if self == Self::Logit { 2 } else { outputs }
+        if matches!((self, outputs), (Self::Logit | Self::Probability, 1)) { 2 } else { outputs }
     }
 
     /// Turns one tile's scores, a tile an output, into predictions for as many rows as `out` has room for.
@@ -32,6 +34,10 @@ impl Link {
                 (no[row], yes[row], _) = odds(score);
             }),
             (Self::Softmax, probabilities) => _ = softmax(scores, probabilities),
+            (Self::Probability, [no, yes]) if scores.len() == 1 => {
+                *yes = scores[0].map(|share| share.clamp(0.0, 1.0));
+                *no = yes.map(|share| 1.0 - share);
+            }
             (_, predictions) => predictions.copy_from_slice(scores),
         }
         for (at, tile) in predictions.iter().enumerate() {

@@ -1,5 +1,6 @@
 //! What training minimizes: one file a loss, and the links from raw scores to predictions.
 
+mod exponential;
 mod link;
 mod logistic;
 mod softmax;
@@ -8,9 +9,9 @@ mod squared_error;
 use bytemuck::{Pod, Zeroable};
 pub use link::Link;
 
-use crate::kernel::Tile;
+use crate::kernel::{TILE, Tile, vectorized};
 use crate::threads::{Team, ranges};
-use crate::{LossName, Result};
+use crate::{Error, LossName, Result};
 
 /// A tile that starts a cache line, so that no vector straddles two.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -34,6 +35,7 @@ impl Derivatives {
 }
 
 /// All the training rows' targets and weights, and the threads to add them up with.
+#[derive(Clone, Copy)]
 pub struct Targets<'a> {
     pub values: &'a [f64],
     pub weights: Option<&'a [f64]>,
@@ -41,19 +43,36 @@ pub struct Targets<'a> {
 }
 
 impl Targets<'_> {
+    #[inline]
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// Has a loss differentiate up to a tile of rows at their scores, and weighs the results. Past the rows they are zero.
+    pub fn differentiate(&self, loss: &dyn Loss, rows: &[u32], scores: &[Tile], out: &mut Derivatives) {
+        let (mut targets, mut weights) = ([0.0; TILE], [0.0; TILE]);
+        for ((target, weight), &row) in targets.iter_mut().zip(&mut weights).zip(rows) {
+            (*target, *weight) = (self.values[row as usize], self.weight(row as usize));
+        }
+        loss.differentiate(&targets, scores, out);
+        vectorized!(_ => for Aligned(tile) in &mut out.0 {
+            tile.iter_mut().zip(&weights).for_each(|(value, &weight)| *value = if weight == 0.0 { 0.0 } else { *value * weight });
+        })
+    }
+
     /// Some totals, to which `add(totals, target, weight)` adds each row.
     fn totals(&self, count: usize, add: impl Fn(&mut [f64], f64, f64) + Sync) -> Result<Vec<f64>> {
         // Parts of a fixed size give the same bits on any number of threads.
         let parts = self.team.map(ranges(self.values.len(), 1 << 16), |rows| {
             let mut totals = vec![0.0; count];
-            rows.for_each(|row| add(&mut totals, self.values[row], self.weights.map_or(1.0, |weights| weights[row])));
+            rows.for_each(|row| add(&mut totals, self.values[row], self.weight(row)));
             totals
         })?;
         Ok((0..count).map(|at| parts.iter().map(|part| part[at]).sum()).collect())
     }
 
     /// The weight of each class. One that has none gets a little, to keep its log-odds finite.
-    fn class_weights(&self, classes: usize) -> Result<Vec<f64>> {
+    pub fn class_weights(&self, classes: usize) -> Result<Vec<f64>> {
         let weights = self.totals(classes, |weights, class, weight| weights[class as usize] += weight)?;
         Ok(weights.into_iter().map(|weight| weight.max(1e-9)).collect())
     }
@@ -88,13 +107,24 @@ pub trait Loss: Sync {
 /// Where a probability is near 0 or 1 the hessian vanishes, and a Newton step on log-odds would run away.
 const MAX_LOG_ODDS_STEP: f64 = 10.0;
 
-/// The loss of this name, for this many classes.
-pub fn built_in(name: LossName, classes: usize) -> Box<dyn Loss> {
-    match name {
-        LossName::SquaredError => Box::new(squared_error::SquaredError),
-        LossName::LogLoss if classes == 2 => Box::new(logistic::Logistic),
-        LossName::LogLoss => Box::new(softmax::Softmax { classes }),
+/// The loss of this name, for this many classes. Regression has none.
+pub fn built_in(name: LossName, classes: usize) -> Result<Box<dyn Loss>> {
+    match (name, classes) {
+        (LossName::SquaredError, 0) => Ok(Box::new(squared_error::SquaredError)),
+        (LossName::LogLoss, 2) => Ok(Box::new(logistic::Logistic)),
+        (LossName::LogLoss, 3..) => Ok(Box::new(softmax::Softmax { classes })),
+        (LossName::Exponential, 2) => Ok(Box::new(exponential::Exponential)),
+        _ => {
+            let task =
+                if classes == 0 { "regression".into() } else { format!("classification into {classes} classes") };
+            Err(Error::parameter("loss", format!("{} does not apply to {task}", serde_json::json!(name))))
+        }
     }
+}
+
+/// Squared error for regression, and log loss for classes.
+pub fn usual(classes: usize) -> LossName {
+    if classes == 0 { LossName::SquaredError } else { LossName::LogLoss }
 }
 
 /// Laws that every loss obeys.
@@ -103,13 +133,14 @@ mod tests {
     use rand::{Rng, RngExt};
 
     use super::*;
-    use crate::kernel::TILE;
+
     use crate::kernel::testing::on_every_level;
 
     fn each_loss(rng: &mut impl Rng, mut law: impl FnMut(&dyn Loss, &Tile, &mut Vec<Tile>)) {
-        for (name, classes) in [(LossName::SquaredError, 9), (LossName::LogLoss, 2), (LossName::LogLoss, 4)] {
-            let loss = built_in(name, classes);
-            let targets = std::array::from_fn(|_| rng.random_range(0..classes) as f64);
+        use LossName::*;
+        for (name, classes) in [(SquaredError, 0), (LogLoss, 2), (LogLoss, 4), (Exponential, 2)] {
+            let loss = built_in(name, classes).unwrap();
+            let targets = std::array::from_fn(|_| rng.random_range(0..if classes == 0 { 9 } else { classes }) as f64);
             let random_scores = |_| std::array::from_fn(|_| rng.random_range(-6.0..6.0));
             law(&*loss, &targets, &mut (0..loss.outputs()).map(random_scores).collect());
         }

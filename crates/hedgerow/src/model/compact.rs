@@ -2,41 +2,65 @@
 //!
 //! A column that is used keeps all its levels: without one, its spelling could be taken for another's.
 
-use super::Parts;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Members;
+use crate::Result;
 use crate::features::{Binning, Feature};
 use crate::kernel::route::{Rule, Split};
+use crate::threads::Team;
+use crate::tree::Tree;
 
-pub fn compact(parts: &mut Parts) {
-    let mut by_feature: Vec<Vec<&mut Split>> = parts.features.iter().map(|_| Vec::new()).collect();
-    let mut is_used = vec![false; parts.schema.fields().len()];
-    for split in parts.rounds.iter_mut().flatten().flat_map(|tree| &mut tree.splits) {
-        is_used[parts.features[split.feature as usize].column] = true;
-        by_feature[split.feature as usize].push(split);
-    }
-    let kept =
-        std::mem::take(&mut parts.features).into_iter().zip(by_feature).filter(|(feature, _)| is_used[feature.column]);
-    let renumber = |((mut feature, mut splits), index): ((Feature, Vec<&mut Split>), u32)| {
-        splits.iter_mut().for_each(|split| split.feature = index);
-        if let Binning::Cuts(cuts) = &mut feature.binning {
-            *cuts = used_cuts(cuts, splits);
-        }
-        feature
-    };
-    parts.features = kept.zip(0..).map(renumber).collect();
-}
-
-/// The cuts that some splits are made at, with the splits' bins renumbered to match.
-fn used_cuts(cuts: &[f64], splits: Vec<&mut Split>) -> Vec<f64> {
-    let last_lefts = splits.into_iter().filter_map(|split| match &mut split.rule {
-        // Bin 0 holds the missing values, and has no cut above it.
+/// The bin that a split's cut is above. Bin 0 holds the missing values, and has no cut above it.
+fn cut_bin(split: &mut Split) -> Option<&mut u8> {
+    match &mut split.rule {
         Rule::Above(bin @ 1..) | Rule::AboveOrMissing(bin) => Some(bin),
         _ => None,
-    });
-    let (mut last_lefts, mut used): (Vec<&mut u8>, _) = (last_lefts.collect(), Vec::new());
-    last_lefts.sort_unstable();
-    for bins in last_lefts.chunk_by_mut(|a, b| a == b) {
-        used.push(cuts[usize::from(*bins[0]) - 1]);
-        bins.iter_mut().for_each(|bin| **bin = used.len() as u8);
     }
-    used
+}
+
+fn for_each_split(rounds: &mut [Vec<Tree>], team: &Team, visit: impl Fn(&mut Split) + Sync) -> Result<()> {
+    team.for_each(rounds, |trees| trees.iter_mut().flat_map(|tree| &mut tree.splits).for_each(&visit))
+}
+
+impl Members {
+    /// Trees over the features of a plan.
+    pub fn trees(plan: &[Feature], mut rounds: Vec<Vec<Tree>>, team: &Team) -> Result<Self> {
+        // For each feature, whether each bin's cut is used. Bin 0 stands for any use.
+        let used: Vec<Vec<AtomicBool>> =
+            plan.iter().map(|feature| (0..feature.bins()).map(|_| false.into()).collect()).collect();
+        for_each_split(&mut rounds, team, |split| {
+            let used = &used[split.feature as usize];
+            let bins = [0, cut_bin(split).map_or(0, |bin| usize::from(*bin))];
+            bins.into_iter().filter(|&bin| !used[bin].load(Relaxed)).for_each(|bin| used[bin].store(true, Relaxed));
+        })?;
+
+        let (mut features, mut renumbered) = (Vec::new(), Vec::<(u32, Vec<u8>)>::new());
+        for column in plan.chunk_by(|a, b| a.column == b.column) {
+            let used = &used[renumbered.len()..][..column.len()];
+            if !used.iter().any(|bins| bins[0].load(Relaxed)) {
+                renumbered.resize(renumbered.len() + column.len(), Default::default());
+                continue;
+            }
+            for (feature, used) in column.iter().zip(used) {
+                let (mut feature, mut bins) = (feature.clone(), vec![0]);
+                if let Binning::Cuts(cuts) = &mut feature.binning {
+                    cuts.retain(|_| {
+                        let is_used = used[bins.len()].load(Relaxed);
+                        bins.push(bins[bins.len() - 1] + u8::from(is_used));
+                        is_used
+                    });
+                }
+                renumbered.push((features.len() as u32, bins));
+                features.push(feature);
+            }
+        }
+        for_each_split(&mut rounds, team, |split| {
+            let (feature, bins) = &renumbered[split.feature as usize];
+            split.feature = *feature;
+            cut_bin(split).into_iter().for_each(|bin| *bin = bins[usize::from(*bin)]);
+        })?;
+        Ok(Self::Trees { features, rounds })
+    }
 }

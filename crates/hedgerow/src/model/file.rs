@@ -3,17 +3,19 @@
 use std::fs::File;
 use std::io::{BufWriter, Read, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use atomic_write_file::AtomicWriteFile;
 
+use super::migrate::Version1;
 use super::validate::validate;
-use super::{Model, Parts};
+use super::{Fitted, Model, Parts};
 use crate::{Error, Result};
 
 const SIGNATURE: &[u8; 8] = b"HEDGEROW";
 
 /// The version of the model file that this release writes. It reads this one and all before it.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// The most JSON that a model may unpack to.
 const MAX_JSON_BYTES: u64 = 4 << 30;
@@ -21,6 +23,7 @@ const MAX_JSON_BYTES: u64 = 4 << 30;
 impl Model {
     /// Writes the model to a file. If that fails or is interrupted, any earlier file is left whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.check_savable()?;
         let write = || {
             if path.as_ref().metadata().is_ok_and(|existing| !existing.is_file()) {
                 return Err(std::io::Error::other("it is not an ordinary file"));
@@ -45,7 +48,17 @@ impl Model {
     }
 
     /// The contents of the model's file.
-    pub fn to_bytes(&self) -> Vec<u8> {
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.check_savable().map(|()| self.frame())
+    }
+
+    fn check_savable(&self) -> Result<()> {
+        let problem = "a model file cannot hold members that your own estimator fitted; pickle the model, or use estimator \"tree\", \"stump\" or \"linear\"";
+        if self.custom.is_empty() { Ok(()) } else { Err(Error::Unsupported(problem.into())) }
+    }
+
+    /// All of the model but its [`custom_members`](Self::custom_members), for a caller that can store those itself.
+    pub fn frame(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
         self.write(&mut bytes).expect("writing to memory cannot fail");
         bytes
@@ -53,11 +66,16 @@ impl Model {
 
     /// Reads and checks the contents of a model file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::from_frame(bytes, Vec::new())
+    }
+
+    /// Puts a model's [`frame`](Self::frame) and its custom members together again.
+    pub fn from_frame(bytes: &[u8], custom: Vec<Arc<dyn Fitted>>) -> Result<Self> {
         let damaged = |problem: &dyn std::fmt::Display| Error::Model(format!("it is damaged: {problem}"));
         let rest = bytes.strip_prefix(SIGNATURE).ok_or_else(|| Error::Model("it is not a hedgerow model".into()))?;
         let (version, frame) = rest.split_first_chunk().ok_or_else(|| damaged(&"it is cut short"))?;
         let version = u32::from_le_bytes(*version);
-        if version != FORMAT_VERSION {
+        if !(1..=FORMAT_VERSION).contains(&version) {
             let reads = format!("this release reads up to {FORMAT_VERSION}; upgrade hedgerow");
             return Err(Error::Model(format!("its format is version {version}, and {reads}")));
         }
@@ -67,9 +85,13 @@ impl Model {
         if unpacked.map_err(|error| damaged(&error))? as u64 == MAX_JSON_BYTES {
             return Err(Error::Model("it unpacks to more than the limit of 4 GiB".into()));
         }
-        let parts: Parts = serde_json::from_slice(&json).map_err(|error| damaged(&error))?;
-        validate(&parts).map_err(|problem| damaged(&problem))?;
-        Ok(Self::new(parts))
+        let parts = match version {
+            1 => serde_json::from_slice::<Version1>(&json).map(Parts::from),
+            _ => serde_json::from_slice(&json),
+        };
+        let parts = parts.map_err(|error| damaged(&error))?;
+        validate(&parts, custom.len()).map_err(|problem| damaged(&problem))?;
+        Ok(Self::new(parts, custom))
     }
 
     fn write(&self, mut out: impl Write) -> std::io::Result<()> {

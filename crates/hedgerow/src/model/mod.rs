@@ -1,32 +1,48 @@
-//! What training produces: a sum of trees that predicts, describes itself and is saved.
+//! What training produces: members that are combined round by round. It predicts, describes itself and is saved.
 
+mod apply;
+mod coefficients;
 mod compact;
 mod file;
+mod members;
+mod migrate;
 mod nodes;
 mod predict;
+mod scores;
 mod targets;
 mod training;
 mod validate;
+mod vote;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
+pub use coefficients::{Coefficient, Factor};
 pub use file::FORMAT_VERSION;
+pub use members::Fitted;
+pub(crate) use members::{Members, Resumable, Voter};
 pub use nodes::{Node, NodeSplit, Test};
-pub use predict::{Predictions, Predictor};
+pub use predict::{Predictions, Predictor, Stages};
+pub(crate) use scores::{Combination, Scores};
 use serde::{Deserialize, Serialize};
 pub(crate) use targets::Labelled;
 pub use targets::{Classes, Dataset, Label};
-pub use training::{History, Training};
+pub use training::{Estimate, EstimateKind, History, Training};
+pub(crate) use vote::Vote;
 
-use crate::features::{Binning, Codebook, Feature};
+use crate::Method;
+use crate::features::{Binning, Feature};
+use crate::linear::Value;
 use crate::loss::Link;
 use crate::table::Schema;
 use crate::tree::Tree;
 
 /// A trained model. It holds all that prediction needs, and is safe to share between threads.
 pub struct Model {
-    parts: Parts,
-    codebook: OnceLock<Codebook>,
+    pub(crate) parts: Parts,
+    /// The members that a user's own weak learner fitted.
+    custom: Vec<Arc<dyn Fitted>>,
+    pub(crate) out_of_bag: Option<Predictions>,
+    prepared: OnceLock<apply::Prepared>,
 }
 
 /// A model as it is saved.
@@ -35,23 +51,23 @@ pub(crate) struct Parts {
     pub schema: Schema,
     pub classes: Option<Classes>,
     pub link: Link,
-    /// Each output's score before the first tree.
+    /// Each output's score before the first round.
     pub baseline: Vec<f64>,
-    pub features: Vec<Feature>,
-    /// The trees of each round of boosting.
-    pub rounds: Vec<Vec<Tree>>,
+    pub combination: Combination,
+    pub members: Members,
     pub training: Training,
 }
 
-impl Model {
-    fn new(parts: Parts) -> Self {
-        Self { parts, codebook: OnceLock::new() }
+impl Parts {
+    /// The classes that a member tells apart. Gradient boosting's members predict numbers, whatever the task.
+    fn member_classes(&self) -> usize {
+        self.classes.as_ref().filter(|_| self.training.method != Method::Boosting).map_or(0, |classes| classes.len())
     }
+}
 
-    /// A model that keeps only the columns and cuts that its trees use.
-    pub(crate) fn compacted(mut parts: Parts) -> Self {
-        compact::compact(&mut parts);
-        Self::new(parts)
+impl Model {
+    pub(crate) fn new(parts: Parts, custom: Vec<Arc<dyn Fitted>>) -> Self {
+        Self { parts, custom, out_of_bag: None, prepared: OnceLock::new() }
     }
 
     /// The columns that the model was trained on.
@@ -59,15 +75,22 @@ impl Model {
         &self.parts.schema
     }
 
-    /// The levels of a column that the model knows. `None` is the missing level.
-    pub fn levels(&self, column: usize) -> impl Iterator<Item = Option<&str>> {
-        let first = self.parts.features.partition_point(|feature| feature.column < column);
-        let features = self.parts.features[first..].iter().take_while(move |feature| feature.column == column);
-        let levels = features.filter_map(|feature| match &feature.binning {
-            Binning::Levels(levels) => Some(levels),
-            Binning::Cuts(_) => None,
-        });
-        levels.flatten().map(Option::as_deref)
+    /// For each column, the levels that the model knows. `None` is the missing level.
+    pub fn levels(&self) -> Vec<Vec<Option<&str>>> {
+        let mut by_column = vec![Vec::new(); self.schema().fields().len()];
+        for Feature { column, binning } in self.features() {
+            if let Binning::Levels(levels) = binning {
+                by_column[*column].extend(levels.iter().map(Option::as_deref));
+            }
+        }
+        if let Members::Linear { terms, .. } = &self.parts.members {
+            for term in terms {
+                if let Value::Level(level) = &term.value {
+                    by_column[term.column].push(level.as_deref());
+                }
+            }
+        }
+        by_column
     }
 
     /// The classes, if the model is a classifier.
@@ -75,12 +98,12 @@ impl Model {
         self.parts.classes.as_ref()
     }
 
-    /// The number of rounds of boosting that the model kept.
+    /// The number of rounds that the model kept. A linear model has one.
     pub fn rounds(&self) -> usize {
-        self.parts.rounds.len()
+        self.parts.members.rounds()
     }
 
-    /// Each output's raw score before the first tree.
+    /// Each output's raw score before the first round.
     pub fn baseline(&self) -> &[f64] {
         &self.parts.baseline
     }
@@ -90,34 +113,55 @@ impl Model {
         &self.parts.training
     }
 
-    pub(crate) fn training_mut(&mut self) -> &mut Training {
-        &mut self.parts.training
+    /// The members that a user's own weak learner fitted, in order.
+    pub fn custom_members(&self) -> &[Arc<dyn Fitted>] {
+        &self.custom
     }
 
-    /// Each column's share of the gain of all splits. All are zero if there is no split.
+    /// Straight after bagging, each training row's prediction by the members that did not learn from it, or NaN if
+    /// there were none. The model gives them up, and does not save them.
+    pub fn take_out_of_bag(&mut self) -> Option<Predictions> {
+        self.out_of_bag.take()
+    }
+
+    /// Each column's share of the gain of all splits or, for linear members, of the spread that the terms give the
+    /// scores. All are zero if nothing was learned, or if the members are the user's own.
     pub fn importances(&self) -> Vec<f64> {
-        let mut gains = vec![0.0; self.schema().fields().len()];
+        let mut amounts =
+            if let Members::Linear { spreads, .. } = &self.parts.members { spreads.clone() } else { Vec::new() };
+        amounts.resize(self.schema().fields().len(), 0.0);
+        let features = self.features();
         for (split, gain) in self.trees().flat_map(|tree| tree.splits.iter().zip(&tree.gains)) {
-            gains[self.parts.features[split.feature as usize].column] += gain;
+            amounts[features[split.feature as usize].column] += gain;
         }
-        let total = gains.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        gains.into_iter().map(|gain| gain / total).collect()
+        let total = amounts.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        amounts.into_iter().map(|amount| amount / total).collect()
+    }
+
+    fn features(&self) -> &[Feature] {
+        if let Members::Trees { features, .. } = &self.parts.members { features } else { &[] }
     }
 
     fn trees(&self) -> impl Iterator<Item = &Tree> {
-        self.parts.rounds.iter().flatten()
+        let rounds = if let Members::Trees { rounds, .. } = &self.parts.members { &rounds[..] } else { &[] };
+        rounds.iter().flatten()
     }
 }
 
 impl Clone for Model {
     fn clone(&self) -> Self {
-        Self::new(self.parts.clone())
+        Self { out_of_bag: self.out_of_bag.clone(), ..Self::new(self.parts.clone(), self.custom.clone()) }
     }
 }
 
 impl std::fmt::Debug for Model {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let (columns, trees) = (self.schema().fields().len(), self.trees().count());
-        formatter.debug_struct("Model").field("columns", &columns).field("trees", &trees).finish_non_exhaustive()
+        let (method, columns) = (self.training().method, self.schema().fields().len());
+        formatter
+            .debug_struct("Model")
+            .field("method", &method)
+            .field("columns", &columns)
+            .field("rounds", &self.rounds())
+            .finish_non_exhaustive()
     }
 }

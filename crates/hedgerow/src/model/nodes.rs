@@ -16,7 +16,7 @@ pub struct Node<'a> {
     pub depth: usize,
     /// The number of training rows that reached it.
     pub rows: u64,
-    /// The sum of their hessians.
+    /// The sum of their hessians or, in AdaBoost and bagging, of their weights.
     pub hessian: f64,
     /// What a leaf adds to the score. Above the leaves, it is their mean, weighted by hessian.
     pub value: f64,
@@ -31,7 +31,7 @@ pub struct NodeSplit<'a> {
     pub column: usize,
     /// Which rows go where.
     pub test: Test<'a>,
-    /// How much the split raised G² / (H + L2).
+    /// How much the split raised G² / (H + L2) or, in AdaBoost and bagging, lowered the sum of squared errors.
     pub gain: f64,
     /// The left and right child, as positions in the list of nodes.
     pub children: [usize; 2],
@@ -58,20 +58,21 @@ pub enum Test<'a> {
 
 impl<'a> Test<'a> {
     fn new(rule: &Rule, feature: &'a Feature) -> Self {
+        let right = rule.right_bins();
         match &feature.binning {
             Binning::Cuts(cuts) => {
-                let last_left = (1..=cuts.len()).take_while(|&bin| !rule.sends_right(bin as u8)).last();
+                let last_left = (1..=cuts.len()).take_while(|&bin| !right.contains(bin as u8)).last();
                 Self::Threshold {
                     threshold: last_left.map_or(f64::NAN, |bin| cuts[bin - 1]),
-                    missing_left: !rule.sends_right(0),
+                    missing_left: !right.contains(0),
                 }
             }
             Binning::Levels(levels) => {
                 let listed =
-                    levels.iter().zip(1..=u8::MAX).filter(|&(_, bin)| rule.sends_right(bin) != rule.sends_right(0));
+                    levels.iter().zip(1..=u8::MAX).filter(|&(_, bin)| right.contains(bin) != right.contains(0));
                 Self::Levels {
                     levels: listed.map(|(level, _)| level.as_deref()).collect(),
-                    listed_left: rule.sends_right(0),
+                    listed_left: right.contains(0),
                 }
             }
         }
@@ -102,7 +103,7 @@ impl Model {
         let mut node_of_leaf = vec![root];
         nodes.push(blank(0));
         for (split, &gain) in tree.splits.iter().zip(&tree.gains) {
-            let (feature, children) = (&self.parts.features[split.feature as usize], [nodes.len(), nodes.len() + 1]);
+            let (feature, children) = (&self.features()[split.feature as usize], [nodes.len(), nodes.len() + 1]);
             let parent = std::mem::replace(&mut node_of_leaf[split.leaf as usize], children[0]);
             node_of_leaf.push(children[1]);
             nodes[parent].split =

@@ -1,20 +1,21 @@
-//! Batch prediction: bin a few hundred rows by the model's own cuts, then replay every tree on them.
+//! Predicting and scoring a table.
 
-use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
-use super::{Dataset, Label, Labelled, Model};
-use crate::features::{Codebook, Encoder};
-use crate::kernel::route::Split;
-use crate::kernel::{TILE, Tile};
+use super::apply::MOST_LEAVES_REPLAYED;
+use super::{Combination, Dataset, Label, Labelled, Members, Model, Parts, Scores};
+use crate::kernel::TILE;
 use crate::loss::Link;
 use crate::metric::{Metric, Outcomes, likeliest};
 use crate::table::{Rows, Table};
-use crate::threads::{self, Team, lock};
+use crate::threads::{self, Team, ranges};
 use crate::{Error, Result};
 
 /// Starting a thread costs about as much as this many rows times splits.
 const WORK_A_THREAD: usize = 4 << 20;
+
+/// Each thread is given rows that have about this many scores at a time.
+const SCORES_A_THREAD: usize = 1 << 17;
 
 /// Numbers for each row of a table.
 #[derive(Clone, Debug, PartialEq)]
@@ -74,79 +75,74 @@ impl Model {
         let predictions = self.scores(table, &labelled.rows, self.parts.link, team)?.values;
         let outcomes =
             Outcomes { predictions: &predictions, targets: &labelled.targets, weights: labelled.weights.as_deref() };
-        let measured = team
-            .map(Metric::applicable(self.classes().is_some()), |metric| Some((metric, metric.measure(&outcomes)?)))?;
-        Ok(measured.into_iter().flatten().collect())
+        outcomes.measure_all(team)
     }
 
     fn scores(&self, table: &Table, rows: &Rows, link: Link, team: &Team) -> Result<Predictions> {
-        let width = link.width(self.baseline().len());
+        let (Parts { combination, baseline, .. }, applier) = (&self.parts, self.applier(table, rows, team)?);
+        let width = link.width(baseline.len());
+        let scores_a_row =
+            if let Combination::Median(weights) = combination { weights.len().max(1) } else { baseline.len() };
+        let block_rows = team.size() * (SCORES_A_THREAD / scores_a_row).max(8 * TILE).next_power_of_two();
         let mut values = vec![0.0; rows.len() * width];
-        self.for_each_tile(table, rows, &mut values, width, team, |tile, out| {
-            let mut scores: Vec<Tile> = self.baseline().iter().map(|&score| [score; TILE]).collect();
-            self.trees().for_each(|tree| tree.add_to(&mut scores, |_, split| tile.bins(split)));
-            link.predict(&scores, out);
-        })?;
+        for (block, out) in ranges(rows.len(), block_rows).zip(values.chunks_mut(block_rows * width)) {
+            let mut scores = Scores::new(block.len());
+            applier.add(&mut scores, block.start, self.rounds(), team)?;
+            scores.write(combination, baseline, link, out, team)?;
+        }
         Ok(Predictions { values, width })
     }
 
-    /// Bins each tile of rows, and has `write` fill in its part of an array with `width` values a row.
-    fn for_each_tile<T: Send>(
-        &self,
-        table: &Table,
-        rows: &Rows,
-        out: &mut [T],
-        width: usize,
-        team: &Team,
-        write: impl Fn(BinnedTile, &mut [T]) + Sync,
-    ) -> Result<()> {
-        let encoders = self.codebook.get_or_init(|| Codebook::new(&self.parts.features)).bind(self.schema(), table)?;
-        let has_sparse = encoders.iter().any(Encoder::is_sparse);
-        let tiles = if has_sparse { rows.len().div_ceil(TILE).clamp(1, 8) } else { 1 };
-        let buffers: Vec<Mutex<Vec<Tile<u8>>>> = (0..team.size()).map(|_| Mutex::default()).collect();
-        team.try_map(out.chunks_mut(tiles * TILE * width).enumerate(), |(batch, out), member| {
-            let bins = &mut *lock(&buffers[member]);
-            bins.resize(self.parts.features.len() * tiles, [0; TILE]);
-            let positions = batch * tiles * TILE..batch * tiles * TILE + out.len() / width;
-            for encoder in &encoders {
-                encoder.encode(
-                    rows,
-                    positions.clone(),
-                    bins[encoder.features().start * tiles..].as_flattened_mut(),
-                    tiles * TILE,
-                );
+    /// The cost of a row, in splits that are replayed.
+    fn work_a_row(&self) -> usize {
+        let tree = |leaves: usize| if leaves > MOST_LEAVES_REPLAYED { 2048 } else { leaves + 16 };
+        match &self.parts.members {
+            Members::Trees { features, .. } => {
+                self.trees().map(|each| tree(each.leaves())).sum::<usize>() + 64 * features.len()
             }
-            for (tile, out) in out.chunks_mut(TILE * width).enumerate() {
-                write(BinnedTile { bins, tiles, tile }, out);
+            Members::Linear { rounds, .. } => {
+                (64 + 8 * rounds.len() * self.baseline().len()) * self.schema().fields().len().min(256)
             }
-            Ok(())
-        })?;
-        Ok(())
+            Members::Custom { .. } => 0,
+        }
     }
 }
 
-/// One of the tiles of a batch whose bins lie feature after feature.
-#[derive(Clone, Copy)]
-struct BinnedTile<'a> {
-    bins: &'a [Tile<u8>],
-    tiles: usize,
-    tile: usize,
-}
-
-impl<'a> BinnedTile<'a> {
-    #[inline]
-    fn bins(self, split: &Split) -> &'a Tile<u8> {
-        &self.bins[split.feature as usize * self.tiles + self.tile]
-    }
-}
+/// A table's scores after some of a model's rounds. See [`Predictor::next_stage`].
+#[derive(Default)]
+pub struct Stages(Option<Scores>);
 
 impl<'a> Predictor<'a> {
     /// As many threads as the work repays.
     fn team(&self, table: &Table) -> Team<'a> {
-        let work_a_row =
-            self.model.trees().map(|tree| tree.leaves() + 16).sum::<usize>() + 64 * self.model.parts.features.len();
-        let worthwhile = (table.rows() * work_a_row / WORK_A_THREAD).min(table.rows().div_ceil(TILE));
+        self.team_for(table.rows(), self.model.work_a_row())
+    }
+
+    fn team_for(&self, rows: usize, work_a_row: usize) -> Team<'a> {
+        let worthwhile = (rows * work_a_row / WORK_A_THREAD).min(rows.div_ceil(TILE));
         Team::new(if worthwhile > 1 { threads::count(self.n_jobs).min(worthwhile) } else { 1 }, self.cancel)
+    }
+
+    /// What [`predict`](Self::predict) would give after each round.
+    pub fn staged_predict(self, table: &'a Table) -> impl Iterator<Item = Result<Predictions>> {
+        let mut stages = Stages::default();
+        std::iter::from_fn(move || self.next_stage(&mut stages, table, false).transpose())
+    }
+
+    /// Adds one more round to a table's scores, and returns the predictions or the raw scores; `None` after the last
+    /// round. Every call with the same stages must be for the same model and table.
+    pub fn next_stage(&self, Stages(scores): &mut Stages, table: &Table, raw: bool) -> Result<Option<Predictions>> {
+        let (Parts { combination, baseline, link, .. }, rows) = (&self.model.parts, Rows::all(table.rows()));
+        let scores = scores.get_or_insert_with(|| Scores::new(rows.len()));
+        if scores.rows != rows.len() {
+            return Err(Error::Data("the table has changed since the last stage".into()));
+        }
+        if scores.rounds >= self.model.rounds() {
+            return Ok(None);
+        }
+        let team = self.team_for(rows.len(), 64 * self.model.schema().fields().len().min(256));
+        self.model.applier(table, &rows, &team)?.add(scores, 0, scores.rounds + 1, &team)?;
+        scores.predictions(combination, baseline, if raw { Link::Identity } else { *link }, &team).map(Some)
     }
 
     /// See [`Model::predict`].
@@ -154,7 +150,8 @@ impl<'a> Predictor<'a> {
         self.model.scores(table, &Rows::all(table.rows()), self.model.parts.link, &self.team(table))
     }
 
-    /// The sum of the baseline and the trees: the log-odds for two classes, or a score a class for more.
+    /// The scores before the link: one for two classes, and one a class for more. They are log-odds, except in
+    /// bagging, where they are the probabilities themselves.
     pub fn predict_raw(&self, table: &Table) -> Result<Predictions> {
         self.model.scores(table, &Rows::all(table.rows()), Link::Identity, &self.team(table))
     }

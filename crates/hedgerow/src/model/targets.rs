@@ -1,6 +1,7 @@
 //! Targets and weights: reading them, checking them, and a classifier's labels.
 
 use std::fmt;
+use std::mem::discriminant;
 
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +28,7 @@ pub struct Dataset<'a> {
 }
 
 /// The name of a class.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Label {
     /// True or false.
@@ -75,14 +76,30 @@ impl Classes {
         };
         let mut names: Vec<_> = counts.into_keys().flatten().collect();
         names.sort_unstable();
-        let mut labels = names.into_iter().map(|name| label(name.into_owned())).collect::<Result<Vec<_>>>()?;
-        labels.sort_by_key(|label| if let Label::Integer(number) = label { *number } else { 0 });
+        Self::sorted(names.into_iter().map(|name| label(name.into_owned())).collect::<Result<_>>()?)
+    }
+
+    /// These and any of the others that are new, in order.
+    pub(crate) fn union(&self, others: &Self) -> Result<Self> {
+        let index = self.index();
+        let new = others.iter().filter(|label| index.of_text(&label.to_string()).is_none());
+        if let Some((new, old)) =
+            new.clone().zip(self.iter()).find(|(new, old)| discriminant(*new) != discriminant(*old))
+        {
+            let [new, old] = [new, old].map(|label| serde_json::json!(label));
+            return Err(Error::Data(format!("the target has the label {new}, but earlier ones were like {old}")));
+        }
+        Self::sorted(self.iter().chain(new).cloned().collect())
+    }
+
+    fn sorted(mut labels: Vec<Label>) -> Result<Self> {
         if labels.len() > MAX_CLASSES {
             return Err(Error::Data(format!(
                 "the target has {} classes, and the limit is {MAX_CLASSES}",
                 labels.len()
             )));
         }
+        labels.sort_unstable();
         Ok(Self(labels))
     }
 

@@ -1,8 +1,10 @@
 //! Checks a model that was read from outside, so that nothing it says can index out of bounds.
 
-use super::Parts;
+use super::targets::MAX_CLASSES;
+use super::{Combination, Members, Parts, Resumable, Vote, Voter};
 use crate::features::{Binning, Feature, MAX_BINS};
 use crate::kernel::route::Rule;
+use crate::linear::{Term, Value};
 use crate::loss::Link;
 use crate::tree::Tree;
 
@@ -10,24 +12,77 @@ fn require(holds: bool, otherwise: &'static str) -> Result<(), &'static str> {
     if holds { Ok(()) } else { Err(otherwise) }
 }
 
-/// Says what is wrong with a model, if anything.
-pub fn validate(parts: &Parts) -> Result<(), String> {
-    let outputs = parts.baseline.len();
-    let consistent = match (parts.link, parts.classes.as_ref().map(|classes| classes.len())) {
-        (Link::Identity, None) | (Link::Logit, Some(2)) => outputs == 1,
-        (Link::Softmax, Some(classes @ 2..=super::targets::MAX_CLASSES)) => outputs == classes,
+/// Says what is wrong with a model that has so many custom members, if anything.
+pub fn validate(parts: &Parts, custom_members: usize) -> Result<(), String> {
+    let (outputs, classes) = (parts.baseline.len(), parts.classes.as_ref().map_or(0, |classes| classes.len()));
+    let consistent = match (parts.link, classes) {
+        (Link::Identity, 0) => parts.classes.is_none() && outputs == 1,
+        (Link::Logit | Link::Probability, 2) => outputs == 1,
+        (Link::Softmax | Link::Probability, 3..=MAX_CLASSES) => outputs == classes,
         _ => false,
     };
     require(consistent, "its link, classes and baseline do not agree")?;
     require(!parts.schema.fields().is_empty(), "it has no columns")?;
-    require(parts.features.is_sorted_by_key(|feature| feature.column), "its features are out of order")?;
-    for (at, feature) in parts.features.iter().enumerate() {
-        validate_feature(feature, parts).map_err(|problem| format!("feature {at} {problem}"))?;
+    if let Combination::Mean(weights) | Combination::Median(weights) = &parts.combination {
+        require(
+            weights.len() == parts.members.rounds() && weights.iter().all(|&weight| weight > 0.0),
+            "its rounds' weights are wrong",
+        )?;
     }
-    for (at, tree) in parts.rounds.iter().flatten().enumerate() {
-        validate_tree(tree, parts).map_err(|problem| format!("tree {at} {problem}"))?;
+    require(classes == 0 || !matches!(parts.combination, Combination::Median(_)), "it takes a median of classes")?;
+    match &parts.members {
+        Members::Trees { features, rounds } => {
+            require(features.is_sorted_by_key(|feature| feature.column), "its features are out of order")?;
+            for (at, feature) in features.iter().enumerate() {
+                validate_feature(feature, parts).map_err(|problem| format!("feature {at} {problem}"))?;
+            }
+            for (at, tree) in rounds.iter().flatten().enumerate() {
+                validate_tree(tree, features, outputs).map_err(|problem| format!("tree {at} {problem}"))?;
+            }
+        }
+        Members::Linear { terms, rounds, progress, .. } => {
+            validate_terms(terms, parts)?;
+            for voter in rounds.iter().flatten() {
+                let weights = &voter.function.weights;
+                require(
+                    !weights.is_empty() && weights.iter().all(|weights| weights.len() == 1 + terms.len()),
+                    "it has the wrong number of weights",
+                )?;
+                require(voter.function.link != Link::Logit || weights.len() == 1, "a member's link does not fit it")?;
+                validate_voter(voter, voter.function.width(), outputs)?;
+            }
+            if let Some(Resumable { memory, unit_weight }) = progress {
+                let is_alone = matches!(&rounds[..], [round] if matches!(&round[..], [voter] if voter.function.weights.len() == outputs));
+                require(
+                    is_alone && memory.has_shape(outputs, 1 + terms.len()) && *unit_weight > 0.0,
+                    "its record of progress does not fit it",
+                )?;
+            }
+        }
+        Members::Custom { rounds } => {
+            for voter in rounds.iter().flatten() {
+                require(voter.function < custom_members, "it lacks the members that a user's own estimator fitted")?;
+                validate_voter(voter, parts.member_classes().max(1), outputs)?;
+            }
+        }
     }
     Ok(())
+}
+
+fn validate_terms(terms: &[Term], parts: &Parts) -> Result<(), &'static str> {
+    let fields = parts.schema.fields();
+    let fits = |term: &Term| {
+        fields.get(term.column).is_some_and(|field| field.categorical == matches!(term.value, Value::Level(_)))
+    };
+    require(terms.iter().all(fits), "a term does not fit its column")?;
+    require(terms.is_sorted_by_key(|term| !matches!(term.value, Value::Centred(_))), "its terms are out of order")
+}
+
+fn validate_voter<F>(voter: &Voter<F>, width: usize, outputs: usize) -> Result<(), &'static str> {
+    require(
+        voter.first_output.saturating_add(Vote::outputs(width)) <= outputs,
+        "a member adds to an output that is not there",
+    )
 }
 
 fn validate_feature(feature: &Feature, parts: &Parts) -> Result<(), &'static str> {
@@ -39,17 +94,14 @@ fn validate_feature(feature: &Feature, parts: &Parts) -> Result<(), &'static str
     }
 }
 
-fn validate_tree(tree: &Tree, parts: &Parts) -> Result<(), &'static str> {
+fn validate_tree(tree: &Tree, features: &[Feature], outputs: usize) -> Result<(), &'static str> {
     let leaves = tree.leaves();
     let complete = [tree.gains.len() + 1, tree.rows.len(), tree.hessians.len()] == [leaves; 3];
     require(complete && tree.width() > 0 && tree.values.len().is_multiple_of(leaves), "has lists of unequal lengths")?;
-    require(
-        tree.first_output.saturating_add(tree.width()) <= parts.baseline.len(),
-        "adds to an output that is not there",
-    )?;
+    require(tree.first_output.saturating_add(tree.width()) <= outputs, "adds to an output that is not there")?;
     for (index, split) in tree.splits.iter().enumerate() {
         require(split.leaf as usize <= index, "splits a leaf before it is made")?;
-        let feature = parts.features.get(split.feature as usize).ok_or("splits on a feature that is not there")?;
+        let feature = features.get(split.feature as usize).ok_or("splits on a feature that is not there")?;
         let fits = match (&split.rule, &feature.binning) {
             (Rule::Above(bin), Binning::Cuts(cuts)) => usize::from(*bin) <= cuts.len(),
             (Rule::AboveOrMissing(bin), Binning::Cuts(cuts)) => (1..=cuts.len()).contains(&usize::from(*bin)),

@@ -4,6 +4,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::Method;
+use super::scope::Scope;
 use crate::{Error, Result};
 
 /// What the command line, the Python signatures and the reference page know about a parameter.
@@ -17,28 +19,50 @@ pub struct Spec {
     pub expected: &'static str,
     /// The Rust type of those values.
     pub rust_type: &'static str,
-    /// The default, which is `"auto"` if the preset decides.
+    /// Whether null is one of them.
+    pub takes_null: bool,
+    /// The default, which is `"auto"` if the learner decides.
     pub default: Value,
+    /// The methods that can read it.
+    pub methods: Vec<Method>,
 }
 
 /// The values that a parameter takes.
 pub struct Domain<T> {
-    pub expected: &'static str,
-    pub allows: fn(&T) -> bool,
+    expected: &'static str,
+    allows: fn(&T) -> bool,
+    /// What null stands for, if the type itself has no null.
+    null: Option<fn() -> T>,
 }
 
 impl<T: Serialize + DeserializeOwned> Domain<T> {
+    pub const fn of(expected: &'static str, allows: fn(&T) -> bool) -> Self {
+        Self { expected, allows, null: None }
+    }
+
     /// Every value of the type.
     pub const fn any(expected: &'static str) -> Self {
-        Self { expected, allows: |_| true }
+        Self::of(expected, |_| true)
+    }
+
+    pub const fn or_null(self, meaning: fn() -> T) -> Self {
+        Self { null: Some(meaning), ..self }
     }
 
     pub fn parse(&self, name: &'static str, value: &Value) -> Result<T> {
-        T::deserialize(value).ok().filter(self.allows).ok_or_else(|| self.refusal(name, value))
+        let null = self.null.filter(|_| value.is_null()).map(|meaning| meaning());
+        null.or_else(|| T::deserialize(value).ok()).filter(self.allows).ok_or_else(|| self.refusal(name, value))
     }
 
     pub fn check(&self, name: &'static str, value: T) -> Result<T> {
         if (self.allows)(&value) { Ok(value) } else { Err(self.refusal(name, &serde_json::json!(value))) }
+    }
+
+    pub fn spec(&self, name: &'static str, doc: &str, rust_type: &'static str, default: Value, scope: Scope) -> Spec {
+        let reads = |method: &Method| method.bases().iter().any(|&base| scope(*method, base));
+        let methods = Method::ALL.into_iter().filter(reads).collect();
+        let (doc, takes_null) = (doc.trim().to_owned(), self.null.is_some());
+        Spec { name, doc, expected: self.expected, rust_type, takes_null, default, methods }
     }
 
     fn refusal(&self, name: &'static str, value: &Value) -> Error {
@@ -46,14 +70,15 @@ impl<T: Serialize + DeserializeOwned> Domain<T> {
     }
 }
 
-/// Declares parameters, each as `name: Type, domain;`. Those under `by_preset` default to "auto"; those under
+/// Declares parameters, each as `name: Type, scope, domain;`. Those under `by_preset` default to "auto"; those under
 /// `fixed` add `= default` to their type.
 macro_rules! parameters {
     (
-        by_preset { $($(#[doc = $auto_doc:literal])+ $auto:ident: $auto_type:ty, $auto_domain:expr;)+ }
-        fixed { $($(#[doc = $doc:literal])+ $name:ident: $type:ty = $default:expr, $domain:expr;)+ }
+        by_preset { $($(#[doc = $auto_doc:literal])+ $auto:ident: $auto_type:ty, $auto_scope:ident, $auto_domain:expr;)+ }
+        fixed { $($(#[doc = $doc:literal])+ $name:ident: $type:ty = $default:expr, $scope:ident, $domain:expr;)+ }
     ) => {
-        /// How to train. Where the preset can decide a parameter, `None` ("auto") leaves it to the preset.
+        /// How to train. Where the learner can decide a parameter, `None` ("auto") leaves it to the learner. Setting
+        /// one that the learner does not read is an error.
         #[derive(Clone, Debug, PartialEq)]
         pub struct Params {
             $($(#[doc = $auto_doc])+ pub $auto: Option<$auto_type>,)+
@@ -78,17 +103,17 @@ macro_rules! parameters {
             $(pub $name: $type,)+
         }
 
+        const SCOPES: &[(&str, scope::Scope)] =
+            &[$((stringify!($auto), scope::$auto_scope),)+ $((stringify!($name), scope::$scope),)+];
+
         impl Params {
             /// Describes every parameter.
             pub fn specs() -> Vec<Spec> {
-                let spec = |name, doc: &str, expected, rust_type, default| {
-                    Spec { name, doc: doc.trim().to_owned(), expected, rust_type, default }
-                };
                 vec![
-                    $(spec(stringify!($auto), concat!($($auto_doc),+), { const DOMAIN: Domain<$auto_type> = $auto_domain; DOMAIN.expected },
-                        stringify!($auto_type), "auto".into()),)+
-                    $(spec(stringify!($name), concat!($($doc),+), { const DOMAIN: Domain<$type> = $domain; DOMAIN.expected },
-                        stringify!($type), serde_json::json!(Self::default().$name)),)+
+                    $(Domain::<$auto_type>::spec(&$auto_domain, stringify!($auto), concat!($($auto_doc),+),
+                        stringify!($auto_type), "auto".into(), scope::$auto_scope),)+
+                    $(Domain::<$type>::spec(&$domain, stringify!($name), concat!($($doc),+),
+                        stringify!($type), serde_json::json!(Self::default().$name), scope::$scope),)+
                 ]
             }
 
@@ -98,14 +123,32 @@ macro_rules! parameters {
                     $(stringify!($auto) if value == "auto" => self.$auto = None,)+
                     $(stringify!($auto) => self.$auto = Some(Domain::<$auto_type>::parse(&$auto_domain, stringify!($auto), value)?),)+
                     $(stringify!($name) => self.$name = Domain::<$type>::parse(&$domain, stringify!($name), value)?,)+
-                    _ => return Err(spelling::unknown(name)),
+                    _ => return Err(spelling::unknown(name, None)),
                 }
                 Ok(())
             }
 
+            /// These where they differ from the default, and otherwise the others.
+            pub(crate) fn or(&self, others: &Self) -> Self {
+                let default = Self::default();
+                Self {
+                    $($auto: self.$auto.clone().or(others.$auto.clone()),)+
+                    $($name: if self.$name == default.$name { others.$name.clone() } else { self.$name.clone() },)+
+                }
+            }
+
+            /// For each of `SCOPES`, whether the parameter differs from its default.
+            fn changed(&self) -> Vec<bool> {
+                let default = Self::default();
+                vec![$(self.$auto.is_some(),)+ $(self.$name != default.$name,)+]
+            }
+
             pub(crate) fn resolve(&self, choices: Choices) -> $crate::Result<Settings> {
                 Ok(Settings {
-                    $($auto: Domain::<$auto_type>::check(&$auto_domain, stringify!($auto), self.$auto.clone().unwrap_or(choices.$auto))?,)+
+                    $($auto: match self.$auto.clone() {
+                        Some(value) => Domain::<$auto_type>::check(&$auto_domain, stringify!($auto), value)?,
+                        None => choices.$auto,
+                    },)+
                     $($name: Domain::<$type>::check(&$domain, stringify!($name), self.$name.clone())?,)+
                 })
             }

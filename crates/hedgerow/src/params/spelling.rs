@@ -1,6 +1,6 @@
 //! Guesses what an unknown parameter name meant.
 
-use super::Params;
+use super::{Method, Params};
 use crate::Error;
 
 /// Our name, and LightGBM's, XGBoost's, CatBoost's and scikit-learn's other names for the same thing.
@@ -17,7 +17,8 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
     ("max_bins", &["max_bin", "border_count"]),
     ("categorical_features", &["categorical_feature", "cat_features", "enable_categorical"]),
     ("class_weight", &["scale_pos_weight", "is_unbalance", "class_weights"]),
-    ("subsample", &["bagging_fraction"]),
+    ("subsample", &["bagging_fraction", "max_samples"]),
+    ("estimator", &["base_estimator"]),
     ("sampling", &["sampling_method", "data_sample_strategy"]),
     ("max_features", &["colsample_bytree", "colsample_bynode", "colsample_bylevel", "feature_fraction", "rsm"]),
     ("n_iter_no_change", &["early_stopping_rounds", "early_stopping_round"]),
@@ -26,11 +27,36 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
     ("n_jobs", &["num_threads", "nthread", "thread_count"]),
 ];
 
-pub fn unknown(name: &str) -> Error {
-    let translated = OTHER_NAMES.iter().find(|(_, theirs)| theirs.contains(&name)).map(|&(ours, _)| ours);
+/// The same for linear models, where some of those names mean something else.
+const OTHER_LINEAR_NAMES: &[(&str, &[&str])] = &[
+    ("l2_regularization", &["alpha", "C", "penalty"]),
+    ("l1_regularization", &["l1_ratio"]),
+    ("learning_rate", &["eta0"]),
+    ("max_iter", &["n_estimators", "epochs", "passes"]),
+];
+
+/// The names that a method has, or that any has.
+fn names(method: Option<Method>) -> Vec<&'static str> {
+    let specs = Params::specs().into_iter().filter(|spec| method.is_none_or(|method| spec.methods.contains(&method)));
+    specs.map(|spec| spec.name).collect()
+}
+
+fn translate(name: &str, method: Option<Method>) -> Option<&'static str> {
+    let (linear, names) = (if method == Some(Method::Linear) { OTHER_LINEAR_NAMES } else { &[] }, names(method));
+    let mut known = linear.iter().chain(OTHER_NAMES).filter(|(ours, _)| names.contains(ours));
+    known.find(|(_, theirs)| theirs.contains(&name)).map(|&(ours, _)| ours)
+}
+
+pub fn unknown(name: &str, method: Option<Method>) -> Error {
     let nearest = || {
-        let distances = Params::specs().into_iter().map(|spec| (strsim::levenshtein(name, spec.name), spec.name));
+        let distances = names(method).into_iter().map(|ours| (strsim::levenshtein(name, ours), ours));
         distances.min().filter(|&(distance, ours)| distance * 3 <= ours.len()).map(|(_, ours)| ours)
     };
-    Error::UnknownParameter { name: name.to_owned(), meant: translated.or_else(nearest) }
+    Error::UnknownParameter { name: name.to_owned(), meant: translate(name, method).or_else(nearest) }
+}
+
+/// The error for a parameter of another method.
+pub fn misplaced(name: &'static str, method: Method) -> Error {
+    let hint = translate(name, Some(method)).map(|ours| format!("; did you mean '{ours}'?"));
+    Error::parameter(name, format!("does not apply to {method}{}", hint.unwrap_or_default()))
 }

@@ -22,6 +22,66 @@ pub enum LossName {
     SquaredError,
     /// The negative log-likelihood, for two or more classes.
     LogLoss,
+    /// e^-margin, for two classes. For AdaBoost.R2, 1 - e^-x of a row's error as a share of the largest.
+    Exponential,
+    /// For AdaBoost.R2, a row's error as a share of the largest.
+    Linear,
+    /// For AdaBoost.R2, the square of that.
+    Square,
+}
+
+/// A built-in weak learner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Estimator {
+    /// A decision tree.
+    Tree,
+    /// A tree of one split.
+    Stump,
+    /// A linear model.
+    Linear,
+}
+
+/// How the members of an AdaBoost classifier vote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Algorithm {
+    /// Each for one class (SAMME).
+    Discrete,
+    /// By the logarithms of their probabilities (SAMME.R).
+    Real,
+}
+
+/// How the members of a bagged classifier vote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Voting {
+    /// With their probabilities.
+    Soft,
+    /// Each for its likeliest class.
+    Hard,
+}
+
+/// How much each bagged member counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Weighting {
+    /// All alike.
+    Uniform,
+    /// By the inverse of its squared error on the rows that it did not learn from.
+    OutOfBag,
+}
+
+/// How a linear model is fitted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Solver {
+    /// L-BFGS, preconditioned by the columns' correlations.
+    Auto,
+    /// Full-batch gradient descent.
+    Gd,
+    /// Mini-batch gradient descent.
+    Sgd,
 }
 
 /// How rows are drawn for a tree.

@@ -31,6 +31,15 @@ pub(super) fn as_number(text: &str) -> Option<f64> {
 /// Levels with their counts, in no particular order.
 pub type Tally<'a> = HashMap<Option<Cow<'a, str>>, usize>;
 
+/// A number as a level.
+pub(super) fn level_of(value: f64, kind: Kind) -> Level {
+    match kind {
+        _ if value.is_nan() => None,
+        Kind::Boolean => Some((value != 0.0).to_string()),
+        _ => Some(value.to_string()),
+    }
+}
+
 /// Counts a column's levels among some rows. The inner error says why its numbers cannot be levels.
 pub fn tally<'a>(column: &'a Column, rows: &Rows, team: &Team) -> Result<Result<Tally<'a>, String>> {
     let parts = team.map(ranges(rows.len(), rows.len().div_ceil(team.size()).max(1 << 15)), |part| {
@@ -54,18 +63,12 @@ pub fn tally<'a>(column: &'a Column, rows: &Rows, team: &Team) -> Result<Result<
         }
         for (value, count) in by_value.into_iter().map(|(bits, count)| (f64::from_bits(bits), count)) {
             team.check()?;
-            let level = match column.kind() {
-                _ if value.is_nan() => None,
-                _ if value.abs() >= EXACT_BELOW => {
-                    return Ok(Err("has numbers of 2^53 or more, too large to tell apart; pass them as text".into()));
-                }
-                Kind::Boolean => Some((value != 0.0).to_string()),
-                _ => Some(value.to_string()),
-            };
-            *counts.entry(level.map(Cow::from)).or_default() += count;
+            if value.abs() >= EXACT_BELOW {
+                return Ok(Err("has numbers of 2^53 or more, too large to tell apart; pass them as text".into()));
+            }
+            *counts.entry(level_of(value, column.kind()).map(Cow::from)).or_default() += count;
         }
     }
-
     Ok(Ok(counts))
 }
 
@@ -73,6 +76,7 @@ pub fn tally<'a>(column: &'a Column, rows: &Rows, team: &Team) -> Result<Result<
 #[derive(Debug, Default)]
 pub struct LevelIndex {
     by_text: HashMap<String, u32>,
+    /// The levels that have spaces around them.
     by_trimmed_text: HashMap<String, u32>,
     /// With whether the level is a code, which text must spell exactly.
     by_number: HashMap<u64, (u32, bool)>,
@@ -95,32 +99,36 @@ impl LevelIndex {
     /// Numbers the levels in order, from 0.
     pub fn new<'a>(levels: impl IntoIterator<Item = Option<&'a str>>) -> Self {
         let mut index = Self::default();
-        for (level, id) in levels.into_iter().zip(0..) {
-            let Some(text) = level else {
-                index.missing = Some(id);
-                continue;
-            };
-            index.by_text.insert(text.to_owned(), id);
-            index.by_trimmed_text.entry(text.trim().to_owned()).or_insert(id);
-            match value_of(text) {
-                Some(number) if number.abs() >= EXACT_BELOW => {
-                    index.ambiguity = Some(format!("level {text} is 2^53 or more"))
-                }
-                Some(number) => {
-                    if index.by_number.entry(identity(number)).or_insert((id, is_code(text.trim()))).0 != id {
-                        index.ambiguity = Some(format!("several levels, such as {text:?}, are the number {number}"));
-                    }
-                    index.by_rounded_number.extend(rounded(number).map(|bits| (bits, id)));
-                }
-                None => {}
-            }
-        }
+        levels.into_iter().zip(0..).for_each(|(level, id)| index.insert(level, id));
         index
+    }
+
+    pub fn insert(&mut self, level: Option<&str>, id: u32) {
+        let Some(text) = level else {
+            self.missing = Some(id);
+            return;
+        };
+        self.by_text.insert(text.to_owned(), id);
+        if text.trim() != text {
+            self.by_trimmed_text.entry(text.trim().to_owned()).or_insert(id);
+        }
+        match value_of(text) {
+            Some(number) if number.abs() >= EXACT_BELOW => {
+                self.ambiguity = Some(format!("level {text} is 2^53 or more"))
+            }
+            Some(number) => {
+                if self.by_number.entry(identity(number)).or_insert((id, is_code(text.trim()))).0 != id {
+                    self.ambiguity = Some(format!("several levels, such as {text:?}, are the number {number}"));
+                }
+                self.by_rounded_number.extend(rounded(number).map(|bits| (bits, id)));
+            }
+            None => {}
+        }
     }
 
     /// Why a column of numbers cannot be matched to these levels, if it cannot.
     pub(super) fn objection_to_numbers(&self) -> Option<String> {
-        let text = self.by_text.keys().min().filter(|_| self.by_number.is_empty());
+        let text = self.by_number.is_empty().then(|| self.by_text.keys().min()).flatten();
         self.ambiguity.clone().or_else(|| text.map(|text| format!("the model's levels are text, such as {text:?}")))
     }
 
@@ -132,7 +140,12 @@ impl LevelIndex {
                 None => self.of_number(number),
             }
         };
-        self.by_text.get(text).or_else(|| self.by_trimmed_text.get(text.trim())).copied().or_else(by_value)
+        let trimmed = || self.by_text.get(text.trim()).or_else(|| self.by_trimmed_text.get(text.trim()));
+        self.by_text.get(text).or_else(trimmed).copied().or_else(by_value)
+    }
+
+    pub fn of_level(&self, level: Option<&str>) -> Option<u32> {
+        level.map_or(self.missing, |text| self.of_text(text))
     }
 
     /// NaN finds the missing level.

@@ -5,16 +5,21 @@ mod levels;
 mod reader;
 mod rows;
 mod schema;
+mod selection;
 mod sparse;
 pub mod text;
 pub mod time;
 mod values;
+
+use std::any::Any;
+use std::sync::Arc;
 
 pub use column::{Column, Kind};
 pub(crate) use levels::{Level, LevelIndex, Tally, tally};
 pub(crate) use reader::Reader;
 pub(crate) use rows::Rows;
 pub use schema::{Field, Schema};
+pub use selection::Selection;
 pub use sparse::Compressed;
 pub use values::{Number, Values};
 
@@ -40,6 +45,7 @@ pub struct Table<'a> {
     rows: usize,
     columns: Vec<Column<'a>>,
     names: Option<Vec<String>>,
+    origin: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl<'a> Table<'a> {
@@ -72,7 +78,7 @@ impl<'a> Table<'a> {
         if rows > MAX_ROWS {
             return Err(Error::Data(format!("the table has {rows} rows, and the limit is {MAX_ROWS}")));
         }
-        let table = Self { rows, columns, names };
+        let table = Self { rows, columns, names, origin: None };
         match table.columns.iter().position(|column| column.len() != rows) {
             Some(at) => Err(table.fault(at, format!("has {} rows, but the first has {rows}", table.columns[at].len()))),
             None => Ok(table),
@@ -94,9 +100,18 @@ impl<'a> Table<'a> {
         self.names.as_deref()
     }
 
+    /// Has the table carry the container that it is a view of, for a weak learner that would rather read that.
+    pub fn with_origin(self, origin: Arc<dyn Any + Send + Sync>) -> Self {
+        Self { origin: Some(origin), ..self }
+    }
+
+    /// What a message calls a column.
+    pub(crate) fn title(&self, position: usize) -> String {
+        self.names().map_or_else(|| position.to_string(), |names| format!("{:?}", names[position]))
+    }
+
     /// An error about one of the columns.
     pub(crate) fn fault(&self, position: usize, problem: String) -> Error {
-        let column = self.names().map_or_else(|| position.to_string(), |names| format!("{:?}", names[position]));
-        Error::Column { column, problem }
+        Error::Column { column: self.title(position), problem }
     }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::{Column, MAX_ROWS, Number, Table};
+use crate::kernel::group::Groups;
 use crate::threads::{self, Team, ranges};
 use crate::{Error, Result};
 
@@ -38,33 +39,17 @@ impl<T> Compressed<'_, T> {
 }
 
 /// Some rows of a CSR matrix, column by column.
-struct Transposed<T> {
-    starts: Vec<usize>,
-    entries: Vec<(u32, T)>,
-}
-
-impl<T: Number + Default> Transposed<T> {
-    fn new(matrix: &Compressed<T>, rows: Range<usize>, columns: usize) -> Result<Self> {
-        // Counts go two places on, so that after the entries are placed each start is where it belongs.
-        let mut starts = vec![0; columns + 2];
-        for row in rows.clone() {
-            matrix.indices[matrix.entries(row, columns)?].iter().for_each(|&column| starts[column as usize + 2] += 1);
-        }
-        (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-        let mut entries = vec![(0, T::default()); starts[columns + 1]];
-        for row in rows {
-            for entry in matrix.starts[row] as usize..matrix.starts[row + 1] as usize {
-                let next = &mut starts[matrix.indices[entry] as usize + 1];
-                entries[*next] = (row as u32, matrix.values[entry]);
-                *next += 1;
-            }
-        }
-        Ok(Self { starts, entries })
-    }
-
-    fn column(&self, column: usize) -> &[(u32, T)] {
-        &self.entries[self.starts[column]..self.starts[column + 1]]
-    }
+fn transpose<T: Number + Default>(
+    matrix: &Compressed<T>,
+    rows: Range<usize>,
+    columns: usize,
+) -> Result<Groups<(u32, T)>> {
+    let rows = rows.map(|row| Ok((row as u32, matrix.entries(row, columns)?))).collect::<Result<Vec<_>>>()?;
+    let entries = rows.iter().flat_map(|(row, entries)| {
+        let pairs = matrix.indices[entries.clone()].iter().zip(&matrix.values[entries.clone()]);
+        pairs.map(|(&column, &value)| (column as usize, (*row, value)))
+    });
+    Ok(Groups::new(columns, entries))
 }
 
 impl<'a> Table<'a> {
@@ -87,11 +72,11 @@ impl<'a> Table<'a> {
         let worthwhile = matrix.indices.len() / columns.max(1 << 16);
         let team = Team::new(if worthwhile > 1 { threads::count(n_jobs).min(worthwhile) } else { 1 }, None);
         let blocks = ranges(rows, rows.div_ceil(team.size()).max(1));
-        let blocks = team.try_map(blocks, |rows, _| Transposed::new(&matrix, rows, columns))?;
+        let blocks = team.try_map(blocks, |rows, _| transpose(&matrix, rows, columns))?;
         Self::unnamed(team.map(0..columns, |column| {
-            let count = blocks.iter().map(|block| block.column(column).len()).sum();
+            let count = blocks.iter().map(|block| block.get(column).len()).sum();
             let mut stored = (Vec::with_capacity(count), Vec::with_capacity(count));
-            blocks.iter().for_each(|block| stored.extend(block.column(column).iter().copied()));
+            blocks.iter().for_each(|block| stored.extend(block.get(column).iter().copied()));
             Column::sparse(rows, Cow::Owned(stored.0), stored.1)
         })?)
     }

@@ -12,7 +12,7 @@ use crate::kernel::route::Rule;
 use crate::kernel::scan::{Interest, Lefts, scan};
 
 /// Each level's step is shrunk as if it had this many more rows, all average for the node.
-const SMOOTHING_ROWS: f64 = 10.0;
+pub const SMOOTHING_ROWS: f64 = 10.0;
 
 /// A gain keeps this share however much it is docked, so that the split is still made when nothing else is left.
 const LEAST_SHARE_KEPT: f64 = 0.01;
@@ -20,6 +20,11 @@ const LEAST_SHARE_KEPT: f64 = 0.01;
 /// Stands for the levels that move as one.
 const POOL: usize = 256;
 const LEVEL_BITS: i64 = 511;
+
+/// A gain less what so many levels would gain on noise, where one degree of freedom gains `noise`.
+pub fn docked(gain: f64, noise: f64, levels: usize) -> f64 {
+    (gain - noise * (levels - 2) as f64).max(gain * LEAST_SHARE_KEPT)
+}
 
 /// The best split of a node by a feature, if it beats `best`. `cells` are the feature's bins from `first_bin` on.
 pub fn split(
@@ -48,11 +53,8 @@ pub fn split(
     if pool.mass != 0 {
         enter(POOL, pool);
     }
-    let docked = |score: f64| match score - whole {
-        gain if levels > 2 && gain > 0.0 => {
-            whole + (gain - criterion.noise * (levels - 2) as f64).max(gain * LEAST_SHARE_KEPT)
-        }
-        _ => score,
+    let docked = |score: f64| {
+        if levels > 2 && score > whole { whole + docked(score - whole, criterion.noise, levels) } else { score }
     };
     // No two sets can score more than every level on its own.
     if levels < 2 || !beats(docked(ceiling * (1.0 + 1e-9)), feature, best) {

@@ -3,6 +3,7 @@
 use super::Grower;
 use super::sampling::Draw;
 use crate::kernel::gradients::{Cell, Scale};
+use crate::kernel::math::shrink;
 use crate::kernel::random::Key;
 use crate::kernel::route::Rule;
 use crate::kernel::scan::Terms;
@@ -61,10 +62,7 @@ impl<'a> Criterion<'a> {
     /// The rule that sends a feature's bins above `last_left` right. Where the node has no missing value to learn
     /// `missing_right` from, one that turns up at prediction follows the larger child.
     pub fn threshold_rule(&self, last_left: u8, missing_right: Option<bool>, left: Cell, total: Cell) -> Rule {
-        match missing_right.unwrap_or_else(|| self.right_is_larger(left, total)) {
-            true => Rule::AboveOrMissing(last_left),
-            false => Rule::Above(last_left),
-        }
+        Rule::threshold(last_left, missing_right.unwrap_or_else(|| self.right_is_larger(left, total)))
     }
 
     pub fn right_is_larger(&self, left: Cell, total: Cell) -> bool {
@@ -72,8 +70,7 @@ impl<'a> Criterion<'a> {
     }
 
     fn shrunk_gradient(&self, cell: Cell) -> f64 {
-        let gradient = cell.gradient as f64;
-        (gradient.abs() - self.l1).max(0.0).copysign(gradient)
+        shrink(cell.gradient as f64, self.l1)
     }
 
     /// The score of a node that is left whole.

@@ -1,20 +1,24 @@
-//! Decision trees, and growing them leaf by leaf on any backend.
+//! Decision trees, and two ways to grow them: on gradients for boosting, and on targets (`cart`) for the rest.
 
 mod backend;
+mod cart;
 mod categories;
 mod cpu;
 mod criterion;
 mod grow;
 mod sampling;
+mod walk;
 
 pub use backend::{Backend, Examples, Losses, Problem};
+pub use cart::{Cart, Limits};
 pub use cpu::Cpu;
 pub use grow::Grower;
 pub use sampling::RowSample;
 use serde::{Deserialize, Serialize};
+pub use walk::Walk;
 
 use crate::kernel::Tile;
-use crate::kernel::route::{Split, replay};
+use crate::kernel::route::{Leaves, Split, replay};
 
 /// A tree over the bins of a plan's features.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,10 +59,21 @@ impl Tree {
         self.values.len() / self.leaves()
     }
 
+    /// The tree with its values multiplied.
+    pub fn scaled(mut self, factor: f64) -> Self {
+        self.values.iter_mut().for_each(|value| *value *= factor);
+        self
+    }
+
     /// Adds the tree to a tile's scores, given each split's bins for the tile.
     #[inline]
     pub fn add_to<'a>(&self, scores: &mut [Tile], bins: impl Fn(usize, &Split) -> &'a Tile<u8>) {
-        let leaves = replay(&self.splits, bins);
+        self.add_leaves(scores, &replay(&self.splits, bins));
+    }
+
+    /// The same, given each row's leaf.
+    #[inline]
+    pub fn add_leaves(&self, scores: &mut [Tile], leaves: &Leaves) {
         for (scores, values) in scores[self.first_output..].iter_mut().zip(self.values.chunks(self.leaves())) {
             leaves.add_values(values, scores);
         }

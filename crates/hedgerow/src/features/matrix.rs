@@ -1,0 +1,72 @@
+//! A table's bins with each row's side by side: the copy for trees that look at a few features of a few rows.
+
+use super::columns::{Place, Thin};
+use super::{Columns, Encoder};
+use crate::Result;
+use crate::kernel::TILE;
+use crate::kernel::buffer::Buffer;
+use crate::table::Rows;
+use crate::threads::{Team, ranges};
+
+pub struct Matrix {
+    rows: usize,
+    places: Vec<Place>,
+    /// The number of dense features.
+    width: usize,
+    dense: Buffer<u8>,
+}
+
+/// Where one feature's bins are.
+#[derive(Clone, Copy)]
+pub enum Bins<'a> {
+    /// At this offset in each row.
+    Dense(usize),
+    Thin(&'a Thin),
+}
+
+impl Matrix {
+    pub fn encode(encoders: &[Encoder], rows: &Rows, team: &Team) -> Result<Self> {
+        let columns = Columns::encode(encoders, rows, team)?;
+        let features = encoders.last().map_or(0, |encoder| encoder.features().end);
+        let dense_features: Vec<usize> = (0..features).filter(|&feature| columns.thin(feature).is_none()).collect();
+        let width = dense_features.len();
+        let mut dense = Buffer::zeroed(rows.len() * width)?;
+        team.for_each(dense.chunks_mut(columns.shard_rows() * width.max(1)).enumerate(), |(shard, bytes)| {
+            for (tile, bytes) in ranges(columns.shard(shard).len(), TILE).zip(bytes.chunks_mut(TILE * width)) {
+                for (offset, &feature) in dense_features.iter().enumerate() {
+                    let bins = &columns.bins(feature, shard)[tile.clone()];
+                    bytes.chunks_exact_mut(width).zip(bins).for_each(|(row, &bin)| row[offset] = bin);
+                }
+            }
+        })?;
+        Ok(Self { rows: rows.len(), places: columns.into_places(), width, dense })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The dense features' bins, row after row, and how many a row has.
+    #[inline]
+    pub fn dense(&self) -> (&[u8], usize) {
+        (&self.dense, self.width)
+    }
+
+    #[inline]
+    pub fn bins(&self, feature: usize) -> Bins<'_> {
+        match &self.places[feature] {
+            Place::Dense(offset) => Bins::Dense(*offset),
+            Place::Thin(thin) => Bins::Thin(thin),
+        }
+    }
+
+    /// Looks up a row's bin in a feature.
+    #[inline]
+    pub fn lookup(&self) -> impl Fn(usize, usize) -> u8 {
+        let ((dense, width), all_dense) = (self.dense(), self.width == self.places.len());
+        move |row, feature| match if all_dense { Bins::Dense(feature) } else { self.bins(feature) } {
+            Bins::Dense(offset) => dense[row * width + offset],
+            Bins::Thin(thin) => thin.bin(row as u32),
+        }
+    }
+}

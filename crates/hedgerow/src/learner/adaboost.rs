@@ -1,0 +1,204 @@
+//! AdaBoost: each member is fitted with more weight on the rows that those before it got wrong.
+//!
+//! Classes follow Zhu, Zou, Rosset and Hastie's SAMME and SAMME.R, which for two classes are Freund and Schapire's
+//! AdaBoost and its real version. Numbers follow Drucker's AdaBoost.R2.
+
+use super::bootstrap::{self, times_drawn};
+use super::job::{Job, Outcome};
+use super::monitor::Monitor;
+use super::running::Running;
+use super::weak::{Subject, Weak};
+use crate::kernel::Tile;
+use crate::kernel::math::{exp, larger, ln};
+use crate::loss::{self, Link, Targets};
+use crate::metric::likeliest;
+use crate::model::{Combination, Vote, Voter};
+use crate::params::Settings;
+use crate::{Algorithm, LossName, Result};
+
+/// An error this close to chance is chance, but for rounding.
+const ROUNDING: f64 = 1e-10;
+
+pub fn classify<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Outcome> {
+    let (&Settings { n_estimators, learning_rate: rate, algorithm, .. }, targets) = (job.settings, job.targets());
+    let (classes, log_loss) = (job.classes as f64, loss::built_in(LossName::LogLoss, job.classes)?);
+    let running = |targets| Running::new(targets, Combination::Sum, job.zeros());
+    let (mut training, mut validation) = (running(targets), job.validation.map(|part| running(part.targets(job.team))));
+    let (mut emphasis, mut members) = (Emphasis::new(targets), Members::default());
+
+    for round in 0..n_estimators {
+        let weighted = Targets { weights: Some(emphasis.weights()?), ..targets };
+        let member = weak.fit(&weighted, job.classes, job.key.child(round))?;
+        let answers = weak.answer(&member, Subject::Training, job.team)?;
+        let choices = answers.map(|probabilities| likeliest(probabilities) as f64);
+        let error = mean(&weighted, |row| f64::from(choices.of(row)[0] != targets.values[row]))?;
+        if error >= 1.0 - 1.0 / classes - ROUNDING {
+            break;
+        }
+        let vote = match algorithm {
+            Algorithm::Real => Vote::Real { rate, floor: 0.5 / job.rows() as f64 },
+            // A perfect member has the last word, by the odds of half a row against all the others.
+            Algorithm::Discrete if error == 0.0 => {
+                Vote::Discrete(members.total_weight() + ln(2.0 * job.rows() as f64 * (classes - 1.0)))
+            }
+            Algorithm::Discrete => {
+                Vote::Discrete(rate * (ln((1.0 - error) / error.max(f64::MIN_POSITIVE)) + ln(classes - 1.0)))
+            }
+        };
+        let votes = answers.cast(vote);
+        emphasis.raise(|row| -margin(votes.of(row), targets.values[row]))?;
+
+        let training_error = training.add(&votes, is_wrong)?;
+        let validate = |running: &mut Running| {
+            running.add(&weak.answer(&member, Subject::Validation, job.team)?.cast(vote), is_wrong)
+        };
+        let validation_error = validation.as_mut().map(validate).transpose()?;
+        members.push(member, vote, error);
+        let predictions = || validation.as_ref().map_or(Ok(Vec::new()), |running| running.predictions(log_loss.link()));
+        if monitor.record(Some(training_error), validation_error, predictions)?.is_break() || error == 0.0 {
+            break;
+        }
+    }
+    let baseline = if members.errors.is_empty() { log_loss.best_constant(&targets)? } else { job.zeros() };
+    members.finish(weak, log_loss.link(), baseline, monitor)
+}
+
+pub fn regress<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Outcome> {
+    let (&Settings { n_estimators, learning_rate: rate, loss, .. }, targets) = (job.settings, job.targets());
+    let mut validation =
+        job.validation.map(|part| Running::new(part.targets(job.team), Combination::Median(Vec::new()), job.zeros()));
+    let (mut emphasis, mut members) = (Emphasis::new(targets), Members::default());
+
+    for round in 0..n_estimators {
+        let (weighted, key) = (Targets { weights: Some(emphasis.weights()?), ..targets }, job.key.child(round));
+        let counts = bootstrap::draw(&targets, key.child(0), |row, key| times_drawn(weighted.weight(row), key))?;
+        let member = weak.fit(&Targets { weights: Some(&counts), ..targets }, 0, key.child(1))?;
+        let answers = weak.answer(&member, Subject::Training, job.team)?;
+        let miss =
+            |row: usize| if targets.weight(row) > 0.0 { (answers.of(row)[0] - targets.values[row]).abs() } else { 0.0 };
+        let worst = largest(&targets, miss)?.max(f64::MIN_POSITIVE);
+        let row_error = |row: usize| match (loss, miss(row) / worst) {
+            (LossName::Square, share) => share * share,
+            (LossName::Exponential, share) => 1.0 - exp(-share),
+            (_, share) => share,
+        };
+        let error = mean(&weighted, row_error)?;
+        let weight = match error {
+            0.0 => members.total_weight() + 1.0,
+            ..0.5 => rate * ln((1.0 - error) / error.max(f64::MIN_POSITIVE)),
+            // A median needs one member, however poor.
+            _ if round == 0 => 1.0,
+            _ => break,
+        };
+        emphasis.raise(|row| weight * (row_error(row) - 1.0))?;
+
+        let validate = |running: &mut Running| {
+            running.combination = Combination::Median(members.weights.iter().copied().chain([weight]).collect());
+            running.add(&weak.answer(&member, Subject::Validation, job.team)?, |_, _, _| 0.0)?;
+            let (predictions, truth) = (running.predictions(Link::Identity)?, running.targets);
+            Ok((mean(&truth, |row| 0.5 * (predictions[row] - truth.values[row]).powi(2))?, predictions))
+        };
+        let (validation_loss, predictions) = validation.as_mut().map(validate).transpose()?.unzip();
+        members.push(member, Vote::Scaled(1.0), error);
+        members.weights[round] = weight;
+        if monitor.record(None, validation_loss, || Ok(predictions.unwrap_or_default()))?.is_break()
+            || !(error > 0.0 && error < 0.5)
+        {
+            break;
+        }
+    }
+    let outcome = members.finish(weak, Link::Identity, job.zeros(), monitor)?;
+    Ok(Outcome { combination: Combination::Median(outcome.training.estimator_weights.clone()), ..outcome })
+}
+
+/// How far some votes put a row's own class ahead of the mean of all classes.
+#[inline]
+fn margin(votes: &[f64], class: f64) -> f64 {
+    if let [log_odds] = votes { (class - 0.5) * log_odds } else { votes[class as usize] }
+}
+
+/// 1 unless a row's own class is the first with the highest score.
+#[inline]
+fn is_wrong(class: f64, scores: &[Tile], at: usize) -> f64 {
+    let leader = match scores {
+        [log_odds] => usize::from(log_odds[at] > 0.0),
+        _ => (1..scores.len()).fold(0, |best, class| if scores[class][at] > scores[best][at] { class } else { best }),
+    };
+    f64::from(leader as f64 != class)
+}
+
+fn mean(targets: &Targets, value: impl Fn(usize) -> f64 + Sync) -> Result<f64> {
+    Ok(targets.team.sum(targets.values.len(), |row| targets.weight(row) * value(row))? / targets.values.len() as f64)
+}
+
+fn largest(targets: &Targets, value: impl Fn(usize) -> f64 + Sync) -> Result<f64> {
+    let parts = targets.team.map_rows(targets.values.len(), |rows| rows.map(&value).fold(f64::MIN, larger))?;
+    Ok(parts.into_iter().fold(f64::MIN, larger))
+}
+
+/// The factors by which rows' weights have grown. They are kept as logarithms, which no learning rate overflows.
+struct Emphasis<'a> {
+    given: Targets<'a>,
+    logarithms: Vec<f64>,
+    weights: Vec<f64>,
+}
+
+impl<'a> Emphasis<'a> {
+    fn new(given: Targets<'a>) -> Self {
+        Self { given, logarithms: vec![0.0; given.values.len()], weights: vec![0.0; given.values.len()] }
+    }
+
+    fn raise(&mut self, by: impl Fn(usize) -> f64 + Sync) -> Result<()> {
+        self.given.team.update(&mut self.logarithms, |row, logarithm| *logarithm += by(row))
+    }
+
+    /// The rows' weights, which average 1.
+    fn weights(&mut self) -> Result<&[f64]> {
+        let Self { given, logarithms, weights } = self;
+        let highest = largest(given, |row| if given.weight(row) > 0.0 { logarithms[row] } else { f64::MIN })?;
+        given.team.update(weights, |row, factor| *factor = exp(logarithms[row] - highest))?;
+        let scale = 1.0 / mean(given, |row| weights[row])?;
+        given.team.update(weights, |row, weight| *weight *= given.weight(row) * scale)?;
+        Ok(weights)
+    }
+}
+
+/// The members so far.
+struct Members<M> {
+    rounds: Vec<Vec<Voter<M>>>,
+    weights: Vec<f64>,
+    errors: Vec<f64>,
+}
+
+impl<M> Default for Members<M> {
+    fn default() -> Self {
+        Self { rounds: Vec::new(), weights: Vec::new(), errors: Vec::new() }
+    }
+}
+
+impl<M> Members<M> {
+    fn push(&mut self, function: M, vote: Vote, error: f64) {
+        self.rounds.push(vec![Voter { function, vote, first_output: 0 }]);
+        self.weights.push(vote.weight());
+        self.errors.push(error);
+    }
+
+    fn total_weight(&self) -> f64 {
+        self.weights.iter().sum()
+    }
+
+    fn finish(
+        mut self,
+        weak: impl Weak<Member = M>,
+        link: Link,
+        baseline: Vec<f64>,
+        monitor: &Monitor,
+    ) -> Result<Outcome> {
+        let kept = monitor.rounds_to_keep();
+        self.rounds.truncate(kept);
+        let mut outcome = Outcome::sum(link, baseline, weak.assemble(self.rounds)?);
+        outcome.training.estimator_weights = self.weights[..kept].to_vec();
+        outcome.training.estimator_errors = self.errors[..kept].to_vec();
+        Ok(outcome)
+    }
+}

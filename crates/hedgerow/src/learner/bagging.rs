@@ -1,0 +1,76 @@
+//! Bagging (Breiman, 1996): the mean of members that are each fitted to a bootstrap sample.
+
+use super::bootstrap::{self, is_kept, times_drawn};
+use super::job::{Job, Outcome};
+use super::monitor::Monitor;
+use super::out_of_bag::{OutOfBag, Trial};
+use super::weak::{Subject, Weak};
+use crate::loss::{Link, Targets};
+use crate::model::{Combination, Vote, Voter};
+use crate::params::Settings;
+use crate::threads::{Team, ranges};
+use crate::{Result, Voting, Weighting};
+
+/// Members are fitted in waves of this many a thread. A wave's predictions out of bag are kept until it ends, to be
+/// added up in order.
+const WAVE: usize = 4;
+
+pub fn bag<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Outcome> {
+    let &Settings { n_estimators, voting, estimator_weighting, oob_score, .. } = job.settings;
+    let mut out_of_bag = OutOfBag::new(job)?;
+    let (mut rounds, mut weights, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+
+    for wave in ranges(n_estimators, WAVE * job.team.size()) {
+        let fitted = job.team.try_map(wave.clone(), |member, _| {
+            fit_member(&weak, job, member, &out_of_bag, &job.team.share(wave.len()))
+        })?;
+        let mut ballots = Vec::new();
+        for (function, trial) in fitted {
+            let error = trial.as_ref().map(|trial| trial.error);
+            let weight = error
+                .filter(|_| estimator_weighting == Weighting::OutOfBag)
+                .map_or(1.0, |error| out_of_bag.merit(error));
+            let vote = if voting == Voting::Hard { Vote::Hard(weight) } else { Vote::Scaled(weight) };
+            rounds.push(vec![Voter { function, vote, first_output: 0 }]);
+            weights.push(weight);
+            errors.extend(error);
+            ballots.extend(trial.filter(|_| oob_score).map(|trial| (trial, vote)));
+            monitor.count_round(None, None);
+        }
+        out_of_bag.add(&ballots)?;
+    }
+
+    let link = if job.classes == 0 { Link::Identity } else { Link::Probability };
+    let mut outcome = Outcome::sum(link, job.zeros(), weak.assemble(rounds)?);
+    let total: f64 = weights.iter().sum();
+    outcome.training.estimator_weights = weights.iter().map(|weight| weight / total).collect();
+    outcome.training.estimator_errors = errors;
+    if oob_score {
+        (outcome.out_of_bag, outcome.training.estimate) =
+            out_of_bag.finish().map(|(all, estimate)| (Some(all), estimate))?;
+    }
+    Ok(Outcome { combination: Combination::Mean(weights), ..outcome })
+}
+
+/// A member and, if anything needs them, its predictions for the rows that it left out.
+fn fit_member<W: Weak>(
+    weak: &W,
+    job: Job,
+    number: usize,
+    out_of_bag: &OutOfBag,
+    team: &Team,
+) -> Result<(W::Member, Option<Trial>)> {
+    let &Settings { bootstrap, subsample, oob_score, estimator_weighting, .. } = job.settings;
+    let (targets, key) = (Targets { team, ..job.targets() }, job.key.child(number));
+    let weights = match bootstrap {
+        true => bootstrap::draw(&targets, key.child(0), |row, key| targets.weight(row) * times_drawn(subsample, key)),
+        false => bootstrap::draw(&targets, key.child(0), |row, key| targets.weight(row) * is_kept(subsample, key)),
+    }?;
+    let member = weak.fit(&Targets { weights: Some(&weights), ..targets }, job.classes, key.child(1))?;
+    if !oob_score && estimator_weighting == Weighting::Uniform {
+        return Ok((member, None));
+    }
+    let rows: Vec<u32> = (0..job.rows() as u32).filter(|&row| weights[row as usize] == 0.0).collect();
+    let answers = weak.answer(&member, Subject::Rows(&rows), team)?;
+    Ok((member, Some(out_of_bag.trial(rows, answers))))
+}

@@ -1,0 +1,44 @@
+//! A linear model of rows that are all in memory.
+
+use super::job::{Job, Outcome};
+use super::monitor::Monitor;
+use crate::Result;
+use crate::linear::{Basis, Fit, Linear, Moments, Problem};
+use crate::loss::{self, Link};
+use crate::model::{Members, Resumable, Vote, Voter};
+
+pub fn fit(job: Job, basis: Basis, monitor: &mut Monitor) -> Result<Outcome> {
+    let loss = &*loss::built_in(job.settings.loss, job.classes)?;
+    let design = job.training.design(&basis, job.schema, job.team)?;
+    let problem = Problem { design: &design, targets: job.targets(), loss, settings: job.settings };
+    let Fit { weights, memory, converged } = problem.solve(job.key, |value| monitor.count_round(Some(value), None))?;
+
+    let progress = Resumable { memory, unit_weight: job.training.unit_weight };
+    let mut outcome = Outcome::sum(loss.link(), job.zeros(), alone(&basis, weights, progress).into());
+    outcome.training.out_of_steps = !converged;
+    Ok(outcome)
+}
+
+/// One linear function, whose values are the raw scores.
+pub fn alone(basis: &Basis, weights: Vec<Vec<f64>>, progress: Resumable) -> Members {
+    let voter = Voter { function: Linear { link: Link::Identity, weights }, vote: Vote::Scaled(1.0), first_output: 0 };
+    assemble(basis, &progress.memory.moments.clone(), vec![vec![voter]], Some(progress))
+}
+
+pub fn assemble(
+    basis: &Basis,
+    moments: &Moments,
+    rounds: Vec<Vec<Voter<Linear>>>,
+    progress: Option<Resumable>,
+) -> Members {
+    let mut variances = vec![0.0; basis.columns()];
+    for (term, slot) in basis.terms().iter().zip(1..) {
+        let size = |voter: &Voter<Linear>| {
+            voter.vote.weight() * voter.function.weights.iter().map(|weights| weights[slot].abs()).sum::<f64>()
+        };
+        let spread = rounds.iter().flatten().map(size).sum::<f64>() * (moments.squares[slot] / moments.rows()).sqrt();
+        variances[term.column] += spread * spread;
+    }
+    let spreads = variances.into_iter().map(f64::sqrt).collect();
+    Members::Linear { terms: basis.terms().to_vec(), rounds, spreads, progress }
+}

@@ -1,0 +1,75 @@
+//! Decision trees as members of AdaBoost and bagging.
+
+use super::{Answers, Subject, Weak};
+use crate::Result;
+use crate::features::{self, Codebook, Matrix};
+use crate::kernel::TILE;
+use crate::kernel::random::Key;
+use crate::learner::examples::Part;
+use crate::learner::job::{Assembly, Job};
+use crate::loss::Targets;
+use crate::model::{Members, Voter};
+use crate::threads::{Team, ranges};
+use crate::tree::{Cart, Limits, Tree, Walk};
+
+pub struct Trees<'a> {
+    cart: Cart,
+    validation: Option<Matrix>,
+    team: &'a Team<'a>,
+}
+
+impl<'a> Trees<'a> {
+    pub fn new(job: Job<'a>) -> Result<Self> {
+        let Job { settings, schema, training, team, .. } = job;
+        let plan = features::plan(training.table, schema, &training.labelled.rows, settings.max_bins, team)?;
+        let codebook = Codebook::new(&plan);
+        let encode = |part: &Part| Matrix::encode(&codebook.bind(schema, part.table)?, &part.labelled.rows, team);
+        let limits = Limits {
+            max_leaves: settings.max_leaf_nodes,
+            max_depth: settings.max_depth,
+            min_rows: settings.min_samples_leaf as u32,
+            min_gain: settings.min_split_gain,
+            columns_a_split: settings.max_features.of(schema.fields().len()),
+        };
+        Ok(Self { validation: job.with_validation(encode)?, cart: Cart::new(encode(training)?, plan, limits), team })
+    }
+}
+
+/// Turns a matrix with so many lines on its side.
+fn transpose(values: &[f64], lines: usize) -> Vec<f64> {
+    let length = values.len() / lines;
+    (0..length).flat_map(|at| values[at..].iter().step_by(length).copied()).collect()
+}
+
+impl Weak for Trees<'_> {
+    type Member = Tree;
+
+    fn fit(&self, targets: &Targets, classes: usize, key: Key) -> Result<Tree> {
+        self.cart.grow(targets, classes, key)
+    }
+
+    fn answer(&self, tree: &Tree, subject: Subject, team: &Team) -> Result<Answers> {
+        let (matrix, walk) = (subject.pick(&self.cart.matrix, self.validation.as_ref()), Walk::new(&tree.splits));
+        let mut leaves = vec![0; subject.count(matrix.rows())];
+        team.for_each(ranges(leaves.len(), 16 * TILE).zip(leaves.chunks_mut(16 * TILE)), |(part, leaves)| {
+            let bin = matrix.lookup();
+            for (first, leaves) in part.step_by(TILE).zip(leaves.chunks_mut(TILE)) {
+                let mut rows = [0; TILE];
+                rows.iter_mut().zip(first..first + leaves.len()).for_each(|(row, at)| *row = subject.row(at));
+                leaves
+                    .copy_from_slice(&walk.leaves(leaves.len(), |at, feature| bin(rows[at], feature))[..leaves.len()]);
+            }
+        })?;
+        Ok(Answers::by_leaf(transpose(&tree.values, tree.width()), tree.width(), leaves))
+    }
+
+    fn assemble(self, rounds: Vec<Vec<Voter<Tree>>>) -> Result<Assembly> {
+        let cast = |Voter { function: mut tree, vote, first_output }: Voter<Tree>| {
+            tree.gains.iter_mut().for_each(|gain| *gain *= vote.weight());
+            let votes = vote.cast(&transpose(&tree.values, tree.width()), tree.width());
+            Tree { first_output, values: transpose(&votes, tree.leaves()), ..tree }
+        };
+        let rounds = self.team.map(rounds, |voters| voters.into_iter().map(cast).collect())?;
+        Ok(Members::trees(&self.cart.plan, rounds, self.team)?.into())
+    }
+}

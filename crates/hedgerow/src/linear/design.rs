@@ -1,0 +1,197 @@
+//! The design matrix: each row's value of each term, and its products with vectors.
+
+use std::ops::Range;
+
+use super::basis::{Bound, Value};
+use crate::Result;
+use crate::kernel::buffer::Buffer;
+use crate::kernel::group::Groups;
+use crate::kernel::math::dot;
+use crate::kernel::{TILE, Tile, vectorized};
+use crate::table::Rows;
+use crate::threads::{Team, ranges};
+
+/// The fewest rows that are built at a time.
+const BLOCK_ROWS: usize = 1 << 12;
+
+/// A value that is not zero, in a slot that is not dense. Passes over these are bound by memory, so it has no padding.
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed(4))]
+struct Entry {
+    slot: u32,
+    value: f64,
+}
+
+pub struct Design {
+    rows: usize,
+    slots: usize,
+    dense_slots: usize,
+    /// Row after row.
+    dense: Buffer<f64>,
+    /// For each block of `1 << block_bits` rows, each row's entries.
+    blocks: Vec<Groups<Entry>>,
+    block_bits: u32,
+}
+
+impl Design {
+    /// Reads some of the positions of a selection. Its rows are counted from the first of those.
+    pub fn new(bound: &Bound, rows: &Rows, positions: Range<usize>, team: &Team) -> Result<Self> {
+        let block_rows = Self::block_rows(bound);
+        let dense_slots = bound.basis.dense_slots();
+        let mut dense = Buffer::zeroed(positions.len() * dense_slots)?;
+        let blocks = ranges(positions.len(), block_rows).zip(dense.chunks_mut(block_rows * dense_slots));
+        let blocks = team.try_map(blocks, |(block, dense), _| {
+            read_block(bound, rows, positions.start + block.start..positions.start + block.end, dense)
+        })?;
+        Ok(Self {
+            rows: positions.len(),
+            slots: bound.basis.slots(),
+            dense_slots,
+            dense,
+            blocks,
+            block_bits: block_rows.ilog2(),
+        })
+    }
+
+    /// The rows that one thread reads at a time. Every block visits every column, so a wide table has large blocks.
+    pub fn block_rows(bound: &Bound) -> usize {
+        ((bound.sources.len().saturating_sub(bound.basis.dense_slots())) / 4).max(BLOCK_ROWS).next_power_of_two()
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn slots(&self) -> usize {
+        self.slots
+    }
+
+    pub fn dense_slots(&self) -> usize {
+        self.dense_slots
+    }
+
+    /// The number of values that it holds.
+    pub fn size(&self) -> usize {
+        self.dense.len() + self.blocks.iter().map(|block| block.items.len()).sum::<usize>()
+    }
+
+    #[inline(always)]
+    pub fn dense(&self, row: u32) -> &[f64] {
+        &self.dense[row as usize * self.dense_slots..][..self.dense_slots]
+    }
+
+    #[inline(always)]
+    fn entries(&self, row: u32) -> &[Entry] {
+        self.blocks[(row >> self.block_bits) as usize].get(row as usize & ((1 << self.block_bits) - 1))
+    }
+
+    /// The slots in which some rows have entries, with repeats.
+    pub fn sparse_slots(&self, rows: &[u32]) -> impl Iterator<Item = usize> {
+        rows.iter().flat_map(|&row| self.entries(row)).map(|entry| entry.slot as usize)
+    }
+
+    /// Writes each row's product with some weights.
+    pub fn score(&self, rows: &[u32], weights: &[f64], scores: &mut [f64]) {
+        let dense_weights = &weights[..self.dense_slots];
+        vectorized!(_ => for (score, &row) in scores.iter_mut().zip(rows) {
+            *score = dot(self.dense(row), dense_weights);
+        });
+        if self.slots > self.dense_slots {
+            for (score, &row) in scores.iter_mut().zip(rows) {
+                *score += self.entries(row).iter().map(|entry| entry.value * weights[entry.slot as usize]).sum::<f64>();
+            }
+        }
+    }
+
+    /// Scores up to a tile of rows for each output.
+    pub fn score_all<'a>(&self, rows: &[u32], weights: impl Iterator<Item = &'a [f64]>, scores: &mut [Tile]) {
+        weights.zip(scores).for_each(|(weights, scores)| self.score(rows, weights, scores));
+    }
+
+    /// Adds each row's factor times a function of its value to each slot's sum. The function must be zero at zero.
+    #[inline]
+    pub fn add_up(&self, rows: &[u32], factors: &[f64], sums: &mut [f64], of: impl Fn(f64) -> f64 + Copy) {
+        let dense_sums = &mut sums[..self.dense_slots];
+        vectorized!(_ => {
+            // Four rows at a time spare three in four of the loads and stores of the sums.
+            let ((fours, last), (four_factors, _)) = (rows.as_chunks::<4>(), factors.as_chunks::<4>());
+            for (rows, [a, b, c, d]) in fours.iter().zip(four_factors) {
+                let values = (self.dense(rows[0]).iter().zip(self.dense(rows[1]))).zip(self.dense(rows[2]).iter().zip(self.dense(rows[3])));
+                for (sum, ((&w, &x), (&y, &z))) in dense_sums.iter_mut().zip(values) {
+                    *sum += (a * of(w) + b * of(x)) + (c * of(y) + d * of(z));
+                }
+            }
+            for (&row, factor) in last.iter().zip(&factors[4 * fours.len()..]) {
+                dense_sums.iter_mut().zip(self.dense(row)).for_each(|(sum, &value)| *sum += factor * of(value));
+            }
+        });
+        if self.slots > self.dense_slots {
+            for (&row, factor) in rows.iter().zip(factors) {
+                self.entries(row).iter().for_each(|entry| sums[entry.slot as usize] += factor * of(entry.value));
+            }
+        }
+    }
+
+    /// Some totals over all rows, to which `add(rows, totals, scratch)` adds a tile at a time. They have the same bits
+    /// on any number of threads.
+    pub fn totals<S>(
+        &self,
+        count: usize,
+        team: &Team,
+        scratch: impl Fn() -> S + Sync,
+        add: impl Fn(&[u32], &mut [f64], &mut S) + Sync,
+    ) -> Result<Vec<f64>> {
+        // Each part has totals of its own, so it must have far more values than slots.
+        let parts = (self.size() / (32 * self.slots).max(1 << 15)).clamp(1, 128);
+        let parts = team.try_map(ranges(self.rows, self.rows.div_ceil(parts).next_multiple_of(TILE)), |part, _| {
+            let (mut totals, mut scratch) = (vec![0.0; count], scratch());
+            for tile in ranges(part.len(), TILE) {
+                team.check()?;
+                add(&super::consecutive(part.start + tile.start)[..tile.len()], &mut totals, &mut scratch);
+            }
+            Ok(totals)
+        })?;
+        team.tabulate(count, |at| parts.iter().map(|totals| totals[at]).sum())
+    }
+}
+
+/// Fills a block's dense values, and returns its entries.
+fn read_block(bound: &Bound, rows: &Rows, positions: Range<usize>, dense: &mut [f64]) -> Result<Groups<Entry>> {
+    let (width, mut centred, mut entries) = (bound.basis.dense_slots(), Vec::new(), Vec::<(u32, Entry)>::new());
+    let mut note = |position: usize, slot: Option<u32>, value| {
+        entries.extend(slot.map(|slot| ((position - positions.start) as u32, Entry { slot, value })));
+    };
+    for (source, slots) in &bound.sources {
+        match (&slots.levels, slots.number.map(|slot| (slot, &bound.basis.terms[slot as usize - 1].value))) {
+            (Some(levels), _) => source.for_each(rows, positions.clone(), |position, level| {
+                note(position, (!level.is_nan()).then(|| levels.1[level as usize]), 1.0)
+            })?,
+            (None, Some((slot, &Value::Centred(centre)))) => {
+                centred.push((source, slot as usize, centre, slots.missing))
+            }
+            (None, _) => source.for_each_nonzero(rows, positions.clone(), |position, value| match value.is_nan() {
+                true => note(position, slots.missing, 1.0),
+                false => note(position, slots.number, value),
+            })?,
+        }
+    }
+    let mut values = [0.0; TILE];
+    for (tile, dense) in ranges(positions.len(), TILE).zip(dense.chunks_mut(TILE * width)) {
+        let (first, values) = (positions.start + tile.start, &mut values[..tile.len()]);
+        dense.chunks_exact_mut(width).for_each(|row| row[0] = 1.0);
+        for &(source, slot, centre, missing) in &centred {
+            source.read(rows, first, values)?;
+            for (row, value) in dense.chunks_exact_mut(width).zip(&*values) {
+                row[slot] = if value.is_nan() { 0.0 } else { value - centre };
+            }
+            if missing.is_some() {
+                values
+                    .iter()
+                    .zip(first..)
+                    .filter(|(value, _)| value.is_nan())
+                    .for_each(|(_, at)| note(at, missing, 1.0));
+            }
+        }
+    }
+    Ok(Groups::new(positions.len(), entries.iter().map(|&(row, entry)| (row as usize, entry))))
+}

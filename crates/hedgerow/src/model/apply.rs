@@ -1,0 +1,206 @@
+//! Adds a model's rounds to the scores of a table's rows.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use super::members::{Members, Voter};
+use super::scores::{Scores, TileScores, add_votes};
+use super::vote::Vote;
+use super::{Model, Parts};
+use crate::Result;
+use crate::features::{Codebook, Encoder};
+use crate::kernel::route::Leaves;
+use crate::kernel::{TILE, Tile};
+use crate::linear::{self, Basis, Design, Linear};
+use crate::table::{Rows, Selection, Table};
+use crate::threads::{Team, lock, ranges};
+use crate::tree::{Tree, Walk};
+
+/// A tree with more leaves than this is walked rather than replayed.
+pub const MOST_LEAVES_REPLAYED: usize = 256;
+
+/// Lookup tables that are built at the first prediction, and serve any table.
+pub enum Prepared {
+    Trees(Codebook, Vec<Vec<Option<Walk>>>),
+    Linear(Basis),
+    Custom,
+}
+
+/// A model's members, matched to a table's columns.
+pub struct Applier<'a> {
+    model: &'a Model,
+    rows: &'a Rows,
+    members: BoundMembers<'a>,
+}
+
+enum BoundMembers<'a> {
+    Trees { encoders: Vec<Encoder<'a>>, rounds: &'a [Vec<Tree>], walks: &'a [Vec<Option<Walk>>] },
+    Linear { bound: linear::Bound<'a>, rounds: &'a [Vec<Voter<Linear>>] },
+    Custom { table: &'a Table<'a>, rounds: &'a [Vec<Voter<usize>>] },
+}
+
+impl Model {
+    fn prepare(&self, team: &Team) -> Result<&Prepared> {
+        if let Some(prepared) = self.prepared.get() {
+            return Ok(prepared);
+        }
+        let prepared = match &self.parts.members {
+            Members::Trees { features, rounds } => {
+                let walk = |tree: &Tree| (tree.leaves() > MOST_LEAVES_REPLAYED).then(|| Walk::new(&tree.splits));
+                Prepared::Trees(Codebook::new(features), team.map(rounds, |trees| trees.iter().map(walk).collect())?)
+            }
+            Members::Linear { terms, .. } => {
+                Prepared::Linear(Basis::new(self.schema().fields().len(), terms.iter().cloned()))
+            }
+            Members::Custom { .. } => Prepared::Custom,
+        };
+        Ok(self.prepared.get_or_init(|| prepared))
+    }
+
+    pub(super) fn applier<'a>(&'a self, table: &'a Table, rows: &'a Rows, team: &Team) -> Result<Applier<'a>> {
+        let members = match (&self.parts.members, self.prepare(team)?) {
+            (Members::Trees { rounds, .. }, Prepared::Trees(codebook, walks)) => {
+                BoundMembers::Trees { encoders: codebook.bind(self.schema(), table)?, rounds, walks }
+            }
+            (Members::Linear { rounds, .. }, Prepared::Linear(basis)) => {
+                BoundMembers::Linear { bound: basis.bind(self.schema(), table)?, rounds }
+            }
+            (Members::Custom { rounds }, _) => BoundMembers::Custom { table, rounds },
+            _ => unreachable!("a model is prepared from its own members"),
+        };
+        Ok(Applier { model: self, rows, members })
+    }
+}
+
+impl Applier<'_> {
+    /// Adds the rounds up to `end` to some tiles' scores, which are those of the positions from `first` on.
+    pub fn add(&self, scores: &mut Scores, first: usize, end: usize, team: &Team) -> Result<()> {
+        let (positions, wanted) = (first..first + scores.rows, scores.rounds..end);
+        scores.rounds = end;
+        match &self.members {
+            BoundMembers::Trees { encoders, rounds, walks } => {
+                self.add_trees(encoders, (&rounds[wanted.clone()], &walks[wanted]), positions, &mut scores.tiles, team)
+            }
+            BoundMembers::Linear { bound, rounds } => {
+                self.add_linear(bound, &rounds[wanted], positions, &mut scores.tiles, team)
+            }
+            BoundMembers::Custom { table, rounds } => {
+                self.add_custom(table, &rounds[wanted], positions, &mut scores.tiles)
+            }
+        }
+    }
+
+    fn next_round<'s>(&self, scores: &'s mut TileScores) -> &'s mut [Tile] {
+        let Parts { combination, baseline, .. } = &self.model.parts;
+        scores.next_round(combination, baseline)
+    }
+
+    /// Bins a few hundred rows by the model's own cuts, then takes them through every tree.
+    fn add_trees(
+        &self,
+        encoders: &[Encoder],
+        (rounds, walks): (&[Vec<Tree>], &[Vec<Option<Walk>>]),
+        positions: Range<usize>,
+        scores: &mut [TileScores],
+        team: &Team,
+    ) -> Result<()> {
+        // A batch of several tiles spreads the cost of finding rows in a sparse column, or of fetching a large tree.
+        let is_dear = encoders.iter().any(Encoder::is_sparse) || walks.iter().flatten().any(Option::is_some);
+        let tiles = if is_dear { scores.len().div_ceil(team.size()).clamp(1, 8) } else { 1 };
+        let features = encoders.last().map_or(0, |encoder| encoder.features().end);
+        let buffers: Vec<Mutex<Vec<Tile<u8>>>> = (0..team.size()).map(|_| Mutex::default()).collect();
+        team.try_map(
+            ranges(positions.len(), tiles * TILE).zip(scores.chunks_mut(tiles)),
+            |(batch, scores), member| {
+                let bins = &mut *lock(&buffers[member]);
+                bins.resize(features * tiles, [0; TILE]);
+                for encoder in encoders {
+                    let batch = positions.start + batch.start..positions.start + batch.end;
+                    encoder.encode(
+                        self.rows,
+                        batch,
+                        bins[encoder.features().start * tiles..].as_flattened_mut(),
+                        tiles * TILE,
+                    );
+                }
+                for (trees, walks) in rounds.iter().zip(walks) {
+                    for (tile, scores) in scores.iter_mut().enumerate() {
+                        let (scores, bins) = (self.next_round(scores), |feature: usize| &bins[feature * tiles + tile]);
+                        for (tree, walk) in trees.iter().zip(walks) {
+                            match walk {
+                                Some(walk) => {
+                                    let leaves =
+                                        walk.leaves(batch.len() - tile * TILE, |row, feature| bins(feature)[row]);
+                                    tree.add_leaves(scores, &Leaves::ByRowWide(leaves));
+                                }
+                                None => tree.add_to(scores, |_, split| bins(split.feature as usize)),
+                            }
+                        }
+                    }
+                }
+                Ok(())
+            },
+        )?;
+        Ok(())
+    }
+
+    fn add_linear(
+        &self,
+        bound: &linear::Bound,
+        rounds: &[Vec<Voter<Linear>>],
+        positions: Range<usize>,
+        scores: &mut [TileScores],
+        team: &Team,
+    ) -> Result<()> {
+        let block_rows = Design::block_rows(bound);
+        team.try_map(
+            ranges(positions.len(), block_rows).zip(scores.chunks_mut(block_rows / TILE)),
+            |(block, scores), _| {
+                let design = Design::new(
+                    bound,
+                    self.rows,
+                    positions.start + block.start..positions.start + block.end,
+                    &team.alone(),
+                )?;
+                for (tile, scores) in ranges(block.len(), TILE).zip(scores) {
+                    for voters in rounds {
+                        let scores = self.next_round(scores);
+                        for Voter { function, vote, first_output } in voters {
+                            let mut predictions = vec![0.0; tile.len() * function.width()];
+                            function.predict(&design, &linear::consecutive(tile.start)[..tile.len()], &mut predictions);
+                            add_votes(
+                                &mut scores[*first_output..],
+                                &vote.cast(&predictions, function.width()),
+                                Vote::outputs(function.width()),
+                            );
+                        }
+                    }
+                }
+                Ok(())
+            },
+        )?;
+        Ok(())
+    }
+
+    fn add_custom(
+        &self,
+        table: &Table,
+        rounds: &[Vec<Voter<usize>>],
+        positions: Range<usize>,
+        scores: &mut [TileScores],
+    ) -> Result<()> {
+        let selection = Selection::new(table, self.model.schema(), self.rows.select(positions))?;
+        let classes = self.model.parts.member_classes();
+        let outputs = Vote::outputs(classes.max(1));
+        for voters in rounds {
+            let mut scores: Vec<_> = scores.iter_mut().map(|scores| self.next_round(scores)).collect();
+            for Voter { function, vote, first_output } in voters {
+                let votes = vote.cast(&self.model.custom[*function].checked(&selection, classes)?, classes.max(1));
+                for (scores, votes) in scores.iter_mut().zip(votes.chunks(TILE * outputs)) {
+                    add_votes(&mut scores[*first_output..], votes, outputs);
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! What a model adds up, round by round: trees, linear functions, or the user's own.
+
+use std::any::Any;
+
+use serde::{Deserialize, Serialize};
+
+use super::Predictions;
+use super::vote::Vote;
+use crate::features::Feature;
+use crate::linear::{Linear, Memory, Term};
+use crate::table::Selection;
+use crate::tree::Tree;
+use crate::{Error, Result};
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Members {
+    /// A tree's leaves hold its votes, already cast.
+    Trees { features: Vec<Feature>, rounds: Vec<Vec<Tree>> },
+    Linear {
+        terms: Vec<Term>,
+        rounds: Vec<Vec<Voter<Linear>>>,
+        /// How much each column's terms spread the scores.
+        spreads: Vec<f64>,
+        progress: Option<Resumable>,
+    },
+    /// Each function is a position among the model's [`Fitted`].
+    Custom { rounds: Vec<Vec<Voter<usize>>> },
+}
+
+impl Members {
+    pub fn rounds(&self) -> usize {
+        match self {
+            Self::Trees { rounds, .. } => rounds.len(),
+            Self::Linear { rounds, .. } => rounds.len(),
+            Self::Custom { rounds } => rounds.len(),
+        }
+    }
+}
+
+/// A function, and how its predictions are added to the scores.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Voter<F> {
+    pub function: F,
+    pub vote: Vote,
+    /// The first of the consecutive scores that it adds to.
+    pub first_output: usize,
+}
+
+impl<F> Voter<F> {
+    pub fn map<G>(self, change: impl FnOnce(F) -> G) -> Voter<G> {
+        Voter { function: change(self.function), vote: self.vote, first_output: self.first_output }
+    }
+}
+
+/// What a lone linear function needs in order to go on learning.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Resumable {
+    pub memory: Memory,
+    /// The weight of an average row among the first that it saw.
+    pub unit_weight: f64,
+}
+
+/// A member that a user's own [`WeakLearner`](crate::WeakLearner) has fitted.
+pub trait Fitted: Any + Send + Sync {
+    /// A number for each row or, if the lesson had classes, a probability for each row and class.
+    fn predict(&self, rows: &Selection) -> Result<Predictions>;
+}
+
+impl dyn Fitted {
+    /// Its predictions, once they are known to be of the right shape and range.
+    pub(crate) fn checked(&self, rows: &Selection, classes: usize) -> Result<Vec<f64>> {
+        let count = rows.rows().len();
+        if count == 0 {
+            return Ok(Vec::new());
+        }
+        let Predictions { values, width } = self.predict(rows)?;
+        let fault = |problem: String| Err(Error::Unsupported(format!("the weak learner {problem}")));
+        if width != classes.max(1) || values.len() != count * width {
+            let wanted = classes.max(1);
+            return fault(format!(
+                "predicted {} values, {width} a row, for {count} rows that need {wanted} each",
+                values.len()
+            ));
+        }
+        let (allowed, wanted) = if classes == 0 {
+            (-1e100..=1e100, "a number within ±1e100")
+        } else {
+            (0.0..=1.0 + 1e-6, "a probability")
+        };
+        match values.iter().position(|value| !allowed.contains(value)) {
+            Some(at) => fault(format!(
+                "predicted {} for row {}, which is not {wanted}",
+                values[at],
+                rows.rows().nth(at / width).unwrap_or(0)
+            )),
+            None => Ok(values),
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! A node's sums by bin and channel, for a few features at a time.
+
+use fearless_simd::i64x2;
+use fearless_simd::prelude::*;
+
+use super::samples::Sample;
+use crate::features::{Bins, Matrix};
+use crate::kernel::gradients::Cell;
+use crate::kernel::histogram::{LANES, add, unrolled};
+use crate::kernel::route::list_marked;
+use crate::kernel::vectorized;
+
+/// Cells between one feature's and the next's, which keep the same bin of each out of the same cache set.
+const PADDING: usize = 4;
+
+/// In a node with fewer rows, noting which bins they fall in costs less than looking at every bin.
+const FEW_ROWS: usize = 512;
+
+/// The channels that a node has.
+#[derive(Clone, Copy)]
+pub struct Channels<'a> {
+    pub count: usize,
+    /// For each of the tree's channels that the node has, its position among them.
+    pub positions: &'a [u32],
+}
+
+/// One feature's part of a histogram.
+pub struct Lane<'a> {
+    /// Bin after bin, and channel after channel within each.
+    pub cells: &'a mut [Cell],
+    pub channels: usize,
+    marks: &'a mut [u8; 256],
+}
+
+/// All zeros between nodes.
+pub struct Histogram {
+    cells: Vec<Cell>,
+    /// For each lane, 1 for the bins that may have rows.
+    marks: [[u8; 256]; LANES],
+}
+
+impl Default for Histogram {
+    fn default() -> Self {
+        Self { cells: Vec::new(), marks: [[0; 256]; LANES] }
+    }
+}
+
+const fn stride(channels: usize) -> usize {
+    256 * channels + PADDING
+}
+
+impl Histogram {
+    /// How many features to fill at a time.
+    pub fn lanes(channels: usize) -> usize {
+        (256 / channels).clamp(1, LANES)
+    }
+
+    pub fn lane(&mut self, lane: usize, channels: usize) -> Lane<'_> {
+        Lane {
+            cells: &mut self.cells[lane * stride(channels)..][..256 * channels],
+            channels,
+            marks: &mut self.marks[lane],
+        }
+    }
+
+    /// Adds samples to a lane for each feature. The dense features must come first; a thin one's default bin is left out.
+    pub fn fill(
+        &mut self,
+        matrix: &Matrix,
+        features: impl ExactSizeIterator<Item = usize>,
+        samples: &[Sample],
+        channels: Channels,
+    ) {
+        self.cells.resize(self.cells.len().max(features.len() * stride(channels.count)), Cell::default());
+        let (mut offsets, mut dense) = ([0; LANES], 0);
+        for (lane, feature) in features.enumerate() {
+            match matrix.bins(feature) {
+                Bins::Dense(offset) => (offsets[lane], dense) = (offset, lane + 1),
+                Bins::Thin(thin) => {
+                    let Lane { cells, marks, .. } = self.lane(lane, channels.count);
+                    thin.join(
+                        samples,
+                        |sample| sample.row,
+                        |at, bin| {
+                            let channel = channels.positions[samples[at].channel as usize] as usize;
+                            cells[usize::from(bin) * channels.count + channel] += bytemuck::cast(samples[at].cell);
+                            marks[usize::from(bin)] = 1;
+                        },
+                    );
+                }
+            }
+        }
+        fn fill<const USED: usize>(histogram: &mut Histogram, rows: Rows, channels: Channels) {
+            vectorized!(simd => match (channels.count, rows.samples.len() < FEW_ROWS) {
+                (1, false) => histogram.fill_dense::<_, USED, true, false>(simd, rows, channels),
+                (1, true) => histogram.fill_dense::<_, USED, true, true>(simd, rows, channels),
+                _ => histogram.fill_dense::<_, USED, false, true>(simd, rows, channels),
+            })
+        }
+        if dense > 0 {
+            unrolled!(dense, fill)(self, Rows { matrix, offsets: &offsets, samples }, channels);
+        }
+    }
+
+    #[inline(always)]
+    fn fill_dense<S: Simd, const USED: usize, const ONE_CHANNEL: bool, const MARK: bool>(
+        &mut self,
+        simd: S,
+        rows: Rows,
+        channels: Channels,
+    ) {
+        let ((bytes, width), offsets) = (rows.matrix.dense(), *rows.offsets);
+        let count = if ONE_CHANNEL { 1 } else { channels.count };
+        let cells = &mut self.cells[..USED * stride(count)];
+        assert!(offsets[..USED].iter().all(|&offset| offset < width));
+        for sample in rows.samples {
+            let (bins, cell) =
+                (&bytes[sample.row as usize * width..][..width], i64x2::load_array_ref(simd, &sample.cell));
+            let channel = if ONE_CHANNEL { 0 } else { channels.positions[sample.channel as usize] as usize };
+            for lane in 0..USED {
+                let bin = usize::from(bins[offsets[lane]]);
+                add(&mut cells[lane * stride(count) + bin * count + channel], cell);
+                if MARK {
+                    self.marks[lane][bin] = 1;
+                }
+            }
+        }
+        if !MARK {
+            for lane in 0..USED {
+                self.marks[lane] = std::array::from_fn(|bin| u8::from(cells[lane * stride(1) + bin].mass != 0));
+            }
+        }
+    }
+
+    /// Adds another's sums to these.
+    pub fn merge(&mut self, other: &Self) {
+        self.cells.resize(self.cells.len().max(other.cells.len()), Cell::default());
+        self.cells.iter_mut().zip(&other.cells).for_each(|(cell, &other)| *cell += other);
+        self.marks
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(other.marks.as_flattened())
+            .for_each(|(mark, other)| *mark |= other);
+    }
+}
+
+/// Some rows, and where in each the lanes' bins are.
+#[derive(Clone, Copy)]
+struct Rows<'a> {
+    matrix: &'a Matrix,
+    offsets: &'a [usize; LANES],
+    samples: &'a [Sample],
+}
+
+impl Lane<'_> {
+    #[inline(always)]
+    pub fn bin(&self, bin: u8) -> &[Cell] {
+        &self.cells[usize::from(bin) * self.channels..][..self.channels]
+    }
+
+    /// Gives a bin that was left out whatever the others lack of each channel's total.
+    pub fn complete(&mut self, bin: u8, totals: impl Iterator<Item = Cell>) {
+        let mut room = [0; _];
+        let others = list_marked(self.marks, &mut room);
+        for (channel, total) in totals.enumerate() {
+            let rest = total - others.iter().map(|&other| self.bin(other)[channel]).sum();
+            self.cells[usize::from(bin) * self.channels + channel] = rest;
+            self.marks[usize::from(bin)] |= u8::from(rest.mass != 0);
+        }
+    }
+
+    /// Lends out the bins that have rows, in ascending order, and then zeroes them.
+    #[inline(always)]
+    pub fn drain(self, visit: impl FnOnce(&Self, &mut [u8])) {
+        let mut room = [0; _];
+        let bins = list_marked(self.marks, &mut room);
+        visit(&self, bins);
+        *self.marks = [0; 256];
+        match self.channels {
+            1 => bins.iter().for_each(|&bin| self.cells[usize::from(bin)] = Cell::default()),
+            count => bins.iter().for_each(|&bin| self.cells[usize::from(bin) * count..][..count].fill(Cell::default())),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Draws a node's columns, and finds the best split by any of their features.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use super::Cart;
+use super::histogram::{Channels, Histogram};
+use super::judge::{Choice, Judge, beats};
+use super::samples::{Sample, Total, Units};
+use crate::Result;
+use crate::features::Bins;
+use crate::kernel::random::Key;
+use crate::threads::{Team, lock};
+
+/// Fewer updates than this are not worth sharing among threads.
+const LEAST_SHARED: usize = 1 << 14;
+
+/// A part of a node has at least this many rows, to repay merging it.
+const PART_ROWS: usize = 1 << 12;
+
+/// A feature, after when it was drawn.
+type Drawn = (usize, usize);
+
+#[derive(Default)]
+pub struct Scratch {
+    /// Each column's features, in an order that every draw shuffles further.
+    columns: Vec<Range<u32>>,
+    drawn: Vec<Drawn>,
+    positions: Vec<u32>,
+    /// One a thread.
+    histograms: Vec<Mutex<Histogram>>,
+}
+
+impl Scratch {
+    pub fn reset(&mut self, columns: &[Range<u32>], classes: usize, team: &Team) {
+        columns.clone_into(&mut self.columns);
+        self.positions.resize(classes.max(1), 0);
+        self.histograms.resize_with(team.size(), Mutex::default);
+    }
+}
+
+/// A node to search.
+pub struct Search<'a> {
+    pub cart: &'a Cart,
+    pub units: &'a Units,
+    pub samples: &'a [Sample],
+    pub total: &'a Total,
+}
+
+impl Search<'_> {
+    /// More columns are drawn for as long as none of those tried can split the node.
+    pub fn run(&self, key: Key, scratch: &mut Scratch, team: &Team) -> Result<Option<Choice>> {
+        let (Cart { limits, matrix, plan, .. }, Scratch { columns, drawn, positions, histograms }) =
+            (self.cart, scratch);
+        self.total.0.iter().zip(0..).for_each(|(&(channel, _), at)| positions[channel as usize] = at);
+        let channels = Channels { count: self.total.0.len(), positions };
+        let mut judge = Judge::new(self.total, self.units.scale, limits.min_rows);
+
+        for turns in crate::threads::ranges(columns.len(), limits.columns_a_split) {
+            key.draw(columns, turns.clone());
+            drawn.clear();
+            drawn.extend(columns[turns].iter().cloned().flatten().map(|feature| feature as usize).enumerate());
+            if matrix.dense().1 < plan.len() {
+                drawn.sort_by_key(|&(_, feature)| matches!(matrix.bins(feature), Bins::Thin(_)));
+            }
+            if drawn.iter().any(|&(_, feature)| plan[feature].is_categorical()) {
+                judge.gauge_noise(self.samples);
+            }
+            if let Some(choice) = self.among(drawn, &judge, channels, histograms, team)? {
+                return Ok(Some(choice));
+            }
+        }
+        Ok(None)
+    }
+
+    fn among(
+        &self,
+        drawn: &[Drawn],
+        judge: &Judge,
+        channels: Channels,
+        histograms: &[Mutex<Histogram>],
+        team: &Team,
+    ) -> Result<Option<Choice>> {
+        let groups = drawn.chunks(drawn.len().div_ceil(drawn.len().div_ceil(Histogram::lanes(channels.count))));
+        let fill = |histogram: &mut Histogram, group: &[Drawn], samples| {
+            histogram.fill(&self.cart.matrix, group.iter().map(|&(_, feature)| feature), samples, channels)
+        };
+        let search = |group: &[Drawn], thread: usize, best: &mut Option<Choice>| {
+            let histogram = &mut lock(&histograms[thread]);
+            fill(histogram, group, self.samples);
+            self.judge(histogram, group, judge, best);
+        };
+        let mut best = None;
+        if team.size() == 1 || self.samples.len() * drawn.len() < LEAST_SHARED {
+            groups.for_each(|group| search(group, 0, &mut best));
+            return Ok(best);
+        }
+
+        // Threads that would have no group of their own take a part of one's rows.
+        let parts =
+            if groups.len() >= 2 * team.size() { 1 } else { team.size().min(self.samples.len() / PART_ROWS).max(1) };
+        let parts = self.samples.chunks(self.samples.len().div_ceil(parts));
+        let tasks = parts.clone().flat_map(|part| groups.clone().map(move |group| (group, part)));
+        let filled = team.map(tasks.take(if parts.len() > 1 { usize::MAX } else { 0 }), |(group, part)| {
+            let mut histogram = Histogram::default();
+            fill(&mut histogram, group, part);
+            histogram
+        })?;
+        let found = team.try_map(groups.clone().enumerate(), |(at, group), thread| {
+            let mut best = None;
+            if filled.is_empty() {
+                search(group, thread, &mut best);
+            } else {
+                let histogram = &mut lock(&histograms[thread]);
+                filled[at..].iter().step_by(groups.len()).for_each(|part| histogram.merge(part));
+                self.judge(histogram, group, judge, &mut best);
+            }
+            Ok(best)
+        })?;
+        Ok(found
+            .into_iter()
+            .flatten()
+            .fold(None, |best, other| if beats(other.gain, other.turn, &best) { Some(other) } else { best }))
+    }
+
+    /// Leaves the histogram zeroed.
+    fn judge(&self, histogram: &mut Histogram, group: &[Drawn], judge: &Judge, best: &mut Option<Choice>) {
+        for (at, &(turn, feature)) in group.iter().enumerate() {
+            let mut lane = histogram.lane(at, self.total.0.len());
+            if let Bins::Thin(thin) = self.cart.matrix.bins(feature) {
+                lane.complete(thin.default, self.total.0.iter().map(|&(_, cell)| cell));
+            }
+            lane.drain(|lane, bins| match self.cart.plan[feature].is_categorical() {
+                _ if bins.len() < 2 => {}
+                true => judge.levels(lane, bins, (turn, feature), best),
+                false => judge.numbers(lane, bins, (turn, feature), best),
+            });
+        }
+    }
+}

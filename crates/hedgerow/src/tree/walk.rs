@@ -1,0 +1,64 @@
+//! Takes rows from the root to their leaves, a step at a time. Replaying costs by the leaf, so large trees walk.
+
+use foldhash::HashMap;
+
+use crate::kernel::route::{BinSet, Rule, Split};
+use crate::kernel::{TILE, Tile};
+
+/// Marks a child that is a leaf.
+const LEAF: u32 = 1 << 31;
+
+#[derive(Clone, Debug)]
+struct Fork {
+    feature: u32,
+    /// Its position among the sets.
+    goes_right: u32,
+    children: [u32; 2],
+}
+
+/// A tree's splits, each of which points at its children.
+#[derive(Clone, Debug)]
+pub struct Walk {
+    forks: Vec<Fork>,
+    /// The different rules as sets, so that one lookup serves thresholds and levels alike.
+    sets: Vec<BinSet>,
+}
+
+impl Walk {
+    pub fn new(splits: &[Split]) -> Self {
+        let (mut forks, mut sets) = (Vec::<Fork>::with_capacity(splits.len()), Vec::new());
+        let (mut known, mut parents) = (HashMap::<&Rule, u32>::default(), vec![None::<(usize, usize)>]);
+        for (at, Split { leaf, feature, rule }) in splits.iter().enumerate() {
+            let goes_right = *known.entry(rule).or_insert_with(|| {
+                sets.push(rule.right_bins());
+                sets.len() as u32 - 1
+            });
+            forks.push(Fork { feature: *feature, goes_right, children: [LEAF | leaf, LEAF | (at as u32 + 1)] });
+            if let Some((parent, side)) = parents[*leaf as usize].replace((at, 0)) {
+                forks[parent].children[side] = at as u32;
+            }
+            parents.push(Some((at, 1)));
+        }
+        Self { forks, sets }
+    }
+
+    /// The leaves of the first so many rows of a tile, given `bin(row, feature)`.
+    ///
+    /// All the rows that are still on their way take one step before any takes the next, so that their loads overlap.
+    #[inline]
+    pub fn leaves(&self, rows: usize, bin: impl Fn(usize, usize) -> u8) -> Tile<u32> {
+        let (mut places, mut walkers) = ([0; TILE], std::array::from_fn::<u8, TILE, _>(|row| row as u8));
+        let mut walking = if self.forks.is_empty() { 0 } else { rows.min(TILE) };
+        while walking > 0 {
+            for at in 0..std::mem::take(&mut walking) {
+                let row = usize::from(walkers[at % TILE]);
+                let Fork { feature, goes_right, children } = &self.forks[places[row] as usize];
+                places[row] =
+                    children[usize::from(self.sets[*goes_right as usize].contains(bin(row, *feature as usize)))];
+                walkers[walking % TILE] = row as u8;
+                walking += usize::from(places[row] < LEAF);
+            }
+        }
+        places.map(|place| place & !LEAF)
+    }
+}

@@ -1,0 +1,150 @@
+"""Gradient boosting, AdaBoost, bagging and random forests as scikit-learn estimators."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import RegressorMixin, is_classifier
+from sklearn.metrics import accuracy_score, r2_score
+
+from ._estimator import Classifier, Estimator, ScoringClassifier
+from ._linear import LinearClassifier, LinearRegressor
+from ._params import AdaBoostParams, BaggingParams, BoostingParams, ForestParams
+from ._weak import WeakLearner
+
+_PENALTIES = ("l1_regularization", "l2_regularization")
+
+
+class _Ensemble(Estimator):
+    estimators_: list[Any]
+    """The fitted members, if `estimator` is a scikit-learn estimator. They know classes by their positions."""
+
+    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+        """What `predict` would give after each round."""
+        table = self._table(X)
+        return self.model_.staged_predict(table)
+
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        """What `score` would give after each round."""
+        score = accuracy_score if is_classifier(self) else r2_score
+        return (score(y, predicted, sample_weight=sample_weight) for predicted in self.staged_predict(X))
+
+    def _core_params(self) -> dict[str, Any]:
+        params = super()._core_params()
+        if not isinstance(estimator := params.get("estimator", "auto"), str):
+            params["estimator"] = "auto"
+        if self._is_plain_linear(estimator):
+            changed = estimator._changed_params()
+            if clashes := [name for name in changed if params[name] not in (0, "auto")]:
+                raise ValueError(f"{clashes[0]} is set on both the ensemble and its estimator")
+            params |= {"estimator": "linear", **changed}
+        return params
+
+    def _is_plain_linear(self, estimator: Any) -> bool:
+        """Whether it is one of our linear models that the core can fit as a member, and so save."""
+        wanted = LinearClassifier if self._members_classify() else LinearRegressor
+        return type(estimator) is wanted and estimator._changed_params().keys() <= set(_PENALTIES)
+
+    def _members_classify(self) -> bool:
+        return bool(is_classifier(self)) and self._method != "boosting"
+
+    def _weak_learner(self) -> WeakLearner | None:
+        estimator, is_real = getattr(self, "estimator", None), getattr(self, "algorithm", None) == "real"
+        if estimator is None or isinstance(estimator, str) or self._is_plain_linear(estimator):
+            return None
+        soft = is_real or getattr(self, "voting", None) == "soft"
+        learner = WeakLearner(estimator, classifies=self._members_classify(), soft=soft)
+        if is_real and not learner.soft:
+            raise ValueError(f'algorithm="real" needs predict_proba, which {type(estimator).__name__} lacks')
+        return learner
+
+    def _describe(self, record: dict[str, Any]) -> None:
+        self.n_iter_ = self.model_.n_rounds
+        if self._method != "boosting":
+            self.estimator_weights_ = np.array(record["estimator_weights"], np.float64)
+            self.estimator_errors_ = np.array(record["estimator_errors"], np.float64)
+        if members := self.model_._members:
+            self.estimators_ = [member.estimator for member in members]
+            del self.feature_importances_
+
+
+class _StagedClassifier(Classifier, _Ensemble):
+    def staged_predict_proba(self, X: Any) -> Iterator[NDArray[np.float64]]:
+        """What `predict_proba` would give after each round."""
+        table = self._table(X)
+        return self.model_.staged_predict_proba(table)
+
+
+class _BoostedClassifier(ScoringClassifier, _StagedClassifier):
+    def staged_decision_function(self, X: Any) -> Iterator[NDArray[np.float64]]:
+        """What `decision_function` would give after each round."""
+        table = self._table(X)
+        return self.model_.staged_predict_raw(table)
+
+
+class _Bagged(_Ensemble):
+    oob_score_: float
+
+    def _describe(self, record: dict[str, Any]) -> None:
+        super()._describe(record)
+        if (predictions := self.model_._core.take_out_of_bag()) is None:
+            return
+        scores = record["estimate"]["scores"] if record["estimate"] else {}
+        self.oob_score_ = scores.get("accuracy" if is_classifier(self) else "r2", np.nan)
+        if is_classifier(self):
+            self.oob_decision_function_ = predictions
+        else:
+            self.oob_prediction_ = predictions[:, 0]
+
+
+class GradientBoostingRegressor(RegressorMixin, _Ensemble, BoostingParams):
+    """Gradient boosting that predicts a number.
+
+    After `fit`, `model_` is the `Model`, `params_` what the preset chose, `n_iter_` the rounds kept, `history_` the
+    scores round by round and `feature_importances_` each column's share of the gain.
+    """
+
+
+class GradientBoostingClassifier(_BoostedClassifier, BoostingParams):
+    """Gradient boosting that predicts one of two or more classes.
+
+    After `fit`, `classes_` has the labels; the other attributes are those of `GradientBoostingRegressor`.
+    """
+
+
+class AdaBoostRegressor(RegressorMixin, _Ensemble, AdaBoostParams):
+    """AdaBoost.R2: the weighted median of trees of depth 3, or of another `estimator`.
+
+    After `fit`, `estimator_weights_` and `estimator_errors_` have each member's weight and weighted error.
+    """
+
+
+class AdaBoostClassifier(_BoostedClassifier, AdaBoostParams):
+    """Discrete (SAMME) or real AdaBoost of stumps, or of another `estimator`.
+
+    After `fit`, `estimator_weights_` and `estimator_errors_` have each member's weight and weighted error.
+    """
+
+
+class BaggingRegressor(RegressorMixin, _Bagged, BaggingParams):
+    """The mean of full-grown trees, or of another `estimator`, each fitted to a bootstrap sample.
+
+    After `fit`, `oob_prediction_` has each row's prediction by the members that left it out, and `oob_score_` their R².
+    """
+
+
+class BaggingClassifier(_StagedClassifier, _Bagged, BaggingParams):
+    """A vote among full-grown trees, or another `estimator`, each fitted to a bootstrap sample.
+
+    After `fit`, `oob_decision_function_` has each row's probabilities by the members that left it out, and
+    `oob_score_` their accuracy.
+    """
+
+
+class RandomForestRegressor(RegressorMixin, _Bagged, ForestParams):
+    """Bagged trees that try some of the columns at each split. The attributes are those of `BaggingRegressor`."""
+
+
+class RandomForestClassifier(_StagedClassifier, _Bagged, ForestParams):
+    """Bagged trees that try a few of the columns at each split. The attributes are those of `BaggingClassifier`."""

@@ -1,0 +1,83 @@
+"""Linear models as scikit-learn estimators."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import RegressorMixin, is_classifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from . import _core
+from ._columns import column
+from ._estimator import Estimator, ScoringClassifier, flat_target
+from ._model import Model
+from ._params import LinearParams
+
+
+class _Linear(Estimator, LinearParams):
+    @property
+    def coef_(self) -> NDArray[np.float64]:
+        """In the user's units: one for each column of numbers and each level, in the order of `coef_names_`."""
+        terms = self._terms()
+        weights: NDArray[np.float64] = terms["weights"][terms["kind"] != "missing"].T
+        return weights if is_classifier(self) else weights[0]
+
+    @property
+    def intercept_(self) -> NDArray[np.float64] | float:
+        intercepts: NDArray[np.float64] = self._terms()["intercept"]
+        return intercepts if is_classifier(self) else float(intercepts[0])
+
+    @property
+    def coef_names_(self) -> NDArray[Any]:
+        """Such as "age" and "plan=pro"."""
+        terms = self._terms()
+        columns = [f"x{at}" if field.name is None else field.name for at, field in enumerate(self.model_.schema)]
+        described = zip(terms["feature"], terms["kind"], terms["level"], strict=True)
+        names = [columns[at] + (f"={level}" if kind == "level" else "") for at, kind, level in described]
+        return np.array(names, object)[terms["kind"] != "missing"]
+
+    def _terms(self) -> dict[str, NDArray[Any]]:
+        check_is_fitted(self)
+        return self.model_.coefficients()
+
+    def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
+        earlier = getattr(self, "model_", None)
+        request, y = self._request(X if earlier is None else self._table(X), y, sample_weight)
+        labels = None if classes is None else column(flat_target(classes), "classes")
+        model = Model(_core.partial_fit(earlier and earlier._core, request, labels), self.n_jobs)
+        self._adopt(model, X, y, earlier)
+        self.n_iter_ = 1
+        return self
+
+    def _describe(self, record: dict[str, Any]) -> None:
+        self.n_iter_ = max(len(record["history"].get("training_loss", ())), 1)
+        if record["out_of_steps"]:
+            message = f"the solver had not converged after max_iter={self.params_['max_iter']}; raise that, or tol"
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+
+
+class LinearRegressor(RegressorMixin, _Linear):
+    """Least squares, with L1 and L2 penalties on standardised coefficients.
+
+    After `fit`, `coef_` and `intercept_` are in the columns' own units.
+    """
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Takes one pass of mini-batch descent over more rows. They may have new levels."""
+        return self._partial_fit(X, y, sample_weight, None)
+
+
+class LinearClassifier(ScoringClassifier, _Linear):
+    """Logistic or softmax regression, with L1 and L2 penalties on standardised coefficients.
+
+    After `fit`, `coef_` and `intercept_` are in the columns' own units, with a row for each raw score.
+    """
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Takes one pass of mini-batch descent over more rows. They may have new levels and new classes.
+
+        `classes` is needed only if the first batch has a single class.
+        """
+        return self._partial_fit(X, y, sample_weight, classes)
