@@ -30,6 +30,7 @@ class BoostingParams(BaseEstimator):
         early_stopping: bool | Literal["auto"] = "auto",
         validation_fraction: float | Literal["auto"] = "auto",
         n_iter_no_change: int | Literal["auto"] = "auto",
+        tol: float | Literal["auto"] = "auto",
         line_search: bool = False,
         min_split_gain: float = 0.0,
         l1_regularization: float = 0.0,
@@ -38,7 +39,6 @@ class BoostingParams(BaseEstimator):
         class_weight: Mapping[Any, float] | str | None = None,
         sampling: str = "uniform",
         scoring: str | None = None,
-        tol: float = 1e-05,
         random_state: int | RandomState | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -79,6 +79,9 @@ class BoostingParams(BaseEstimator):
             The share of rows held out for early stopping, class by class for a classifier.
         n_iter_no_change : a whole number from 1 to 1,000,000,000
             The rounds without improvement after which early stopping stops.
+        tol : a number, 0 or more
+            The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
+            gradient is this share of what it was at the start.
         line_search : true or false
             Whether to stretch each round's step to the length with the least training loss, before it is shrunk.
         min_split_gain : a number, 0 or more
@@ -97,9 +100,6 @@ class BoostingParams(BaseEstimator):
             sample so that its sums stay unbiased.
         scoring : "rmse", "mae", "r2", "log_loss", "accuracy" or "auc"
             The validation metric that early stopping watches. By default it is the loss.
-        tol : a number, 0 or more
-            The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
-            gradient is this share of what it was at the start.
         random_state : a whole number, 0 or more
             The seed of all sampling. By default it is 0, so that runs repeat.
         n_jobs : a whole number from 1 to 1,024, or -1
@@ -123,6 +123,7 @@ class BoostingParams(BaseEstimator):
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
         self.line_search = line_search
         self.min_split_gain = min_split_gain
         self.l1_regularization = l1_regularization
@@ -131,7 +132,6 @@ class BoostingParams(BaseEstimator):
         self.class_weight = class_weight
         self.sampling = sampling
         self.scoring = scoring
-        self.tol = tol
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -158,6 +158,7 @@ class AdaBoostParams(BaseEstimator):
         early_stopping: bool | Literal["auto"] = "auto",
         validation_fraction: float | Literal["auto"] = "auto",
         n_iter_no_change: int | Literal["auto"] = "auto",
+        tol: float | Literal["auto"] = "auto",
         algorithm: str = "discrete",
         min_split_gain: float = 0.0,
         l1_regularization: float = 0.0,
@@ -165,7 +166,6 @@ class AdaBoostParams(BaseEstimator):
         categorical_features: Iterable[int | str] | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
         scoring: str | None = None,
-        tol: float = 1e-05,
         random_state: int | RandomState | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -201,6 +201,9 @@ class AdaBoostParams(BaseEstimator):
             The share of rows held out for early stopping, class by class for a classifier.
         n_iter_no_change : a whole number from 1 to 1,000,000,000
             The rounds without improvement after which early stopping stops.
+        tol : a number, 0 or more
+            The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
+            gradient is this share of what it was at the start.
         algorithm : "discrete" or "real"
             How an AdaBoost classifier's members vote. "discrete" (SAMME) is for one class, and "real" by log-
             probabilities.
@@ -217,9 +220,6 @@ class AdaBoostParams(BaseEstimator):
             Weights for the classes, which multiply the rows' own. "balanced" gives each class the same total.
         scoring : "rmse", "mae", "r2", "log_loss", "accuracy" or "auc"
             The validation metric that early stopping watches. By default it is the loss.
-        tol : a number, 0 or more
-            The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
-            gradient is this share of what it was at the start.
         random_state : a whole number, 0 or more
             The seed of all sampling. By default it is 0, so that runs repeat.
         n_jobs : a whole number from 1 to 1,024, or -1
@@ -241,6 +241,7 @@ class AdaBoostParams(BaseEstimator):
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
         self.algorithm = algorithm
         self.min_split_gain = min_split_gain
         self.l1_regularization = l1_regularization
@@ -248,7 +249,6 @@ class AdaBoostParams(BaseEstimator):
         self.categorical_features = categorical_features
         self.class_weight = class_weight
         self.scoring = scoring
-        self.tol = tol
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -458,13 +458,13 @@ class LinearParams(BaseEstimator):
         loss: str = "auto",
         learning_rate: float | Literal["auto"] = "auto",
         l2_regularization: float | Literal["auto"] = "auto",
+        tol: float | Literal["auto"] = "auto",
         max_iter: int | Literal["auto"] = "auto",
         solver: str = "auto",
         batch_size: int | None = None,
         l1_regularization: float = 0.0,
         categorical_features: Iterable[int | str] | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
-        tol: float = 1e-05,
         random_state: int | RandomState | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -481,6 +481,9 @@ class LinearParams(BaseEstimator):
             "gd" and "sgd" solvers, which otherwise find their own steps.
         l2_regularization : a number, 0 or more
             The L2 penalty on boosted leaf values or on standardised coefficients, in units of rows of average weight.
+        tol : a number, 0 or more
+            The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
+            gradient is this share of what it was at the start.
         max_iter : a whole number from 1 to 1,000,000,000
             The most steps of a linear model's solver. For "sgd", it is the most passes over the rows.
         solver : "auto", "gd" or "sgd"
@@ -494,9 +497,6 @@ class LinearParams(BaseEstimator):
             Columns of numbers to treat as categories. Columns of text or categories always are.
         class_weight : "balanced", or a mapping from labels to weights of 0 or more
             Weights for the classes, which multiply the rows' own. "balanced" gives each class the same total.
-        tol : a number, 0 or more
-            The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
-            gradient is this share of what it was at the start.
         random_state : a whole number, 0 or more
             The seed of all sampling. By default it is 0, so that runs repeat.
         n_jobs : a whole number from 1 to 1,024, or -1
@@ -509,13 +509,13 @@ class LinearParams(BaseEstimator):
         self.loss = loss
         self.learning_rate = learning_rate
         self.l2_regularization = l2_regularization
+        self.tol = tol
         self.max_iter = max_iter
         self.solver = solver
         self.batch_size = batch_size
         self.l1_regularization = l1_regularization
         self.categorical_features = categorical_features
         self.class_weight = class_weight
-        self.tol = tol
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose

@@ -3,7 +3,7 @@
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgMatches, Command};
 use hedgerow::{Error, Params, Spec};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// A flag for every parameter.
 pub struct ParamFlags(pub Params);
@@ -35,6 +35,8 @@ impl clap::Args for ParamFlags {
                 Value::String(text) => format!(" [default: {text}]"),
                 other => format!(" [default: {other}]"),
             };
+            let learners: Vec<_> =
+                spec.methods.iter().filter_map(|method| Some(json!(method).as_str()?.to_owned())).collect();
             let summary = spec.doc.split(". ").next().unwrap_or_default().trim_end_matches('.');
             Arg::new(spec.name)
                 .long(flag(spec.name))
@@ -42,7 +44,7 @@ impl clap::Args for ParamFlags {
                 .allow_negative_numbers(true)
                 .help_heading("Parameters")
                 .help(format!("{summary}{default}"))
-                .long_help(format!("{} It takes {}.{default}", spec.doc, spec.expected))
+                .long_help(format!("{} It takes {}. For {}.{default}", spec.doc, spec.expected, learners.join(", ")))
         }))
     }
 

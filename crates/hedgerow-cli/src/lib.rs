@@ -11,7 +11,7 @@ use std::io::{self, Write};
 use clap::Parser;
 pub use read::arrow;
 
-/// Gradient boosting for tables.
+/// Gradient descent and gradient boosting for tables.
 #[derive(Parser)]
 #[command(name = "hedgerow", bin_name = "hedgerow", version, max_term_width = 110)]
 enum Command {

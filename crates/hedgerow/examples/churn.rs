@@ -2,7 +2,7 @@
 //!
 //!     cargo run --release --example churn
 
-use hedgerow::{Column, Dataset, GradientBoosting, Model, Params, Table, Task};
+use hedgerow::{Column, Dataset, Learner, Method, Model, Params, Table, Task};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -14,7 +14,7 @@ fn main() -> hedgerow::Result<()> {
     let left: Vec<bool> = ages.iter().zip(&plans).map(risk).map(|risk| rng.random_bool(risk)).collect();
 
     let table = Table::new([("age", Column::numbers(&ages[..])), ("plan", Column::text(plans))])?;
-    let model = GradientBoosting::new(Task::Classification, Params::default())
+    let model = Learner::new(Method::Boosting, Task::Classification, Params::default())
         .on_round(|progress| {
             if progress.round % 25 == 0 {
                 println!("{progress}");

@@ -13,13 +13,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use bytemuck::Zeroable;
-
-use crate::kernel::vectorized;
 use crate::{Error, Result};
 
 /// Light work on rows is shared out in parts of this many.
-const PART_ROWS: usize = 4096;
+pub const PART_ROWS: usize = 4096;
 
 /// Locks a mutex. A panic that poisoned it is already on its way to the caller.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -219,25 +216,25 @@ impl<'a> Team<'a> {
         self.map(ranges(rows, PART_ROWS), map)
     }
 
+    /// The same, with each part's values to change.
+    pub fn map_rows_mut<T: Send, R: Send>(
+        &self,
+        values: &mut [T],
+        map: impl Fn(Range<usize>, &mut [T]) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        self.map(ranges(values.len(), PART_ROWS).zip(values.chunks_mut(PART_ROWS)), |(rows, values)| map(rows, values))
+    }
+
     /// The sum of a term for each of `0..rows`.
     pub fn sum(&self, rows: usize, term: impl Fn(usize) -> f64 + Sync) -> Result<f64> {
-        Ok(self.map_rows(rows, |part| part.map(&term).sum::<f64>())?.into_iter().sum())
+        Ok(self.map_rows(rows, |part| part.fold(0.0, |sum, row| sum + term(row)))?.into_iter().sum())
     }
 
     /// A value for each of `0..rows`.
-    pub fn tabulate<T: Zeroable + Send>(&self, rows: usize, value: impl Fn(usize) -> T + Sync) -> Result<Vec<T>> {
-        let mut values = bytemuck::zeroed_vec(rows);
-        self.update(&mut values, |row, slot| *slot = value(row))?;
+    pub fn tabulate(&self, rows: usize, value: impl Fn(usize) -> f64 + Sync) -> Result<Vec<f64>> {
+        let mut values = vec![0.0; rows];
+        self.map_rows_mut(&mut values, |rows, values| rows.zip(values).for_each(|(row, slot)| *slot = value(row)))?;
         Ok(values)
-    }
-
-    /// Changes each row's value in place.
-    pub fn update<T: Send>(&self, values: &mut [T], change: impl Fn(usize, &mut T) + Sync) -> Result<()> {
-        self.for_each(ranges(values.len(), PART_ROWS).zip(values.chunks_mut(PART_ROWS)), |(rows, values)| {
-            vectorized!(_ => for (row, value) in rows.zip(values) {
-                change(row, value);
-            })
-        })
     }
 }
 

@@ -1,12 +1,9 @@
 //! `hedgerow evaluate`.
 
 use anyhow::{Context, Result};
-use hedgerow::Label;
-use hedgerow::table::Kind;
 
 use super::Application;
 use crate::output::{self, counted, scores_json, scores_text};
-use crate::read::{Reading, Request};
 
 #[derive(clap::Args)]
 pub struct Evaluate {
@@ -28,10 +25,7 @@ impl Evaluate {
         let (model, source) = self.application.open(false)?;
         let target = self.target.or_else(|| model.training().target.clone());
         let target = target.context("the model does not know what its target was called; name it with --target")?;
-        let labels = model.classes().map(|classes| Reading::Text(classes.iter().map(Label::to_string).collect()));
-        let features = source.features_for(&model, &[&target].into_iter().chain(&self.weight).collect::<Vec<_>>())?;
-        let target = Some((target, labels.unwrap_or(Reading::As(Kind::Number))));
-        let data = source.read(&Request { features, target, weight: self.weight })?;
+        let data = source.read(&source.request_for(&model, target, self.weight)?)?;
 
         let scores =
             self.application.predictor(&model)?.evaluate(data.dataset()?).map_err(|error| source.explain(error))?;

@@ -4,8 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::summary;
-use crate::output::{self, aligned, counted};
+use hedgerow::{Coefficient, Factor, Model};
+use serde_json::json;
+
+use super::summary::{self, MOST_LISTED};
+use crate::output::{self, aligned, counted, rounded};
 
 #[derive(clap::Args)]
 pub struct Inspect {
@@ -23,18 +26,51 @@ impl Inspect {
         let trees = nodes.last().map_or(0, |node| node.tree + 1);
         let leaves = nodes.iter().filter(|node| node.split.is_none()).count();
         let depth = nodes.iter().map(|node| node.depth).max().unwrap_or(0);
+        let terms = terms(&model);
         let json = || {
             let mut json = summary::json(&model);
             (json["trees"], json["leaves"], json["depth"]) = (trees.into(), leaves.into(), depth.into());
-            json["history"] = serde_json::json!(model.training().history);
+            if let Some(terms) = &terms {
+                json["coefficients"] =
+                    terms.iter().map(|(term, weights)| json!({"term": term, "weights": weights})).collect();
+            }
+            json["history"] = json!(model.training().history);
             json
         };
         let text = || {
             let params = model.training().params.iter().filter(|(_, value)| !value.is_null());
             let params = aligned(params.map(|(name, value)| [name.clone(), value.to_string()]));
-            let size = format!("{} with {leaves} leaves in all, up to {depth} deep", counted(trees, "tree"));
-            format!("{}\n\n{size}. Parameters:\n{params}", summary::text(&model))
+            let members = match &terms {
+                Some(terms) => {
+                    let row = |(term, weights): &(String, Vec<f64>)| {
+                        [term.clone(), weights.iter().map(|&weight| rounded(weight)).collect::<Vec<_>>().join("  ")]
+                    };
+                    let more = if terms.len() > MOST_LISTED {
+                        format!("\n and {} more, which --json lists", terms.len() - MOST_LISTED)
+                    } else {
+                        String::new()
+                    };
+                    format!("Coefficients:\n{}{more}\n\n", aligned(terms.iter().take(MOST_LISTED).map(row)))
+                }
+                None if trees == 0 => String::new(),
+                None => format!("{} with {leaves} leaves in all, up to {depth} deep. ", counted(trees, "tree")),
+            };
+            format!("{}\n\n{members}Parameters:\n{params}", summary::text(&model))
         };
         output::print(self.json, json, text)
     }
+}
+
+/// A linear model's terms by name, each with a weight for each raw score.
+fn terms(model: &Model) -> Option<Vec<(String, Vec<f64>)>> {
+    let (intercepts, coefficients) = model.coefficients()?;
+    let named = coefficients.into_iter().map(|Coefficient { column, of, weights }| {
+        let name = model.schema().fields()[column].name.clone().unwrap_or_else(|| column.to_string());
+        match of {
+            Factor::Number { .. } => (name, weights),
+            Factor::Missing | Factor::Level(None) => (format!("{name} is missing"), weights),
+            Factor::Level(Some(level)) => (format!("{name}={level}"), weights),
+        }
+    });
+    Some([("(intercept)".into(), intercepts)].into_iter().chain(named).collect())
 }

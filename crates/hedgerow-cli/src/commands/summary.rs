@@ -1,13 +1,13 @@
 //! What `train` and `inspect` say about a model.
 
 use hedgerow::table::{Field, Kind};
-use hedgerow::{Label, Model};
+use hedgerow::{Estimate, EstimateKind, Label, Method, Metric, Model};
 use serde_json::{Value, json};
 
 use crate::output::{aligned, counted, printable, scores_json, scores_text};
 
 /// A longer list of columns or classes is cut short for people, but not for programs.
-const MOST_LISTED: usize = 30;
+pub const MOST_LISTED: usize = 30;
 
 fn task(model: &Model) -> &'static str {
     if model.classes().is_some() { "classification" } else { "regression" }
@@ -21,7 +21,10 @@ pub fn json(model: &Model) -> Value {
     let training = model.training();
     let column =
         |(field, importance): (&Field, f64)| json!({"name": field.name, "kind": kind(field), "importance": importance});
+    let estimate =
+        |Estimate { kind, rows, scores }: &Estimate| json!({"kind": kind, "rows": rows, "scores": scores_json(scores)});
     json!({
+        "learner": training.method,
         "task": task(model),
         "target": training.target,
         "classes": model.classes(),
@@ -31,6 +34,7 @@ pub fn json(model: &Model) -> Value {
         "validation_rows": training.validation_rows,
         "held_out": training.held_out,
         "validation": scores_json(&training.validation),
+        "estimate": training.estimate.as_ref().map(estimate),
         "params": training.params,
     })
 }
@@ -54,8 +58,9 @@ fn headline(model: &Model) -> String {
     let task = if model.classes().is_some() { "Classification" } else { "Regression" };
     let (rows, columns) = (counted(training.rows, "row"), counted(model.schema().fields().len(), "column"));
     format!(
-        "{}\nLearned from {rows} and {columns}",
-        printable(&format!("{task}{target}{}", classes.unwrap_or_default()))
+        "{}\nLearned from {rows} and {columns}, with {}",
+        printable(&format!("{task}{target}{}", classes.unwrap_or_default())),
+        training.method
     )
 }
 
@@ -76,21 +81,43 @@ fn columns(model: &Model) -> String {
     }
 }
 
+/// The best evidence that there is of how the model does on rows that it has not seen.
+pub fn scores(model: &Model) -> &[(Metric, f64)] {
+    let training = model.training();
+    training
+        .estimate
+        .as_ref()
+        .filter(|_| training.validation_rows == 0)
+        .map_or(&training.validation, |estimate| &estimate.scores)
+}
+
 fn outcome(model: &Model) -> String {
     let (training, kept) = (model.training(), counted(model.rounds(), "round"));
-    let tried = training.history.training_loss.len();
-    let rounds =
-        if tried > model.rounds() { format!("Kept the best {kept} of {tried}") } else { format!("Ran {kept}") };
+    let tried = training.history.training_loss.len().max(training.history.validation_loss.len());
+    let work = match training.method {
+        Method::Linear if tried == 0 && training.params.get("solver").is_some_and(|solver| solver == "sgd") => {
+            "Streamed the rows".into()
+        }
+        Method::Linear => format!("Took {}", counted(tried, "step")),
+        Method::Forest | Method::Bagging => format!("Fitted {}", counted(model.rounds(), "member")),
+        _ if tried > model.rounds() => format!("Kept the best {kept} of {tried}"),
+        _ => format!("Ran {kept}"),
+    };
     let rows = counted(training.validation_rows, "row");
-    let judged_on = match (training.validation_rows, training.held_out, model.classes()) {
-        (0, ..) => {
+    let judged_on = match (training.validation_rows, &training.estimate) {
+        (0, None) => {
             return format!(
-                "{rounds}. No rows were held out; for a score, train with --valid or run `hedgerow evaluate`."
+                "{work}. No rows were held out; for a score, train with --valid or run `hedgerow evaluate`."
             );
         }
-        (_, false, _) => format!("{rows} of validation data"),
-        (_, true, None) => format!("{rows} held out at random"),
-        (_, true, Some(_)) => format!("{rows} held out at random, class by class"),
+        (0, Some(Estimate { kind, rows, .. })) => match kind {
+            EstimateKind::OutOfBag => format!("{} out of bag", counted(*rows, "row")),
+            EstimateKind::Trial => format!("{} held out of a trial model", counted(*rows, "row")),
+            EstimateKind::Progressive => format!("the last {}, before they were learned from", counted(*rows, "row")),
+        },
+        _ if !training.held_out => format!("{rows} of validation data"),
+        _ if model.classes().is_none() => format!("{rows} held out at random"),
+        _ => format!("{rows} held out at random, class by class"),
     };
-    format!("{rounds}. Scores on {judged_on}:\n{}", scores_text(&training.validation))
+    format!("{work}. Scores on {judged_on}:\n{}", scores_text(scores(model)))
 }

@@ -2,6 +2,7 @@
 
 use std::io::Read;
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use csv::{ReaderBuilder, StringRecord};
@@ -10,6 +11,7 @@ use hedgerow::Column;
 use hedgerow::table::Kind;
 use rayon::prelude::*;
 
+use super::blocks::{Block, count_lines, record_end};
 use super::cells::Notation;
 use super::text::Text;
 use super::{Format, Options, Reading};
@@ -17,14 +19,22 @@ use super::{Format, Options, Reading};
 /// The text is parsed in parallel, in chunks of about this many bytes.
 const CHUNK_BYTES: usize = 1 << 20;
 
-pub struct Csv {
-    text: String,
-    delimiter: u8,
+/// What a file's first lines show of how it is written.
+#[derive(Clone)]
+pub struct Dialect {
+    pub delimiter: u8,
     notation: Notation,
     keeps_empty_rows: bool,
-    names: Vec<String>,
-    /// Where the line after the header starts.
+    names: Arc<[String]>,
+}
+
+pub struct Csv {
+    dialect: Dialect,
+    text: String,
+    /// Where the records start.
     body: usize,
+    /// For each stretch of the text that was together in the file: its first byte, and the number of its first line.
+    stretches: Vec<(usize, usize)>,
 }
 
 /// One chunk's cells of one column.
@@ -64,79 +74,96 @@ fn is_blank(record: &StringRecord) -> bool {
     record.iter().all(|cell| cell.trim_ascii().is_empty())
 }
 
-impl Csv {
-    pub fn open(file: impl Read, options: Options) -> Result<Self> {
-        let mut text = String::new();
-        let mut decoder =
-            encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-        decoder.read_to_string(&mut text).map_err(|error| match error.kind() {
-            std::io::ErrorKind::InvalidData => {
-                anyhow!("it is neither Parquet nor text in UTF-8; save it as \"CSV UTF-8\"")
-            }
-            _ => error.into(),
-        })?;
+const NOT_TEXT: &str = "it is neither Parquet nor text in UTF-8; save it as \"CSV UTF-8\"";
+
+pub fn as_text(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes).map_err(|_| anyhow!(NOT_TEXT))
+}
+
+/// Reads UTF-16 with a byte-order mark as UTF-8.
+pub fn decode<R: Read>(file: R) -> impl Read + use<R> {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file)
+}
+
+impl Dialect {
+    /// With where the line after the header starts.
+    pub fn of(text: &str, options: Options) -> Result<(Self, usize)> {
         // The delimiter is the one that gives the first lines equally many cells, and the most.
         let head = |delimiter| {
-            let records = reader(&text, delimiter).into_records().flatten().filter(|record| !is_blank(record));
+            let records = reader(text, delimiter).into_records().flatten().filter(|record| !is_blank(record));
             let lengths: Vec<usize> = records.take(5).map(|record| record.len()).collect();
             (lengths.iter().all(|&length| length > 1 && length == lengths[0]), lengths.first().copied())
         };
         let delimiter = [b'|', b'\t', b';', b','].into_iter().max_by_key(|&delimiter| head(delimiter)).unwrap_or(b',');
-        let (mut records, mut header) = (reader(&text, delimiter), StringRecord::new());
+        let (mut records, mut header) = (reader(text, delimiter), StringRecord::new());
         while is_blank(&header) {
             ensure!(records.read_record(&mut header)?, "the file is empty");
         }
         let (names, body) =
             (header.iter().map(|name| name.trim().to_owned()).collect(), records.position().byte() as usize);
         let notation = Notation { decimal: options.decimal, has_semicolons: delimiter == b';' };
-        Ok(Self { text, delimiter, notation, keeps_empty_rows: options.keeps_empty_rows, names, body })
+        Ok((Self { delimiter, notation, keeps_empty_rows: options.keeps_empty_rows, names }, body))
+    }
+
+    pub fn columns(&self) -> usize {
+        self.names.len()
+    }
+}
+
+impl Csv {
+    pub fn open(file: impl Read, options: Options) -> Result<Self> {
+        let mut bytes = Vec::new();
+        decode(file).read_to_end(&mut bytes)?;
+        let text = String::from_utf8(bytes).map_err(|_| anyhow!(NOT_TEXT))?;
+        let (dialect, body) = Dialect::of(&text, options)?;
+        Ok(Self { dialect, text, body, stretches: vec![(0, 1)] })
+    }
+
+    /// Records from anywhere in a file.
+    pub fn of_blocks(dialect: Dialect, blocks: Vec<Block>) -> Result<Self> {
+        let (mut text, mut stretches) =
+            (String::with_capacity(blocks.iter().map(|block| block.text.len() + 1).sum()), Vec::new());
+        for block in blocks {
+            stretches.push((text.len(), block.line));
+            text.extend([as_text(&block.text)?, "\n"]);
+        }
+        Ok(Self { dialect, text, body: 0, stretches })
     }
 
     /// The number of the line on which the record at some byte begins.
     fn line(&self, byte: usize) -> usize {
-        let before = &self.text[..self.text.len() - self.text[byte..].trim_start_matches(['\r', '\n']).len()];
-        1 + before.matches('\n').count().max(before.matches('\r').count())
+        let start = self.text.len() - self.text[byte..].trim_start_matches(['\r', '\n']).len();
+        let (first_byte, first_line) = self.stretches[self.stretches.partition_point(|&(first, _)| first <= start) - 1];
+        first_line + count_lines(&self.text.as_bytes()[first_byte..start])
     }
 
-    /// Cuts the body between records. A line break is between records unless it is inside a quoted cell.
+    /// Cuts the body between records.
     fn chunks(&self) -> Result<Vec<Range<usize>>> {
-        let bytes = self.text.as_bytes();
-        let next_break = |from: usize| {
-            let from = from.min(bytes.len());
-            memchr::memchr(b'\n', &bytes[from..]).map_or(bytes.len(), |at| from + at + 1)
-        };
-        let mut quotes = memchr::memchr_iter(b'"', &bytes[self.body..]).map(|at| self.body + at).peekable();
         let (mut chunks, mut start) = (Vec::new(), self.body);
-        while start < bytes.len() {
-            let mut end = next_break(start + CHUNK_BYTES);
-            while let Some(opening) = quotes.next_if(|&at| at < end) {
-                if ![self.delimiter, b'\n', b'\r'].contains(&bytes[opening - 1]) {
-                    continue;
-                }
-                let closing = loop {
-                    let Some(at) = quotes.next() else {
-                        bail!("line {} opens a quote that is never closed", self.line(opening))
-                    };
-                    if quotes.next_if_eq(&(at + 1)).is_none() {
-                        break at;
-                    }
-                };
-                end = if closing < end { end } else { next_break(closing) };
-            }
-            chunks.push(std::mem::replace(&mut start, end)..end);
+        while start < self.text.len() {
+            let length = record_end(&self.text.as_bytes()[start..], CHUNK_BYTES, self.dialect.delimiter)
+                .map_err(|quote| anyhow!("line {} opens a quote that is never closed", self.line(start + quote)))?;
+            chunks.push(start..start + length);
+            start += length;
         }
         Ok(chunks)
     }
 
     /// Visits each record in some bytes, with its first byte. Blank lines are passed over.
     fn for_each_record(&self, bytes: Range<usize>, mut visit: impl FnMut(usize, &StringRecord)) -> Result<()> {
-        let (mut records, mut record) = (reader(&self.text[bytes.clone()], self.delimiter), StringRecord::new());
+        let (mut records, mut record) =
+            (reader(&self.text[bytes.clone()], self.dialect.delimiter), StringRecord::new());
         let mut start = bytes.start;
         while records.read_record(&mut record)? {
-            if record.len() == self.names.len() && (self.keeps_empty_rows || !is_blank(&record)) {
+            if record.len() == self.dialect.names.len() && (self.dialect.keeps_empty_rows || !is_blank(&record)) {
                 visit(start, &record);
             } else if !is_blank(&record) {
-                bail!("line {} has {} cells, but the header has {}", self.line(start), record.len(), self.names.len());
+                bail!(
+                    "line {} has {} cells, but the header has {}",
+                    self.line(start),
+                    record.len(),
+                    self.dialect.names.len()
+                );
             }
             start = bytes.start + records.position().byte() as usize;
         }
@@ -149,7 +176,10 @@ impl Csv {
             let mut pieces: Vec<_> =
                 wanted.iter().map(|&(_, text)| if text { Piece::text() } else { Piece::Numbers(Vec::new()) }).collect();
             let push = |_, record: &StringRecord| {
-                pieces.iter_mut().zip(wanted).for_each(|(piece, &(at, _))| piece.push(&record[at], self.notation))
+                pieces
+                    .iter_mut()
+                    .zip(wanted)
+                    .for_each(|(piece, &(at, _))| piece.push(&record[at], self.dialect.notation))
             };
             self.for_each_record(chunk.clone(), push).map(|()| pieces)
         };
@@ -181,14 +211,15 @@ impl Csv {
         }
         text.cells.resize(known.len(), String::new());
         known.into_iter().for_each(|(cell, code)| text.cells[code as usize] = cell);
-        text.interpret(reading, self.notation)
-            .map_err(|fault| anyhow!("{}, column {:?} {}", self.place(fault.row), self.names[*position], fault.problem))
+        text.interpret(reading, self.dialect.notation).map_err(|fault| {
+            anyhow!("{}, column {:?} {}", self.place(fault.row), self.dialect.names[*position], fault.problem)
+        })
     }
 }
 
 impl Format for Csv {
     fn names(&self) -> &[String] {
-        &self.names
+        &self.dialect.names
     }
 
     fn columns(&self, wanted: &[(usize, Reading)]) -> Result<Vec<Column<'static>>> {
@@ -196,7 +227,8 @@ impl Format for Csv {
         let is_text = |reading: &Reading| !matches!(reading, Reading::Inferred | Reading::As(Kind::Number));
         let mut guesses: Vec<_> = wanted.iter().map(|(position, reading)| (*position, is_text(reading))).collect();
         // The first chunk finds most columns of text; only a surprise after it costs a second pass.
-        let mut read = &chunks[..chunks.len().min(1)];
+        let has_unknown_kinds = wanted.iter().any(|(_, reading)| matches!(reading, Reading::Inferred));
+        let mut read = &chunks[..if has_unknown_kinds { chunks.len().min(1) } else { chunks.len() }];
         let pieces = loop {
             let pieces = self.pieces(read, &guesses)?;
             let mixed = |pieces: &Vec<Piece>| pieces.iter().any(|piece| matches!(piece, Piece::Mixed));

@@ -1,20 +1,24 @@
 //! Data files as columns.
 
 pub mod arrow;
+mod blocks;
 mod cells;
 mod csv;
 mod parquet;
+mod stream;
 mod text;
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 pub use cells::Decimal;
 use foldhash::HashSet;
 use hedgerow::table::Kind;
-use hedgerow::{Column, Dataset, Error, Model, Table};
+use hedgerow::{Column, Dataset, Error, Label, Model, Table};
+pub use stream::{Opened, Stream};
 
 /// How to read a column from a format that has no types of its own.
 #[derive(Clone)]
@@ -33,7 +37,7 @@ impl Reading {
     }
 }
 
-trait Format: Sync {
+trait Format: Send + Sync {
     fn names(&self) -> &[String];
 
     /// Reads the columns at some positions.
@@ -55,11 +59,11 @@ pub struct Options {
     pub keeps_empty_rows: bool,
 }
 
-/// An open CSV or Parquet file.
+/// An open CSV or Parquet file, or one batch of its rows.
 pub struct Source {
     path: PathBuf,
     format: Box<dyn Format>,
-    pool: rayon::ThreadPool,
+    pool: Arc<rayon::ThreadPool>,
 }
 
 /// What to read from a file.
@@ -84,23 +88,49 @@ impl Data {
     }
 }
 
+/// A file whose format is known.
+enum Input {
+    Parquet(parquet::Parquet),
+    /// With its size, unless it is a pipe.
+    Text(Box<dyn Read + Send>, Option<u64>),
+}
+
+impl Input {
+    /// The path "-" is standard input.
+    fn open(path: &Path) -> Result<Self> {
+        let (mut text, size): (Box<dyn Read + Send>, _) = if path == "-" {
+            (Box::new(io::stdin()), None)
+        } else {
+            let (file, metadata) = (File::open(path)?, path.metadata()?);
+            (Box::new(file), metadata.is_file().then_some(metadata.len()))
+        };
+        let mut start = Vec::new();
+        text.by_ref().take(4).read_to_end(&mut start)?;
+        Ok(match (&start[..], size) {
+            (b"PAR1", None) => bail!("Parquet cannot be read from a pipe; give the file"),
+            (b"PAR1", _) => Self::Parquet(parquet::Parquet::open(path)?),
+            _ => Self::Text(Box::new(Cursor::new(start).chain(text)), size),
+        })
+    }
+}
+
+fn pool(threads: usize) -> Result<Arc<rayon::ThreadPool>> {
+    Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.into())
+}
+
 impl Source {
     pub fn open(path: &Path, options: Options) -> Result<Self> {
-        let open = || -> Result<Box<dyn Format>> {
-            let (mut file, mut start) = (File::open(path)?, Vec::new());
-            file.by_ref().take(4).read_to_end(&mut start)?;
-            Ok(if start == b"PAR1" {
-                Box::new(parquet::Parquet::open(path)?)
-            } else {
-                Box::new(csv::Csv::open(start.chain(file), options)?)
-            })
+        Self::of(path, Input::open(path).with_context(|| path.display().to_string())?, options)
+    }
+
+    fn of(path: &Path, input: Input, options: Options) -> Result<Self> {
+        let format: Box<dyn Format> = match input {
+            Input::Parquet(parquet) => Box::new(parquet),
+            Input::Text(text, _) => {
+                Box::new(csv::Csv::open(text, options).with_context(|| path.display().to_string())?)
+            }
         };
-        let format = open().with_context(|| path.display().to_string())?;
-        Ok(Self {
-            path: path.into(),
-            format,
-            pool: rayon::ThreadPoolBuilder::new().num_threads(options.threads).build()?,
-        })
+        Ok(Self { path: path.into(), format, pool: pool(options.threads)? })
     }
 
     pub fn names(&self) -> &[String] {
@@ -162,6 +192,13 @@ impl Source {
             (field.name.clone().unwrap_or_else(|| rest[at].clone()), reading)
         };
         Ok(fields.iter().enumerate().map(feature).collect())
+    }
+
+    /// A request for a model's columns, and a target of its kind.
+    pub fn request_for(&self, model: &Model, target: String, weight: Option<String>) -> Result<Request> {
+        let labels = model.classes().map(|classes| Reading::Text(classes.iter().map(Label::to_string).collect()));
+        let features = self.features_for(model, &[&target].into_iter().chain(&weight).collect::<Vec<_>>())?;
+        Ok(Request { features, target: Some((target, labels.unwrap_or(Reading::As(Kind::Number)))), weight })
     }
 
     pub fn read(&self, request: &Request) -> Result<Data> {

@@ -1,44 +1,92 @@
 //! Parquet files, whose columns have types of their own.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use arrow_array::ArrayRef;
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use hedgerow::Column;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+use rand::Rng;
+use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
+use super::stream::Recipe;
 use super::{Format, Reading, arrow};
 
 const BATCH_ROWS: usize = 1 << 16;
 
+/// A stream's batch has about this many cells, from up to this many row groups.
+const STREAMED_CELLS: usize = 1 << 19;
+const OPEN_GROUPS: usize = 8;
+
+#[derive(Clone)]
 pub struct Parquet {
     path: PathBuf,
     metadata: ArrowReaderMetadata,
     names: Vec<String>,
+    /// If it is one batch of a stream: its runs of rows, each after the number of its first.
+    runs: Option<Vec<(usize, RecordBatch)>>,
 }
 
 impl Parquet {
     pub fn open(path: &Path) -> Result<Self> {
         let metadata = ArrowReaderMetadata::load(&File::open(path)?, Default::default())?;
         let names = metadata.schema().fields().iter().map(|field| field.name().clone()).collect();
-        Ok(Self { path: path.into(), metadata, names })
+        Ok(Self { path: path.into(), metadata, names, runs: None })
     }
 
-    /// Each column opens the file anew, so that threads share no file position.
+    pub fn cells(&self) -> u64 {
+        self.metadata.metadata().file_metadata().num_rows().unsigned_abs().saturating_mul(self.names.len() as u64)
+    }
+
+    /// Each reader opens the file anew, so that they share no file position.
+    fn reader(&self) -> Result<ParquetRecordBatchReaderBuilder<File>> {
+        Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(&self.path)?, self.metadata.clone()))
+    }
+
     fn chunks(&self, position: usize) -> Result<Vec<ArrayRef>> {
-        let builder =
-            ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(&self.path)?, self.metadata.clone());
+        if let Some(runs) = &self.runs {
+            return Ok(runs.iter().map(|(_, run)| run.column(position).clone()).collect());
+        }
         let only = ProjectionMask::roots(self.metadata.parquet_schema(), [position]);
-        builder
+        self.reader()?
             .with_projection(only)
             .with_batch_size(BATCH_ROWS)
             .build()?
             .map(|batch| Ok(batch?.column(0).clone()))
             .collect()
+    }
+
+    /// Batches that each take the next rows of several row groups, which are opened in a random order.
+    pub(super) fn recipes<R: Rng>(&self, random: &mut R) -> impl Iterator<Item = Result<Recipe>> + use<'_, R> {
+        let sizes = self.metadata.metadata().row_groups().iter().map(|group| group.num_rows() as usize);
+        let first_rows = sizes.scan(0, |next, rows| Some(std::mem::replace(next, *next + rows)));
+        let (mut unopened, mut open): (Vec<_>, _) = (first_rows.enumerate().collect(), VecDeque::new());
+        unopened.shuffle(random);
+        let run_rows = (STREAMED_CELLS / self.names.len().max(1) / unopened.len().clamp(1, OPEN_GROUPS)).max(64);
+        let mut next_batch = move || -> Result<Option<Recipe>> {
+            let mut runs = Vec::new();
+            while runs.len() < OPEN_GROUPS.min(open.len() + unopened.len()) {
+                if let Some((group, first_row)) = unopened.pop_if(|_| open.len() < OPEN_GROUPS) {
+                    open.push_front((
+                        first_row,
+                        self.reader()?.with_row_groups(vec![group]).with_batch_size(run_rows).build()?,
+                    ));
+                }
+                let Some((row, mut reader)) = open.pop_front() else { break };
+                if let Some(run) = reader.next().transpose()? {
+                    open.push_back((row + run.num_rows(), reader));
+                    runs.push((row, run));
+                }
+            }
+            let batch = (!runs.is_empty()).then(|| Self { runs: Some(runs), ..self.clone() });
+            Ok(batch.map(|batch| Box::new(move || Ok(Box::new(batch) as Box<dyn Format>)) as Recipe))
+        };
+        std::iter::from_fn(move || next_batch().transpose())
     }
 }
 
@@ -67,6 +115,7 @@ impl Format for Parquet {
     }
 
     fn place(&self, row: usize) -> String {
-        format!("row {} (counting from 1)", row + 1)
+        let mut rows = self.runs.iter().flatten().flat_map(|(first, run)| *first..first + run.num_rows());
+        format!("row {} (counting from 1)", rows.nth(row).unwrap_or(row) + 1)
     }
 }

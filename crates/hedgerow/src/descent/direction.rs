@@ -7,7 +7,7 @@ use super::objective::{Objective, Point};
 use crate::kernel::math::{add_multiple, dot};
 
 /// The steps that L-BFGS remembers.
-const MEMORY: usize = 10;
+const MEMORY: usize = 20;
 
 const SQUARE_DECAY: f64 = 0.999;
 

@@ -5,6 +5,7 @@ use super::{Columns, Encoder};
 use crate::Result;
 use crate::kernel::TILE;
 use crate::kernel::buffer::Buffer;
+use crate::kernel::histogram::LANES;
 use crate::table::Rows;
 use crate::threads::{Team, ranges};
 
@@ -30,15 +31,18 @@ impl Matrix {
         let features = encoders.last().map_or(0, |encoder| encoder.features().end);
         let dense_features: Vec<usize> = (0..features).filter(|&feature| columns.thin(feature).is_none()).collect();
         let width = dense_features.len();
-        let mut dense = Buffer::zeroed(rows.len() * width)?;
-        team.for_each(dense.chunks_mut(columns.shard_rows() * width.max(1)).enumerate(), |(shard, bytes)| {
-            for (tile, bytes) in ranges(columns.shard(shard).len(), TILE).zip(bytes.chunks_mut(TILE * width)) {
-                for (offset, &feature) in dense_features.iter().enumerate() {
-                    let bins = &columns.bins(feature, shard)[tile.clone()];
-                    bytes.chunks_exact_mut(width).zip(bins).for_each(|(row, &bin)| row[offset] = bin);
+        let mut dense = Buffer::zeroed(rows.len() * width + LANES)?;
+        team.for_each(
+            dense[..rows.len() * width].chunks_mut(columns.shard_rows() * width.max(1)).enumerate(),
+            |(shard, bytes)| {
+                for (tile, bytes) in ranges(columns.shard(shard).len(), TILE).zip(bytes.chunks_mut(TILE * width)) {
+                    for (offset, &feature) in dense_features.iter().enumerate() {
+                        let bins = &columns.bins(feature, shard)[tile.clone()];
+                        bytes.chunks_exact_mut(width).zip(bins).for_each(|(row, &bin)| row[offset] = bin);
+                    }
                 }
-            }
-        })?;
+            },
+        )?;
         Ok(Self { rows: rows.len(), places: columns.into_places(), width, dense })
     }
 
@@ -46,7 +50,7 @@ impl Matrix {
         self.rows
     }
 
-    /// The dense features' bins, row after row, and how many a row has.
+    /// The dense features' bins, row after row, and how many a row has. A word may be read from any of them.
     #[inline]
     pub fn dense(&self) -> (&[u8], usize) {
         (&self.dense, self.width)

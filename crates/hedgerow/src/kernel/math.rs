@@ -43,7 +43,7 @@ fn polynomial<const N: usize>(series: &[f64; N], x: f64) -> f64 {
     sum
 }
 
-/// The larger of two numbers, in one instruction: `f64::max` spends more on NaN.
+/// The larger of two numbers, in one instruction: `f64::max` spends more on NaN. If either is NaN, it is the second.
 #[inline(always)]
 pub fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
@@ -52,13 +52,30 @@ pub fn larger(a: f64, b: f64) -> f64 {
 /// The sum of the products of two lists.
 #[inline(always)]
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in a.iter().zip(b) {
-        (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
+    let mut sums = [[0.0; 8]; 2];
+    let add = |sums: &mut [f64; 8], a: &[f64; 8], b: &[f64; 8]| (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b[..a.len()].as_chunks::<8>());
+    // Two sums let one addition start before the last has ended.
+    for (a, b) in a.as_chunks::<2>().0.iter().zip(b.as_chunks::<2>().0) {
+        add(&mut sums[0], &a[0], &b[0]);
+        add(&mut sums[1], &a[1], &b[1]);
     }
-    let halves: [f64; 4] = std::array::from_fn(|lane| sums[lane] + sums[lane + 4]);
-    (halves[0] + halves[2]) + (halves[1] + halves[3]) + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+    if a.len() % 2 == 1 {
+        add(&mut sums[0], &a[a.len() - 1], &b[a.len() - 1]);
+    }
+    let eight: [f64; 8] = std::array::from_fn(|lane| sums[0][lane] + sums[1][lane]);
+    let four: [f64; 4] = std::array::from_fn(|lane| eight[lane] + eight[lane + 4]);
+    (four[0] + four[2]) + (four[1] + four[3]) + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+}
+
+/// Folds a list in eight lanes, and then the lanes. `start` must change nothing that it is folded with.
+#[inline(always)]
+pub fn fold_lanes(values: &[f64], start: f64, fold: impl Fn(f64, f64) -> f64) -> f64 {
+    let ((eights, rest), mut lanes) = (values.as_chunks::<8>(), [start; 8]);
+    for values in eights {
+        lanes = std::array::from_fn(|lane| fold(values[lane], lanes[lane]));
+    }
+    lanes.iter().chain(rest).fold(start, |all, &value| fold(value, all))
 }
 
 /// Adds a multiple of one list to another.

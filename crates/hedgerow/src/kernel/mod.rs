@@ -84,9 +84,9 @@ fn prefetch_far(address: usize) {
 
 /// Asks for all of a value, if there is one, to be brought into L2.
 #[inline(always)]
-pub fn prefetch_all<T>(value: Option<&T>) {
+pub fn prefetch_all<T: ?Sized>(value: Option<&T>) {
     if let Some(value) = value {
-        (0..size_of::<T>()).step_by(64).for_each(|offset| prefetch_far(std::ptr::from_ref(value).addr() + offset));
+        (0..size_of_val(value)).step_by(64).for_each(|offset| prefetch_far(std::ptr::from_ref(value).addr() + offset));
     }
 }
 

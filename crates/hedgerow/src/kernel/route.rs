@@ -179,17 +179,34 @@ pub fn list_rows(bitmap: &[u64], first_row: u32, rows: &mut [u32]) -> usize {
     vectorized!(simd => list(simd, bitmap, first_row, rows))
 }
 
+/// Moves the bytes whose bits are set to the front, in order, and returns their number.
+#[inline]
+pub fn keep_marked(bytes: &mut [u8; 256], marks: [u64; 4]) -> usize {
+    vectorized!(simd => keep_marked_on(simd, bytes, marks))
+}
+
+#[inline(always)]
+fn keep_marked_on<S: Simd>(simd: S, bytes: &mut [u8; 256], marks: [u64; 4]) -> usize {
+    let (all, mut count) = (*bytes, 0);
+    for (run, marks) in all.as_chunks().0.iter().zip(marks) {
+        u8x64::load_array_ref(simd, run)
+            .compress(mask8x64::from_bitmask(simd, marks))
+            .store_slice(&mut bytes[count..][..64]);
+        count += marks.count_ones() as usize;
+    }
+    count
+}
+
 /// Lists the bins that are marked, in ascending order.
 #[inline]
-pub fn list_marked<'a>(marks: &[u8; 256], room: &'a mut [u8; 256 + 64]) -> &'a mut [u8] {
+pub fn list_marked<'a>(marks: &[u8; 256], room: &'a mut [u8; 256]) -> &'a mut [u8] {
     let count = vectorized!(simd => {
-        let (mut bins, mut count) = (u8x64::from_fn(simd, |lane| lane as u8), 0);
-        for marks in marks.as_chunks().0 {
-            let marked = u8x64::load_array_ref(simd, marks).simd_ne(0);
-            bins.compress(marked).store_slice(&mut room[count..][..64]);
-            (bins, count) = (bins + 64, count + marked.to_bitmask().count_ones() as usize);
+        *room = std::array::from_fn(|bin| bin as u8);
+        let (runs, mut bits) = (marks.as_chunks().0, [0; 4]);
+        for (bits, marks) in bits.iter_mut().zip(runs) {
+            *bits = u8x64::load_array_ref(simd, marks).simd_ne(0).to_bitmask();
         }
-        count
+        keep_marked_on(simd, room, bits)
     });
     &mut room[..count]
 }

@@ -4,12 +4,13 @@
 //! AdaBoost and its real version. Numbers follow Drucker's AdaBoost.R2.
 
 use super::bootstrap::{self, times_drawn};
+use super::emphasis::Emphasis;
 use super::job::{Job, Outcome};
 use super::monitor::Monitor;
 use super::running::Running;
 use super::weak::{Subject, Weak};
-use crate::kernel::Tile;
 use crate::kernel::math::{exp, larger, ln};
+use crate::kernel::{TILE, Tile, vectorized};
 use crate::loss::{self, Link, Targets};
 use crate::metric::likeliest;
 use crate::model::{Combination, Vote, Voter};
@@ -27,11 +28,11 @@ pub fn classify<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Out
     let (mut emphasis, mut members) = (Emphasis::new(targets), Members::default());
 
     for round in 0..n_estimators {
-        let weighted = Targets { weights: Some(emphasis.weights()?), ..targets };
+        let weighted = emphasis.targets();
         let member = weak.fit(&weighted, job.classes, job.key.child(round))?;
         let answers = weak.answer(&member, Subject::Training, job.team)?;
         let choices = answers.map(|probabilities| likeliest(probabilities) as f64);
-        let error = mean(&weighted, |row| f64::from(choices.of(row)[0] != targets.values[row]))?;
+        let error = emphasis.mean(&choices, |choice, class| f64::from(choice[0] != class))?;
         if error >= 1.0 - 1.0 / classes - ROUNDING {
             break;
         }
@@ -46,11 +47,11 @@ pub fn classify<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Out
             }
         };
         let votes = answers.cast(vote);
-        emphasis.raise(|row| -margin(votes.of(row), targets.values[row]))?;
+        emphasis.raise(&votes, |votes, class| -margin(votes, class))?;
 
-        let training_error = training.add(&votes, is_wrong)?;
+        let training_error = training.add(&votes, mistakes)?;
         let validate = |running: &mut Running| {
-            running.add(&weak.answer(&member, Subject::Validation, job.team)?.cast(vote), is_wrong)
+            running.add(&weak.answer(&member, Subject::Validation, job.team)?.cast(vote), mistakes)
         };
         let validation_error = validation.as_mut().map(validate).transpose()?;
         members.push(member, vote, error);
@@ -70,19 +71,18 @@ pub fn regress<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Outc
     let (mut emphasis, mut members) = (Emphasis::new(targets), Members::default());
 
     for round in 0..n_estimators {
-        let (weighted, key) = (Targets { weights: Some(emphasis.weights()?), ..targets }, job.key.child(round));
+        let (weighted, key) = (emphasis.targets(), job.key.child(round));
         let counts = bootstrap::draw(&targets, key.child(0), |row, key| times_drawn(weighted.weight(row), key))?;
         let member = weak.fit(&Targets { weights: Some(&counts), ..targets }, 0, key.child(1))?;
         let answers = weak.answer(&member, Subject::Training, job.team)?;
-        let miss =
-            |row: usize| if targets.weight(row) > 0.0 { (answers.of(row)[0] - targets.values[row]).abs() } else { 0.0 };
-        let worst = largest(&targets, miss)?.max(f64::MIN_POSITIVE);
-        let row_error = |row: usize| match (loss, miss(row) / worst) {
+        let miss = |answer: &[f64], target: f64| (answer[0] - target).abs();
+        let worst = emphasis.largest(&answers, miss)?.max(f64::MIN_POSITIVE);
+        let row_error = |answer: &[f64], target| match (loss, miss(answer, target) / worst) {
             (LossName::Square, share) => share * share,
             (LossName::Exponential, share) => 1.0 - exp(-share),
             (_, share) => share,
         };
-        let error = mean(&weighted, row_error)?;
+        let error = emphasis.mean(&answers, row_error)?;
         let weight = match error {
             0.0 => members.total_weight() + 1.0,
             ..0.5 => rate * ln((1.0 - error) / error.max(f64::MIN_POSITIVE)),
@@ -90,13 +90,16 @@ pub fn regress<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Outc
             _ if round == 0 => 1.0,
             _ => break,
         };
-        emphasis.raise(|row| weight * (row_error(row) - 1.0))?;
+        emphasis.raise(&answers, |answer, target| weight * (row_error(answer, target) - 1.0))?;
 
         let validate = |running: &mut Running| {
             running.combination = Combination::Median(members.weights.iter().copied().chain([weight]).collect());
-            running.add(&weak.answer(&member, Subject::Validation, job.team)?, |_, _, _| 0.0)?;
+            running.add(&weak.answer(&member, Subject::Validation, job.team)?, |_, _, _| {})?;
             let (predictions, truth) = (running.predictions(Link::Identity)?, running.targets);
-            Ok((mean(&truth, |row| 0.5 * (predictions[row] - truth.values[row]).powi(2))?, predictions))
+            let squares = job
+                .team
+                .sum(predictions.len(), |row| truth.weight(row) * (predictions[row] - truth.values[row]).powi(2))?;
+            Ok((0.5 * squares / predictions.len() as f64, predictions))
         };
         let (validation_loss, predictions) = validation.as_mut().map(validate).transpose()?.unzip();
         members.push(member, Vote::Scaled(1.0), error);
@@ -117,50 +120,21 @@ fn margin(votes: &[f64], class: f64) -> f64 {
     if let [log_odds] = votes { (class - 0.5) * log_odds } else { votes[class as usize] }
 }
 
-/// 1 unless a row's own class is the first with the highest score.
-#[inline]
-fn is_wrong(class: f64, scores: &[Tile], at: usize) -> f64 {
-    let leader = match scores {
-        [log_odds] => usize::from(log_odds[at] > 0.0),
-        _ => (1..scores.len()).fold(0, |best, class| if scores[class][at] > scores[best][at] { class } else { best }),
-    };
-    f64::from(leader as f64 != class)
-}
-
-fn mean(targets: &Targets, value: impl Fn(usize) -> f64 + Sync) -> Result<f64> {
-    Ok(targets.team.sum(targets.values.len(), |row| targets.weight(row) * value(row))? / targets.values.len() as f64)
-}
-
-fn largest(targets: &Targets, value: impl Fn(usize) -> f64 + Sync) -> Result<f64> {
-    let parts = targets.team.map_rows(targets.values.len(), |rows| rows.map(&value).fold(f64::MIN, larger))?;
-    Ok(parts.into_iter().fold(f64::MIN, larger))
-}
-
-/// The factors by which rows' weights have grown. They are kept as logarithms, which no learning rate overflows.
-struct Emphasis<'a> {
-    given: Targets<'a>,
-    logarithms: Vec<f64>,
-    weights: Vec<f64>,
-}
-
-impl<'a> Emphasis<'a> {
-    fn new(given: Targets<'a>) -> Self {
-        Self { given, logarithms: vec![0.0; given.values.len()], weights: vec![0.0; given.values.len()] }
-    }
-
-    fn raise(&mut self, by: impl Fn(usize) -> f64 + Sync) -> Result<()> {
-        self.given.team.update(&mut self.logarithms, |row, logarithm| *logarithm += by(row))
-    }
-
-    /// The rows' weights, which average 1.
-    fn weights(&mut self) -> Result<&[f64]> {
-        let Self { given, logarithms, weights } = self;
-        let highest = largest(given, |row| if given.weight(row) > 0.0 { logarithms[row] } else { f64::MIN })?;
-        given.team.update(weights, |row, factor| *factor = exp(logarithms[row] - highest))?;
-        let scale = 1.0 / mean(given, |row| weights[row])?;
-        given.team.update(weights, |row, weight| *weight *= given.weight(row) * scale)?;
-        Ok(weights)
-    }
+/// Writes 1 for each row unless its own class is the first with the highest score.
+fn mistakes(classes: &[f64], scores: &[Tile], wrong: &mut Tile) {
+    vectorized!(_ => {
+        // The one score of two classes is the second's, against a first of zero.
+        let (mut highest, mut leaders, second) = (if scores.len() == 1 { [0.0; TILE] } else { scores[0] }, [0.0; TILE], scores.len().min(2) - 1);
+        for (scores, class) in scores[second..].iter().zip(1..) {
+            for row in 0..TILE {
+                leaders[row] = if scores[row] > highest[row] { f64::from(class) } else { leaders[row] };
+                highest[row] = larger(scores[row], highest[row]);
+            }
+        }
+        for ((wrong, leader), class) in wrong.iter_mut().zip(&leaders).zip(classes) {
+            *wrong = f64::from(leader != class);
+        }
+    })
 }
 
 /// The members so far.

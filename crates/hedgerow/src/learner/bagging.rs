@@ -70,7 +70,13 @@ fn fit_member<W: Weak>(
     if !oob_score && estimator_weighting == Weighting::Uniform {
         return Ok((member, None));
     }
-    let rows: Vec<u32> = (0..job.rows() as u32).filter(|&row| weights[row as usize] == 0.0).collect();
+    let (mut rows, mut left_out) = (vec![0; job.rows()], 0);
+    for (row, &weight) in weights.iter().enumerate() {
+        rows[left_out] = row as u32;
+        left_out += usize::from(weight == 0.0);
+    }
+    rows.truncate(left_out);
+    rows.shrink_to_fit();
     let answers = weak.answer(&member, Subject::Rows(&rows), team)?;
     Ok((member, Some(out_of_bag.trial(rows, answers))))
 }

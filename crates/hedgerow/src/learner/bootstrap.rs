@@ -9,7 +9,7 @@ use crate::loss::Targets;
 const CERTAIN: f64 = 30.0;
 
 /// How often a row that is expected `mean` times is drawn with replacement. That is Poisson's distribution.
-#[inline]
+#[inline(always)]
 pub fn times_drawn(mean: f64, key: Key) -> f64 {
     if mean >= CERTAIN {
         return mean.round();

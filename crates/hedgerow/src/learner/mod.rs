@@ -4,6 +4,7 @@ mod adaboost;
 mod bagging;
 mod boosting;
 mod bootstrap;
+mod emphasis;
 mod examples;
 mod fit;
 mod holdout;

@@ -22,20 +22,23 @@ pub struct Situation {
 
 pub fn settings(params: &Params, situation: &Situation) -> Result<Settings> {
     let usual = usual(params, situation);
+    // These mean nothing to L-BFGS, so they say which solver is wanted.
+    let solver = match params.solver {
+        Solver::Auto if params.batch_size.is_some() => Solver::Sgd,
+        Solver::Auto if params.learning_rate.is_some() && situation.method == Method::Linear => Solver::Gd,
+        solver => solver,
+    };
     let choices = match situation.method {
         Method::Boosting => boosting(params, situation, usual),
         Method::AdaBoost => adaboost(params, situation, usual),
         Method::Forest if situation.classes == 0 => Choices { max_features: MaxFeatures::Share(0.5), ..usual },
         Method::Forest => Choices { max_features: MaxFeatures::Sqrt, ..usual },
         Method::Bagging => usual,
-        Method::Linear => Choices { learning_rate: NO_RATE, ..usual },
+        Method::Linear => {
+            Choices { learning_rate: NO_RATE, tol: if solver == Solver::Sgd { 1e-4 } else { usual.tol }, ..usual }
+        }
     };
-    let mut settings = params.resolve(choices)?;
-    if situation.method == Method::Linear && settings.solver == Solver::Auto {
-        // These mean nothing to L-BFGS, so they say which solver is wanted.
-        let for_rate = if settings.fixed_rate().is_some() { Solver::Gd } else { Solver::Auto };
-        settings.solver = if settings.batch_size.is_some() { Solver::Sgd } else { for_rate };
-    }
+    let settings = Settings { solver, ..params.resolve(choices)? };
     check(&settings, situation).map(|()| settings)
 }
 
@@ -57,6 +60,7 @@ fn usual(params: &Params, situation: &Situation) -> Choices {
         // A few thousand rows show when to stop; more are better spent on learning.
         validation_fraction: (2000.0 / situation.rows as f64).clamp(0.1, 0.2),
         n_iter_no_change: 40,
+        tol: 1e-5,
         max_iter: 1000,
     }
 }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::weak::Answers;
 use crate::Result;
-use crate::kernel::{TILE, Tile};
+use crate::kernel::math::dot;
+use crate::kernel::{TILE, Tile, vectorized};
 use crate::loss::{Link, Targets};
 use crate::model::{Combination, Scores};
 use crate::threads::{Team, ranges};
@@ -35,12 +36,14 @@ impl<'a> Running<'a> {
         Ok(sums.into_iter().sum())
     }
 
-    /// Adds a round's votes, and returns the weighted mean of a loss of each row's target and scores.
-    pub fn add(&mut self, votes: &Answers, loss: impl Fn(f64, &[Tile], usize) -> f64 + Sync) -> Result<f64> {
+    /// Adds a round's votes, and returns the weighted mean of the losses that `judge(targets, scores, losses)` writes.
+    pub fn add(&mut self, votes: &Answers, judge: impl Fn(&[f64], &[Tile], &mut Tile) + Sync) -> Result<f64> {
         let targets = self.targets;
         let sum = self.sweep(|rows, scores| {
+            let mut losses = [0.0; TILE];
             votes.add_to(rows.clone(), 1.0, scores);
-            rows.enumerate().map(|(at, row)| targets.weight(row) * loss(targets.values[row], scores, at)).sum()
+            judge(&targets.values[rows.clone()], scores, &mut losses);
+            vectorized!(_ => dot(targets.weights_of(rows), &losses))
         })?;
         Ok(sum / targets.values.len() as f64)
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::TILE;
+use crate::kernel::{TILE, vectorized};
 use crate::table::{Level, LevelIndex, Reader, Rows, Schema, Table};
 use crate::threads::ranges;
 use crate::{Error, Result};
@@ -126,7 +126,7 @@ impl<'a> Source<'a> {
     /// Fills `out` from some position on. NaN is missing.
     pub fn read(&self, rows: &Rows, first: usize, out: &mut [f64]) -> Result<()> {
         self.reader.read(rows, first, out);
-        if out.iter().fold(false, |any, value| any | (value.abs() > MAX_MAGNITUDE)) {
+        if vectorized!(_ => out.iter().filter(|value| value.abs() > MAX_MAGNITUDE).count()) > 0 {
             out.iter().zip(first..).try_for_each(|(&value, position)| self.check(rows.row(position), value))?;
         }
         Ok(())

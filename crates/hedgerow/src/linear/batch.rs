@@ -13,7 +13,7 @@ use crate::params::Settings;
 use crate::{Error, Result, Solver};
 
 /// SGD stops after this many passes that do not lower the loss.
-const PATIENCE: usize = 5;
+const PATIENCE: usize = 3;
 
 /// A mean loss plus penalties, as a function of the weights.
 #[derive(Clone, Copy)]
@@ -65,9 +65,7 @@ impl Problem<'_> {
                 targets.differentiate(loss, rows, scores, derivatives);
                 let (values, gradients, _) = derivatives.parts();
                 totals[0] += fold_sum(values);
-                for (sums, gradients) in totals[1..].chunks_mut(slots).zip(gradients) {
-                    design.add_up(rows, gradients, sums, |value| value);
-                }
+                design.add_up_all(rows, gradients, &mut totals[1..]);
             })?;
         let (mut value, l2) = (totals[0], self.penalty().l2);
         for (at, (slot, weight)) in (0..slots).cycle().zip(weights).enumerate() {

@@ -7,12 +7,15 @@ use crate::Result;
 use crate::kernel::buffer::Buffer;
 use crate::kernel::group::Groups;
 use crate::kernel::math::dot;
-use crate::kernel::{TILE, Tile, vectorized};
+use crate::kernel::{TILE, Tile, prefetch_all, vectorized};
 use crate::table::Rows;
 use crate::threads::{Team, ranges};
 
 /// The fewest rows that are built at a time.
 const BLOCK_ROWS: usize = 1 << 12;
+
+/// About half of an L1 cache.
+const CACHED_VALUES: usize = 2048;
 
 /// A value that is not zero, in a slot that is not dense. Passes over these are bound by memory, so it has no padding.
 #[derive(Clone, Copy, Default)]
@@ -55,7 +58,7 @@ impl Design {
 
     /// The rows that one thread reads at a time. Every block visits every column, so a wide table has large blocks.
     pub fn block_rows(bound: &Bound) -> usize {
-        ((bound.sources.len().saturating_sub(bound.basis.dense_slots())) / 4).max(BLOCK_ROWS).next_power_of_two()
+        ((bound.sources.len().saturating_sub(bound.basis.dense_slots())) / 2).max(BLOCK_ROWS).next_power_of_two()
     }
 
     pub fn rows(&self) -> usize {
@@ -85,9 +88,18 @@ impl Design {
         self.blocks[(row >> self.block_bits) as usize].get(row as usize & ((1 << self.block_bits) - 1))
     }
 
-    /// The slots in which some rows have entries, with repeats.
-    pub fn sparse_slots(&self, rows: &[u32]) -> impl Iterator<Item = usize> {
-        rows.iter().flat_map(|&row| self.entries(row)).map(|entry| entry.slot as usize)
+    /// A row's entries, as slots and values.
+    #[inline(always)]
+    pub fn sparse(&self, row: u32) -> impl Iterator<Item = (usize, f64)> + Clone {
+        self.entries(row).iter().map(|entry| (entry.slot as usize, entry.value))
+    }
+
+    /// Asks for some rows that will soon be needed, and do not lie together.
+    pub fn prefetch(&self, rows: &[u32]) {
+        rows.iter().for_each(|&row| prefetch_all(Some(&self.dense(row)[..self.dense_slots.min(128)])));
+        if self.slots > self.dense_slots {
+            rows.iter().for_each(|&row| prefetch_all(Some(self.entries(row))));
+        }
     }
 
     /// Writes each row's product with some weights.
@@ -103,9 +115,27 @@ impl Design {
         }
     }
 
+    /// Runs of a tile's rows that stay in L1 while every output uses them.
+    fn runs(&self, rows: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        ranges(rows, (CACHED_VALUES / self.dense_slots).max(1).next_multiple_of(4))
+    }
+
     /// Scores up to a tile of rows for each output.
-    pub fn score_all<'a>(&self, rows: &[u32], weights: impl Iterator<Item = &'a [f64]>, scores: &mut [Tile]) {
-        weights.zip(scores).for_each(|(weights, scores)| self.score(rows, weights, scores));
+    pub fn score_all<'a>(&self, rows: &[u32], weights: impl Iterator<Item = &'a [f64]> + Clone, scores: &mut [Tile]) {
+        for run in self.runs(rows.len()) {
+            for (weights, scores) in weights.clone().zip(&mut *scores) {
+                self.score(&rows[run.clone()], weights, &mut scores[run.clone()]);
+            }
+        }
+    }
+
+    /// Adds up to a tile of rows, times each output's factors, to sums that lie output after output.
+    pub fn add_up_all(&self, rows: &[u32], factors: &[Tile], sums: &mut [f64]) {
+        for run in self.runs(rows.len()) {
+            for (factors, sums) in factors.iter().zip(sums.chunks_mut(self.slots)) {
+                self.add_up(&rows[run.clone()], &factors[run.clone()], sums, |value| value);
+            }
+        }
     }
 
     /// Adds each row's factor times a function of its value to each slot's sum. The function must be zero at zero.

@@ -1,4 +1,4 @@
-//! A stand-in for the hessian that is cheap to invert: exact on the diagonal, and with the correlations of the dense terms.
+//! A stand-in for the hessian that is cheap to invert: the products of the terms, or only their squares if they are many.
 
 use super::{Design, Moments};
 use crate::Result;
@@ -7,7 +7,7 @@ use crate::kernel::vectorized;
 use crate::loss::Targets;
 use crate::threads::ranges;
 
-/// With more dense terms than this, their correlations cost more than the steps that they save.
+/// With more terms than this, their correlations cost more than the steps that they save.
 const MOST_CORRELATED: usize = 400;
 
 /// Correlations come from about this many products, or from all rows if they have fewer.
@@ -34,24 +34,26 @@ impl Preconditioner {
     }
 
     pub fn correlated(design: &Design, targets: &Targets, moments: &Moments, curvature: f64, l2: f64) -> Result<Self> {
-        let (Self { scales, .. }, size) = (Self::diagonal(moments, curvature, l2), design.dense_slots());
-        if size > MOST_CORRELATED {
+        let Self { scales, .. } = Self::diagonal(moments, curvature, l2);
+        let Some(size) = [design.slots(), design.dense_slots()].into_iter().find(|&size| size <= MOST_CORRELATED)
+        else {
             return Ok(Self { scales, factor: Vec::new() });
-        }
-        let products = products(design, targets)?;
-        // The sample's correlations are given all rows' variances.
-        let stretch = |slot: usize| match products[slot * size + slot] {
-            0.0 => 0.0,
-            sampled => scales[slot] * (curvature * moments.squares[slot] / moments.rows()).sqrt() / sampled.sqrt(),
         };
+        let products = products(design, targets, size)?;
+        // Rare levels and outliers that a sample missed get a floor on the diagonal.
+        let missed = |slot: usize| (moments.squares[slot] / 4.0 - products[slot * size + slot]).max(0.0);
         let mut factor: Vec<Vec<f64>> = Vec::new();
         for slot in 0..size {
+            let scaled = |sum: f64, other: usize| sum / moments.rows() * scales[slot] * scales[other];
             let mut row = Vec::with_capacity(slot + 1);
             for (other, above) in factor.iter().enumerate() {
-                let product = products[slot * size + other] * stretch(slot) * stretch(other);
-                row.push((product - dot(&row, &above[..other])) / above[other]);
+                row.push(
+                    (scaled(curvature * products[slot * size + other], other) - dot(&row, &above[..other]))
+                        / above[other],
+                );
             }
-            row.push((1.0 + RIDGE - dot(&row, &row)).max(RIDGE).sqrt());
+            let diagonal = curvature * (products[slot * size + slot] + missed(slot)) + l2 * moments.penalty(slot);
+            row.push((scaled(diagonal, slot) + RIDGE - dot(&row, &row)).max(RIDGE).sqrt());
             factor.push(row);
         }
         Ok(Self { scales, factor })
@@ -74,20 +76,28 @@ impl Preconditioner {
     }
 }
 
-/// The weighted sums of the products of each two dense terms over evenly spaced rows. Only the lower triangle is filled.
-fn products(design: &Design, targets: &Targets) -> Result<Vec<f64>> {
-    let size = design.dense_slots();
-    let step = design.rows().div_ceil((PRODUCTS / (size * size)).max(16 * size));
+/// The weighted sums of the products of each two of the first slots, estimated from evenly spaced rows. Only the lower
+/// triangle is right.
+fn products(design: &Design, targets: &Targets, size: usize) -> Result<Vec<f64>> {
+    let values_a_row = design.size().div_ceil(design.rows()).min(size);
+    let step = design.rows().div_ceil((PRODUCTS / (values_a_row * values_a_row)).max(16 * size));
     let sampled = design.rows().div_ceil(step);
     let parts = targets.team.map(ranges(sampled, sampled.div_ceil(16).max(256)), |part| {
         let mut sums = vec![0.0; size * size];
         vectorized!(_ => for row in part.map(|at| at * step) {
-            let values = design.dense(row as u32);
-            for (slot, sums) in sums.chunks_exact_mut(size).enumerate() {
-                add_multiple(&mut sums[..size.min((slot + 1).next_multiple_of(8))], targets.weight(row) * values[slot], values);
+            let (dense, weight) = (design.dense(row as u32), targets.weight(row));
+            for (slot, (sums, value)) in sums.chunks_exact_mut(size).zip(dense).enumerate() {
+                add_multiple(&mut sums[..size.min((slot + 1).next_multiple_of(8))], weight * value, dense);
+            }
+            let sparse = design.sparse(row as u32).take(if size > dense.len() { usize::MAX } else { 0 });
+            for (slot, value) in sparse.clone() {
+                let sums = &mut sums[slot * size..][..size];
+                add_multiple(sums, weight * value, dense);
+                sparse.clone().for_each(|(other, its_value)| sums[other] += weight * value * its_value);
             }
         });
         sums
     })?;
-    targets.team.tabulate(size * size, |at| parts.iter().map(|sums| sums[at]).sum())
+    let rows_for_one = design.rows() as f64 / sampled as f64;
+    targets.team.tabulate(size * size, |at| rows_for_one * parts.iter().map(|sums| sums[at]).sum::<f64>())
 }

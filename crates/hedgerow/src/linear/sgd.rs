@@ -200,6 +200,7 @@ impl Sgd {
             let size =
                 problem.settings.batch_size.unwrap_or((self.memory.moments.rows().sqrt() as usize).clamp(1, TILE));
             let rows = rest.split_off(..size.min(rest.len())).unwrap_or_default();
+            problem.design.prefetch(&rest[..size.min(rest.len()).min(TILE)]);
             self.step(problem, rows, whole);
         }
         let Some(rate) = problem.settings.fixed_rate() else { return Ok(()) };
@@ -262,11 +263,16 @@ impl Sgd {
     fn take_in(&mut self, &Problem { design, targets, loss, .. }: &Problem, rows: &[u32]) {
         let (Memory { moments, tracks }, batch) = (&mut self.memory, &mut self.batch);
         batch.touched.extend(0..design.dense_slots());
-        design.sparse_slots(rows).for_each(|slot| {
-            if !std::mem::replace(&mut batch.is_touched[slot], true) {
-                batch.touched.push(slot);
+        for &row in rows {
+            // Every slot is written, and only a new one is kept, which costs less than a branch.
+            let mut count = batch.touched.len();
+            batch.touched.extend(design.sparse(row).map(|(slot, _)| slot));
+            for at in count..batch.touched.len() {
+                batch.touched[count] = batch.touched[at];
+                count += usize::from(!std::mem::replace(&mut batch.is_touched[batch.touched[at]], true));
             }
-        });
+            batch.touched.truncate(count);
+        }
         batch.scores.resize(tracks.len(), [0.0; TILE]);
         let tiles = rows.len().div_ceil(TILE).max(batch.derivatives.len());
         batch.derivatives.resize_with(tiles, || Derivatives::new(tracks.len()));

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use super::basis::{Basis, Source, Term, Value};
 use crate::Result;
 use crate::features::fewest_level_rows;
-use crate::kernel::math::fold_sum;
+use crate::kernel::math::{fold_lanes, fold_sum, larger};
 use crate::kernel::{TILE, vectorized};
 use crate::table::{Level, Rows, Schema, Table, tally};
 use crate::threads::{Team, ranges};
@@ -55,12 +55,11 @@ impl Numbers {
         let (mut values, mut found) = ([0.0; TILE], Self::NONE);
         source.read(rows, first, &mut values[..count])?;
         vectorized!(_ => {
-            for value in &mut values[..count] {
-                (found.least, found.most) = (found.least.min(*value), found.most.max(*value));
-                found.nonzero += usize::from(*value != 0.0);
-                found.missing += usize::from(value.is_nan());
-                *value = if value.is_nan() { 0.0 } else { *value };
-            }
+            found.least = fold_lanes(&values[..count], found.least, |a, b| if a < b { a } else { b });
+            found.most = fold_lanes(&values[..count], found.most, larger);
+            found.nonzero = values.iter().filter(|&&value| value != 0.0).count();
+            found.missing = values.iter().filter(|value| value.is_nan()).count();
+            values.iter_mut().for_each(|value| *value = if value.is_nan() { 0.0 } else { *value });
             found.sum = fold_sum(&mut values);
         });
         Ok(found)

@@ -6,11 +6,13 @@ mod logistic;
 mod softmax;
 mod squared_error;
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 pub use link::Link;
 
 use crate::kernel::{TILE, Tile, vectorized};
-use crate::threads::{Team, ranges};
+use crate::threads::{PART_ROWS, Team, ranges};
 use crate::{Error, LossName, Result};
 
 /// A tile that starts a cache line, so that no vector straddles two.
@@ -42,10 +44,17 @@ pub struct Targets<'a> {
     pub team: &'a Team<'a>,
 }
 
-impl Targets<'_> {
+impl<'a> Targets<'a> {
     #[inline]
     pub fn weight(&self, row: usize) -> f64 {
         self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// The weights of at most a team's part of the rows.
+    #[inline]
+    pub fn weights_of(&self, rows: Range<usize>) -> &'a [f64] {
+        static ONES: [f64; PART_ROWS] = [1.0; PART_ROWS];
+        self.weights.map_or(&ONES[..rows.len()], |weights| &weights[rows])
     }
 
     /// Has a loss differentiate up to a tile of rows at their scores, and weighs the results. Past the rows they are zero.

@@ -71,6 +71,14 @@ impl Model {
         self.predictor().evaluate(data)
     }
 
+    /// Scores the model on validation data, and keeps the scores in its record of training.
+    pub fn validated(mut self, data: Dataset) -> Result<Self> {
+        (self.parts.training.validation, self.parts.training.validation_rows) =
+            (self.evaluate(data)?, data.table.rows());
+        self.parts.training.held_out = false;
+        Ok(self)
+    }
+
     pub(crate) fn measure(&self, table: &Table, labelled: &Labelled, team: &Team) -> Result<Vec<(Metric, f64)>> {
         let predictions = self.scores(table, &labelled.rows, self.parts.link, team)?.values;
         let outcomes =

@@ -64,6 +64,9 @@ parameters! {
         validation_fraction: f64, IN_ROUNDS, Domain::of("a number between 0 and 1", |&x| x > 0.0 && x < 1.0);
         /// The rounds without improvement after which early stopping stops.
         n_iter_no_change: usize, IN_ROUNDS, COUNT;
+        /// The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
+        /// gradient is this share of what it was at the start.
+        tol: f64, IN_STEPS, NOT_NEGATIVE;
         /// The most steps of a linear model's solver. For "sgd", it is the most passes over the rows.
         max_iter: usize, LINEAR, COUNT;
     }
@@ -109,9 +112,7 @@ parameters! {
         /// The validation metric that early stopping watches. By default it is the loss.
         scoring: Option<Metric> = None, IN_ROUNDS,
             Domain::any("\"rmse\", \"mae\", \"r2\", \"log_loss\", \"accuracy\" or \"auc\"");
-        /// The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
-        /// gradient is this share of what it was at the start.
-        tol: f64 = 1e-5, IN_STEPS, NOT_NEGATIVE;
+
         /// The seed of all sampling. By default it is 0, so that runs repeat.
         random_state: Option<u64> = None, ALL, Domain::any("a whole number, 0 or more");
         /// The number of threads. By default, or at -1, it is every core that the process may use. It does not

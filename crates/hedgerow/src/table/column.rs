@@ -131,14 +131,14 @@ impl<'a> Column<'a> {
     pub(crate) fn for_each_stored(&self, rows: &Rows, positions: Range<usize>, mut visit: impl FnMut(usize, f64)) {
         let Some(support) = self.support.as_ref().filter(|_| !positions.is_empty()) else { return };
         let (first_row, last_row) = (rows.row(positions.start), rows.row(positions.end - 1));
-        let start = support.rows.partition_point(|&row| (row as usize) < first_row);
-        for (entry, &row) in support.rows.iter().enumerate().skip(start) {
-            if row as usize > last_row {
-                break;
+        let (mut entry, mut values) = (support.rows.partition_point(|&row| (row as usize) < first_row), [0.0; 32]);
+        while support.rows.get(entry).is_some_and(|&row| row as usize <= last_row) {
+            let run = &support.rows[entry..support.rows.len().min(entry + values.len())];
+            self.values.read(entry, &mut values[..run.len()]);
+            for (&row, &value) in run.iter().zip(&values).take_while(|&(&row, _)| row as usize <= last_row) {
+                rows.position(row as usize).into_iter().for_each(|position| visit(position, value));
             }
-            if let Some(position) = rows.position(row as usize) {
-                visit(position, self.values.get(entry));
-            }
+            entry += run.len();
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::kernel::route::{BinSet, Rule, Split};
+use crate::kernel::route::{BinSet, Rule, Split, keep_marked};
 use crate::kernel::{TILE, Tile};
 
 /// Marks a child that is a leaf.
@@ -50,14 +50,16 @@ impl Walk {
         let (mut places, mut walkers) = ([0; TILE], std::array::from_fn::<u8, TILE, _>(|row| row as u8));
         let mut walking = if self.forks.is_empty() { 0 } else { rows.min(TILE) };
         while walking > 0 {
-            for at in 0..std::mem::take(&mut walking) {
-                let row = usize::from(walkers[at % TILE]);
-                let Fork { feature, goes_right, children } = &self.forks[places[row] as usize];
-                places[row] =
-                    children[usize::from(self.sets[*goes_right as usize].contains(bin(row, *feature as usize)))];
-                walkers[walking % TILE] = row as u8;
-                walking += usize::from(places[row] < LEAF);
+            let mut goes_on = [0u64; TILE / 64];
+            for (rows, goes_on) in walkers[..walking].chunks(64).zip(&mut goes_on) {
+                for (at, row) in rows.iter().map(|&row| usize::from(row)).enumerate() {
+                    let Fork { feature, goes_right, children } = &self.forks[places[row] as usize];
+                    places[row] =
+                        children[usize::from(self.sets[*goes_right as usize].contains(bin(row, *feature as usize)))];
+                    *goes_on |= u64::from(places[row] < LEAF) << at;
+                }
             }
+            walking = keep_marked(&mut walkers, goes_on);
         }
         places.map(|place| place & !LEAF)
     }

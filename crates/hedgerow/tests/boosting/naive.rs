@@ -1,6 +1,6 @@
 //! The library against Friedman's algorithm written as plainly as possible: no bins, no integers, no threads.
 
-use hedgerow::{Column, Dataset, GradientBoosting, Node, Params, Task, Test};
+use hedgerow::{Column, Dataset, Learner, Method, Node, Params, Task, Test};
 use rand::RngExt;
 
 use crate::tables::{Random, plain, rng};
@@ -120,7 +120,7 @@ fn training_matches_a_naive_implementation() {
         let (target, weight) = (Column::numbers(&targets[..]), Column::numbers(&weights[..]));
         let task = if classes == 0 { Task::Regression } else { Task::Classification };
         let dataset = Dataset { table: &table, target: &target, weights: Some(&weight) };
-        let model = GradientBoosting::new(task, params.clone()).fit(dataset).unwrap();
+        let model = Learner::new(Method::Boosting, task, params.clone()).fit(dataset).unwrap();
         let expected = boost(&data.columns, &targets, &weights, classes, &params).concat();
         for (ours, expected) in model.predictor().predict_raw(&table).unwrap().values.into_iter().zip(expected) {
             assert!((ours - expected).abs() < 1e-5, "seed {seed}: {ours} against {expected}");

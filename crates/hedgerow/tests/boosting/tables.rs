@@ -1,6 +1,6 @@
 //! Random tables that reach every way of storing and bundling a column.
 
-use hedgerow::{Column, Dataset, GradientBoosting, Model, Params, Preset, Table, Task};
+use hedgerow::{Column, Dataset, Learner, Method, Model, Params, Preset, Table, Task};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -61,7 +61,7 @@ impl Random {
 
     pub fn fit_on(&self, table: &Table, classes: usize, params: &Params) -> Model {
         let task = if classes == 0 { Task::Regression } else { Task::Classification };
-        GradientBoosting::new(task, params.clone())
+        Learner::new(Method::Boosting, task, params.clone())
             .fit(Dataset::new(table, &Column::numbers(self.target(classes))))
             .unwrap()
     }

@@ -104,12 +104,11 @@ impl<W: Weak> Stepper for Stagewise<'_, W> {
         let Job { settings, team, .. } = self.job;
         let kept = bootstrap::draw(&self.job.targets(), round.child(0), |_, key| is_kept(settings.subsample, key))?;
         let fit = |output| {
-            let (steps, mut weights) = self.responses(output)?;
+            let (steps, weights) = self.responses(output)?;
             // Weak learners take weights that average 1, however small the hessians have become.
             let mean = team.sum(weights.len(), |row| kept[row] * weights[row])? / weights.len() as f64;
-            team.update(&mut weights, |row, weight| {
-                *weight = kept[row] * if mean.is_normal() { *weight / mean } else { 1.0 }
-            })?;
+            let weights = team
+                .tabulate(weights.len(), |row| kept[row] * if mean.is_normal() { weights[row] / mean } else { 1.0 })?;
             self.weak.fit(&Targets { values: &steps, weights: Some(&weights), team }, 0, round.child(1).child(output))
         };
         let members = (0..self.loss.outputs()).map(fit).collect::<Result<Vec<_>>>()?;

@@ -30,6 +30,18 @@ impl Answers {
         &self.values[answer * self.width..][..self.width]
     }
 
+    /// Visits the answers of some rows, each with its place among them.
+    #[inline(always)]
+    pub fn for_each(&self, rows: Range<usize>, mut visit: impl FnMut(usize, &[f64])) {
+        let (values, width) = (&self.values[..], self.width);
+        match (&self.index, width) {
+            (Some(index), 1) => {
+                index[rows].iter().enumerate().for_each(|(at, &leaf)| visit(at, &[values[leaf as usize]]))
+            }
+            _ => rows.enumerate().for_each(|(at, row)| visit(at, self.of(row))),
+        }
+    }
+
     /// A number from each answer.
     pub fn map(&self, number: impl Fn(&[f64]) -> f64) -> Self {
         Self { values: self.values.chunks_exact(self.width).map(number).collect(), width: 1, index: self.index.clone() }
@@ -46,8 +58,8 @@ impl Answers {
 
     /// Adds a multiple of some rows' answers to their tile's scores.
     pub fn add_to(&self, rows: Range<usize>, factor: f64, scores: &mut [Tile]) {
-        for (output, scores) in scores[..self.width].iter_mut().enumerate() {
-            scores.iter_mut().zip(rows.clone()).for_each(|(score, row)| *score += self.of(row)[output] * factor);
-        }
+        self.for_each(rows, |at, answer| {
+            scores.iter_mut().zip(answer).for_each(|(scores, value)| scores[at] += value * factor)
+        });
     }
 }

@@ -14,7 +14,10 @@ use crate::kernel::vectorized;
 const PADDING: usize = 4;
 
 /// In a node with fewer rows, noting which bins they fall in costs less than looking at every bin.
-const FEW_ROWS: usize = 512;
+pub const FEW_ROWS: usize = 512;
+
+/// The samples whose bins are fetched at a time.
+pub const RUN: usize = 64;
 
 /// The channels that a node has.
 #[derive(Clone, Copy)]
@@ -83,7 +86,7 @@ impl Histogram {
                         |sample| sample.row,
                         |at, bin| {
                             let channel = channels.positions[samples[at].channel as usize] as usize;
-                            cells[usize::from(bin) * channels.count + channel] += bytemuck::cast(samples[at].cell);
+                            cells[usize::from(bin) * channels.count + channel] += samples[at].cell();
                             marks[usize::from(bin)] = 1;
                         },
                     );
@@ -113,15 +116,29 @@ impl Histogram {
         let count = if ONE_CHANNEL { 1 } else { channels.count };
         let cells = &mut self.cells[..USED * stride(count)];
         assert!(offsets[..USED].iter().all(|&offset| offset < width));
-        for sample in rows.samples {
-            let (bins, cell) =
-                (&bytes[sample.row as usize * width..][..width], i64x2::load_array_ref(simd, &sample.cell));
-            let channel = if ONE_CHANNEL { 0 } else { channels.positions[sample.channel as usize] as usize };
-            for lane in 0..USED {
-                let bin = usize::from(bins[offsets[lane]]);
-                add(&mut cells[lane * stride(count) + bin * count + channel], cell);
-                if MARK {
-                    self.marks[lane][bin] = 1;
+        // The bins are fetched in a loop of their own, so that their cache misses overlap: a processor may hold a load back
+        // until it knows where the stores before it go.
+        let mut words = [[0; LANES]; RUN];
+        let side_by_side = (0..USED).all(|lane| offsets[lane] == offsets[0] + lane);
+        for samples in rows.samples.chunks(RUN) {
+            for (word, sample) in words.iter_mut().zip(samples) {
+                let first = sample.row as usize * width;
+                if side_by_side {
+                    word.copy_from_slice(&bytes[first + offsets[0]..][..LANES]);
+                } else {
+                    let bins = &bytes[first..][..width];
+                    (0..USED).for_each(|lane| word[lane] = bins[offsets[lane]]);
+                }
+            }
+            for (&word, sample) in words.iter().zip(samples) {
+                let (word, cell) = (u64::from_le_bytes(word), i64x2::load_array_ref(simd, &sample.cell));
+                let channel = if ONE_CHANNEL { 0 } else { channels.positions[sample.channel as usize] as usize };
+                for lane in 0..USED {
+                    let bin = usize::from((word >> (8 * lane)) as u8);
+                    add(&mut cells[lane * stride(count) + bin * count + channel], cell);
+                    if MARK {
+                        self.marks[lane][bin] = 1;
+                    }
                 }
             }
         }

@@ -4,6 +4,8 @@
 //! the left side's gradient exceeds its share of the node's by. Measuring from the node's own mean keeps a small gain
 //! from drowning in a large mean.
 
+use std::hint::select_unpredictable;
+
 use smallvec::SmallVec;
 
 use super::histogram::Lane;
@@ -41,7 +43,7 @@ pub struct Judge<'a> {
     noise: f64,
 }
 
-/// The best place to cut a list of bins: the gain, and how many go left.
+/// The best place to cut a list of bins: the gain, and how many go left, or 0 if no cut is allowed.
 type Cut = (f64, usize);
 
 impl<'a> Judge<'a> {
@@ -53,8 +55,7 @@ impl<'a> Judge<'a> {
 
     /// Gauges the noise, which only categories need, from a few of the node's samples.
     pub fn gauge_noise(&mut self, samples: &[Sample]) {
-        let few =
-            samples.iter().step_by(samples.len().div_ceil(256)).map(|sample| bytemuck::cast::<_, Cell>(sample.cell));
+        let few = samples.iter().step_by(samples.len().div_ceil(256)).map(Sample::cell);
         let row_weight = self.weight / f64::from(self.rows);
         self.noise = match self.means[..] {
             [mean] => {
@@ -68,19 +69,20 @@ impl<'a> Judge<'a> {
 
     #[inline(always)]
     fn best_cut(&self, lane: &Lane, bins: &[u8]) -> Cut {
-        let (mut best, mut mass): (Cut, _) = ((-1.0, 0), 0);
+        // A gain's bits sort as it does. With the cut in its lowest byte, the best is a maximum, which needs no branch.
+        let (mut best, mut mass, spare_rows) = (0u64, 0, self.rows - 2 * self.min_rows);
         let mut offer = |at: usize, mass: i64, squares: f64| {
             let left = Cell { gradient: 0, mass };
             let (rows, weight) = (self.scale.rows(left), self.scale.hessian_units(left));
             let gain = squares * self.weight / (weight * (self.weight - weight));
-            let is_better = (gain > best.0) & (rows >= self.min_rows) & (self.rows - rows >= self.min_rows);
-            best = std::hint::select_unpredictable(is_better, (gain, at + 1), best);
+            let key = gain.to_bits() & !255 | (255 - at as u64);
+            best = best.max(select_unpredictable(rows.wrapping_sub(self.min_rows) <= spare_rows, key, 0));
         };
         let lefts = bins[..bins.len() - 1].iter().enumerate();
         if let [mean] = self.means[..] {
-            let mut left = Cell::default();
+            let (mut left, cells) = (Cell::default(), &lane.cells[..256]);
             for (at, &bin) in lefts {
-                left += lane.cells[usize::from(bin)];
+                left += cells[usize::from(bin)];
                 offer(at, left.mass, (left.gradient as f64 - mean * self.scale.hessian_units(left)).powi(2));
             }
         } else {
@@ -97,12 +99,17 @@ impl<'a> Judge<'a> {
                 offer(at, mass, squares.sum());
             }
         }
-        best
+        (f64::from_bits(best & !255), (256 - best as usize % 256) % 256)
     }
 
+    #[inline]
     fn sum(&self, lane: &Lane, bins: &[u8]) -> Total {
-        let sum = |(at, &(channel, _))| (channel, bins.iter().map(|&bin| lane.bin(bin)[at]).sum());
-        Total(self.total.0.iter().enumerate().map(sum).collect())
+        let sum =
+            |(at, &(channel, _)): (usize, &(u32, Cell))| (channel, bins.iter().map(|&bin| lane.bin(bin)[at]).sum());
+        match self.total.0[..] {
+            [only] => Total([sum((0, &only))].into()),
+            _ => Total(self.total.0.iter().enumerate().map(sum).collect()),
+        }
     }
 
     fn right_is_larger(&self, left: &Total) -> bool {

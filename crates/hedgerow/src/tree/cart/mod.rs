@@ -10,7 +10,7 @@ mod partition;
 mod samples;
 mod search;
 
-use std::collections::BinaryHeap;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -86,20 +86,13 @@ impl Cart {
             units,
             key,
             workspace: &mut workspace,
-            open: Open::default(),
+            open: BTreeMap::new(),
             leaves: Vec::new(),
         };
         let tree = growth.run(total);
         lock(&self.spare_workspaces).push(workspace);
         tree
     }
-}
-
-/// The nodes that have a split to make, by priority.
-#[derive(Default)]
-struct Open {
-    ranks: BinaryHeap<(u64, usize)>,
-    nodes: Vec<Option<(Node, Choice)>>,
 }
 
 /// A leaf's sums, and the target of its rows if they all have the same number.
@@ -111,7 +104,8 @@ struct Growth<'a> {
     units: Units,
     key: Key,
     workspace: &'a mut Workspace,
-    open: Open,
+    /// The nodes that have a split to make, by priority and then by leaf.
+    open: BTreeMap<(u64, usize), (Node, Choice)>,
     leaves: Vec<Option<Leaf>>,
 }
 
@@ -124,14 +118,14 @@ impl Growth<'_> {
         let (Limits { max_leaves, max_depth, .. }, mut splits, mut gains) = (self.cart.limits, Vec::new(), Vec::new());
         self.leaves.push(None);
         self.consider(Node { leaf: 0, depth: 0, samples: 0..self.units.rows(&total), total })?;
-        while let Some((node, choice)) = self.open.ranks.pop().and_then(|(_, at)| self.open.nodes[at].take()) {
+        while let Some((_, (node, choice))) = self.open.pop_last() {
             if self.leaves.len() == max_leaves {
                 self.leaves[node.leaf] = Some(Leaf(node.total, None));
                 continue;
             }
             let Node { leaf, depth, samples, total } = node;
             let (middle, new_leaf) = (samples.start + self.units.rows(&choice.left), self.leaves.len());
-            let (right, left) = total.split(&choice.left);
+            let (right, left) = total.split(choice.left);
             self.leaves.push(None);
             if depth + 1 < max_depth && self.leaves.len() < max_leaves {
                 let [even, odd] = &mut self.workspace.samples;
@@ -139,8 +133,9 @@ impl Growth<'_> {
                 let (from, to) = (&from[samples.clone()], &mut to[samples.clone()]);
                 let test = (&self.cart.matrix, choice.feature, &choice.rule);
                 partition::split(from, to, middle - samples.start, test, self.targets.team)?;
-                self.consider(Node { leaf: new_leaf, depth: depth + 1, samples: middle..samples.end, total: right })?;
+
                 self.consider(Node { leaf, depth: depth + 1, samples: samples.start..middle, total: left })?;
+                self.consider(Node { leaf: new_leaf, depth: depth + 1, samples: middle..samples.end, total: right })?;
             } else {
                 (self.leaves[leaf], self.leaves[new_leaf]) = (Some(Leaf(left, None)), Some(Leaf(right, None)));
             }
@@ -172,11 +167,10 @@ impl Growth<'_> {
         // A split that gains nothing may lead to ones that do.
         match choice.filter(|choice| limits.min_gain == 0.0 || self.units.gain(choice.gain) > limits.min_gain) {
             Some(choice) => {
-                // Unless the leaves can run out, the order changes nothing, and the latest node is still in cache.
-                let at = self.open.nodes.len();
-                let priority = if limits.max_leaves < matrix.rows() { choice.gain.to_bits() } else { at as u64 };
-                self.open.ranks.push((priority, at));
-                self.open.nodes.push(Some((node, choice)));
+                // Unless the leaves can run out, the order changes nothing, and the deepest node is still in cache.
+                let priority =
+                    if limits.max_leaves < matrix.rows() { choice.gain.to_bits() } else { node.depth as u64 };
+                self.open.insert((priority, node.leaf), (node, choice));
             }
             None => {
                 self.leaves[node.leaf] =

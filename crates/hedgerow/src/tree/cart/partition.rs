@@ -1,5 +1,8 @@
 //! Hands a node's samples on to its children, each still in the order of its rows.
 
+use std::hint::select_unpredictable;
+
+use super::histogram::RUN;
 use super::samples::Sample;
 use crate::Result;
 use crate::features::{Bins, Matrix};
@@ -21,7 +24,7 @@ pub fn split(
     if team.size() == 1 || samples.len() < 4 * PART {
         let mut next = [0, left_count];
         for_each_side(samples, matrix, bins, &set, |sample, side| {
-            to[if side { next[1] } else { next[0] }] = *sample;
+            to[select_unpredictable(side, next[1], next[0])] = *sample;
             next = [next[0] + usize::from(!side), next[1] + usize::from(side)];
         });
         return Ok(());
@@ -38,7 +41,7 @@ pub fn split(
     team.for_each(samples.chunks(PART).zip(sides), |(samples, sides)| {
         let mut next = [0, 0];
         for_each_side(samples, matrix, bins, &set, |sample, side| {
-            sides[usize::from(side)][if side { next[1] } else { next[0] }] = *sample;
+            sides[usize::from(side)][select_unpredictable(side, next[1], next[0])] = *sample;
             next = [next[0] + usize::from(!side), next[1] + usize::from(side)];
         });
     })
@@ -56,9 +59,15 @@ fn for_each_side(
     match bins {
         Bins::Dense(offset) => {
             let (bytes, width) = matrix.dense();
-            samples
-                .iter()
-                .for_each(|sample| visit(sample, right.contains(bytes[sample.row as usize * width + offset])));
+            let mut sides = [false; RUN];
+            for samples in samples.chunks(RUN) {
+                // As for histograms, the bins are fetched apart from the stores that depend on them.
+                sides
+                    .iter_mut()
+                    .zip(samples)
+                    .for_each(|(side, sample)| *side = right.contains(bytes[sample.row as usize * width + offset]));
+                samples.iter().zip(&sides).for_each(|(sample, &side)| visit(sample, side));
+            }
         }
         Bins::Thin(thin) => {
             let (mut visited, usual_side) = (0, right.contains(thin.default));

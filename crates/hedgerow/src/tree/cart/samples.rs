@@ -4,12 +4,15 @@
 //! each, in which the target is 1. Two classes are one channel with a target of 0 or 1, which splits just as the Gini
 //! index does.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 use smallvec::SmallVec;
 
 use crate::Result;
 use crate::kernel::gradients::{Cell, Scale};
-use crate::kernel::math::{larger, scale_to_bits};
+use crate::kernel::math::{ROUNDER, fold_lanes, larger, scale_to_bits};
+use crate::kernel::vectorized;
 use crate::loss::Targets;
 
 #[derive(Clone, Copy, Zeroable)]
@@ -18,6 +21,13 @@ pub struct Sample {
     pub cell: [i64; 2],
     pub row: u32,
     pub channel: u32,
+}
+
+impl Sample {
+    #[inline(always)]
+    pub fn cell(&self) -> Cell {
+        Cell { gradient: self.cell[0], mass: self.cell[1] }
+    }
 }
 
 /// The sums over some rows, for each channel that they have, in ascending order.
@@ -30,13 +40,15 @@ impl Total {
     }
 
     /// What is left without a part, which lists the same channels, and the part. Neither lists an empty channel.
-    pub fn split(mut self, part: &Self) -> (Self, Self) {
+    pub fn split(mut self, part: Self) -> (Self, Self) {
         self.0.iter_mut().zip(&part.0).for_each(|((_, cell), &(_, taken))| *cell -= taken);
-        (self.present(), part.clone().present())
+        (self.present(), part.present())
     }
 
     fn present(mut self) -> Self {
-        self.0.retain(|(_, cell)| cell.mass != 0);
+        if self.0.len() > 1 {
+            self.0.retain(|(_, cell)| cell.mass != 0);
+        }
         self
     }
 }
@@ -86,9 +98,10 @@ impl Units {
     #[inline]
     fn sample(&self, row: usize, target: f64, weight: f64) -> Sample {
         // No row weighs nothing, so no side of a split does.
-        let units = ((weight * self.scale.hessian + 0.5) as i64).max(1);
+        let units = ((weight * self.scale.hessian + ROUNDER).to_bits() - ROUNDER.to_bits()).cast_signed().max(1);
         let (gradient, channel) = match self.classes {
-            0 | 2 => (((target - self.origin) * self.scale.gradient * units as f64) as i64, 0),
+            2 => (units * i64::from(target != 0.0), 0),
+            0 => (((target - self.origin) * self.scale.gradient * units as f64) as i64, 0),
             _ => (units, target as u32),
         };
         Sample { cell: [gradient, (units << self.scale.count_bits) + 1], row: row as u32, channel }
@@ -98,14 +111,14 @@ impl Units {
 /// Puts the rows that have weight in the first buffer, and gives the second room for them.
 pub fn gather(targets: &Targets, classes: usize, buffers: &mut [Vec<Sample>; 2]) -> Result<(Units, Total)> {
     let (Targets { values, team, .. }, origin) = (*targets, if classes == 0 { targets.values[0] } else { 0.0 });
+    let weights = |rows: &Range<usize>| targets.weights_of(rows.clone());
     let parts = team.map_rows(values.len(), |rows| {
-        let (mut count, mut weight, mut spread) = (0, 0.0, 0.0);
-        for row in rows.clone() {
-            count += usize::from(targets.weight(row) > 0.0);
-            (weight, spread) = (weight + targets.weight(row), larger(spread, (values[row] - origin).abs()));
-        }
-        (rows, count, weight, spread)
-    })?;
+let (weights, numbers) = (weights(&rows), if classes == 0 { &values[rows.clone()] } else { &[] });
+vectorized!(_ => {
+    let spread = fold_lanes(numbers, origin, larger) - fold_lanes(numbers, origin, |a, b| -larger(-a, -b));
+    (rows, weights.iter().filter(|&&weight| weight > 0.0).count(), fold_lanes(weights, 0.0, |a, b| a + b), spread)
+})
+})?;
     let (count, weight, spread) =
         parts.iter().fold((0, 0.0, 0.0), |all, part| (all.0 + part.1, all.1 + part.2, larger(all.2, part.3)));
     let mut scale = Scale::new([0.0, weight], count);
@@ -121,13 +134,16 @@ pub fn gather(targets: &Targets, classes: usize, buffers: &mut [Vec<Sample>; 2])
     let parts = parts.into_iter().map(|(rows, count, ..)| (rows, rest.split_off_mut(..count).unwrap_or_default()));
     let sums = team.map(parts, |(rows, samples)| {
         let (mut sums, mut next) = (vec![Cell::default(); channels], 0);
-        for row in rows {
+        for ((row, &target), &weight) in rows.clone().zip(&values[rows.clone()]).zip(weights(&rows)) {
             // A row without weight is written too, and then overwritten, which costs less than a branch.
             let Some(sample) = samples.get_mut(next) else { break };
-            *sample = units.sample(row, values[row], targets.weight(row));
-            next += usize::from(targets.weight(row) > 0.0);
+            *sample = units.sample(row, target, weight);
+            next += usize::from(weight > 0.0);
         }
-        samples.iter().for_each(|sample| sums[sample.channel as usize] += bytemuck::cast(sample.cell));
+        match &mut sums[..] {
+            [sum] => *sum = samples.iter().map(Sample::cell).sum(),
+            sums => samples.iter().for_each(|sample| sums[sample.channel as usize] += sample.cell()),
+        }
         sums
     })?;
     let total =

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::Cart;
-use super::histogram::{Channels, Histogram};
+use super::histogram::{Channels, FEW_ROWS, Histogram};
 use super::judge::{Choice, Judge, beats};
 use super::samples::{Sample, Total, Units};
 use crate::Result;
@@ -17,6 +17,9 @@ const LEAST_SHARED: usize = 1 << 14;
 
 /// A part of a node has at least this many rows, to repay merging it.
 const PART_ROWS: usize = 1 << 12;
+
+/// A part keeps a histogram for each group and channel, and they must fit in L2.
+const MOST_GROUPS_A_PART: usize = 16;
 
 /// A feature, after when it was drawn.
 type Drawn = (usize, usize);
@@ -60,10 +63,11 @@ impl Search<'_> {
             key.draw(columns, turns.clone());
             drawn.clear();
             drawn.extend(columns[turns].iter().cloned().flatten().map(|feature| feature as usize).enumerate());
-            if matrix.dense().1 < plan.len() {
-                drawn.sort_by_key(|&(_, feature)| matches!(matrix.bins(feature), Bins::Thin(_)));
+            // Dense features must come first, and neighbours are quicker to fetch together.
+            if matrix.dense().1 < plan.len() || self.samples.len() >= FEW_ROWS {
+                drawn.sort_unstable_by_key(|&(_, feature)| (matches!(matrix.bins(feature), Bins::Thin(_)), feature));
             }
-            if drawn.iter().any(|&(_, feature)| plan[feature].is_categorical()) {
+            if self.samples.len() > 2 && drawn.iter().any(|&(_, feature)| plan[feature].is_categorical()) {
                 judge.gauge_noise(self.samples);
             }
             if let Some(choice) = self.among(drawn, &judge, channels, histograms, team)? {
@@ -90,21 +94,24 @@ impl Search<'_> {
             fill(histogram, group, self.samples);
             self.judge(histogram, group, judge, best);
         };
+        let parts = match groups.len() {
+            // With few groups, threads take parts of the rows, and every group sees a run of them while it is in cache.
+            count if count * channels.count <= MOST_GROUPS_A_PART && self.samples.len() >= 2 * PART_ROWS => {
+                team.size().min(self.samples.len() / PART_ROWS)
+            }
+            _ => 0,
+        };
         let mut best = None;
-        if team.size() == 1 || self.samples.len() * drawn.len() < LEAST_SHARED {
+        if (team.size() == 1 && (parts == 0 || groups.len() == 1)) || self.samples.len() * drawn.len() < LEAST_SHARED {
             groups.for_each(|group| search(group, 0, &mut best));
             return Ok(best);
         }
-
-        // Threads that would have no group of their own take a part of one's rows.
-        let parts =
-            if groups.len() >= 2 * team.size() { 1 } else { team.size().min(self.samples.len() / PART_ROWS).max(1) };
-        let parts = self.samples.chunks(self.samples.len().div_ceil(parts));
-        let tasks = parts.clone().flat_map(|part| groups.clone().map(move |group| (group, part)));
-        let filled = team.map(tasks.take(if parts.len() > 1 { usize::MAX } else { 0 }), |(group, part)| {
-            let mut histogram = Histogram::default();
-            fill(&mut histogram, group, part);
-            histogram
+        let filled = team.map(self.samples.chunks(self.samples.len().div_ceil(parts.max(1))).take(parts), |part| {
+            let mut histograms: Vec<Histogram> = groups.clone().map(|_| Histogram::default()).collect();
+            for run in part.chunks(PART_ROWS) {
+                histograms.iter_mut().zip(groups.clone()).for_each(|(histogram, group)| fill(histogram, group, run));
+            }
+            histograms
         })?;
         let found = team.try_map(groups.clone().enumerate(), |(at, group), thread| {
             let mut best = None;
@@ -112,7 +119,7 @@ impl Search<'_> {
                 search(group, thread, &mut best);
             } else {
                 let histogram = &mut lock(&histograms[thread]);
-                filled[at..].iter().step_by(groups.len()).for_each(|part| histogram.merge(part));
+                filled.iter().for_each(|part| histogram.merge(&part[at]));
                 self.judge(histogram, group, judge, &mut best);
             }
             Ok(best)

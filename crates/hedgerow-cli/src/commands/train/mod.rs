@@ -1,25 +1,30 @@
 //! `hedgerow train`.
 
+mod stream;
+
 use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use hedgerow::table::Kind;
-use hedgerow::{ColumnId, Error, Learner, LossName, Method, Metric, Model, Params, Task};
+use hedgerow::{ColumnId, Error, Learner, LossName, Method, Metric, Model, Params, Solver, Task};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{CsvFlags, summary};
 use crate::flags::ParamFlags;
 use crate::output;
-use crate::read::{Data, Reading, Request, Source, arrow};
+use crate::read::{Data, Opened, Options, Reading, Request, Source, arrow};
 
 #[derive(clap::Args)]
 pub struct Train {
-    /// A CSV or Parquet file
+    /// A CSV or Parquet file, or - for CSV on standard input
     file: PathBuf,
     /// The column to predict
     #[arg(long, value_name = "COLUMN")]
     target: String,
+    /// What to train [default: boosting]
+    #[arg(long)]
+    learner: Option<LearnerName>,
     /// What kind of prediction to make [default: what the target calls for]
     #[arg(long)]
     task: Option<TaskName>,
@@ -32,6 +37,12 @@ pub struct Train {
     /// A file to validate on, instead of holding rows out
     #[arg(long, value_name = "FILE")]
     valid: Option<PathBuf>,
+    /// Whether a linear model reads the file a batch at a time, in little memory [default: if it is large]
+    #[arg(long, value_name = "BOOLEAN")]
+    stream: Option<bool>,
+    /// A linear model to go on learning from
+    #[arg(long, value_name = "MODEL")]
+    resume: Option<PathBuf>,
     /// Where to save the model
     #[arg(long, short, value_name = "FILE", default_value = "model.hedgerow")]
     output: PathBuf,
@@ -50,21 +61,82 @@ enum TaskName {
     Classification,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LearnerName {
+    Boosting,
+    Adaboost,
+    Forest,
+    Bagging,
+    Linear,
+}
+
 impl Train {
     pub fn run(self) -> Result<()> {
         // Finds out now, and not after training, whether the model can be saved.
         output::create(&self.output, [&self.file].into_iter().chain(&self.valid).map(PathBuf::as_path))?.discard()?;
-        let options = self.csv.options(self.params.0.threads());
-        let source = Source::open(&self.file, options)?;
-        let (request, params) = self.request(&source)?;
+        let (earlier, started) = (self.resume.as_deref().map(super::load).transpose()?, Instant::now());
+        let model = match self.open()? {
+            Opened::Whole(source) => self.learn(&source),
+            Opened::Stream(stream) => self.learn_stream(*stream, earlier.as_ref()),
+        }?;
+        let seconds = started.elapsed().as_secs_f64();
+        model.save(&self.output)?;
+
+        remark_on_giveaway(&model);
+        if model.training().out_of_steps {
+            output::remark("note: the solver had not converged; raise --max-iter, or --tol");
+        }
+        let json = || {
+            let mut json = summary::json(&model);
+            (json["seconds"], json["output"]) = (seconds.into(), self.output.to_string_lossy().into());
+            json
+        };
+        let text =
+            || format!("{}\n\nTrained in {seconds:.2} s and saved to {}", summary::text(&model), self.output.display());
+        output::print(self.json, json, text)
+    }
+
+    fn method(&self) -> Method {
+        match self.learner {
+            Some(LearnerName::Adaboost) => Method::AdaBoost,
+            Some(LearnerName::Forest) => Method::Forest,
+            Some(LearnerName::Bagging) => Method::Bagging,
+            Some(LearnerName::Linear) => Method::Linear,
+            None if self.resume.is_some() => Method::Linear,
+            Some(LearnerName::Boosting) | None => Method::Boosting,
+        }
+    }
+
+    fn options(&self) -> Options {
+        self.csv.options(self.params.0.threads())
+    }
+
+    fn open(&self) -> Result<Opened> {
+        let Params { solver, random_state, .. } = self.params.0;
+        let may_stream = self.method() == Method::Linear && solver != Solver::Gd && self.stream != Some(false);
+        let must_stream = self.stream == Some(true) || self.resume.is_some();
+        ensure!(
+            may_stream || !must_stream,
+            "--stream and --resume need a linear model that is streamed, with --solver auto or sgd"
+        );
+        match may_stream {
+            true => Opened::open(&self.file, self.options(), must_stream, random_state.unwrap_or(0)),
+            false => Source::open(&self.file, self.options()).map(Opened::Whole),
+        }
+    }
+
+    fn valid_source(&self) -> Result<Option<Source>> {
+        self.valid.as_ref().map(|path| Source::open(path, self.options())).transpose()
+    }
+
+    fn learn(&self, source: &Source) -> Result<Model> {
+        let (request, params) = self.request(source)?;
         let data = source.read(&request)?;
-        let task = self.task(&data)?;
-        let valid_source = self.valid.as_ref().map(|path| Source::open(path, options)).transpose()?;
+        let (task, verbose, valid_source) = (self.task(&data)?, params.verbose, self.valid_source()?);
         let valid = valid_source.as_ref().map(|source| source.read(&read_alike(&request, &data))).transpose()?;
 
-        let (started, verbose) = (Instant::now(), params.verbose);
         let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template("{bar:24} {msg}  {elapsed}")?);
-        let mut learner = Learner::new(Method::Boosting, task, params).target_name(&self.target).on_round(|progress| {
+        let mut learner = Learner::new(self.method(), task, params).target_name(&self.target).on_round(|progress| {
             bar.update(|state| {
                 state.set_len(progress.max_rounds as u64);
                 state.set_pos(progress.round as u64);
@@ -74,27 +146,19 @@ impl Train {
                 bar.suspend(|| output::remark(&progress.to_string()));
             }
         });
+        // Boosting holds rows out unless the user has said not to.
+        if self.method() != Method::Boosting {
+            learner = learner.with_estimate();
+        }
         if let Some(valid) = &valid {
             learner = learner.validation(valid.dataset()?);
         }
         let fitted = learner.fit(data.dataset()?);
         bar.finish_and_clear();
-        let model = fitted.map_err(|error| match (error, &valid_source) {
+        fitted.map_err(|error| match (error, &valid_source) {
             (Error::Validation(error), Some(source)) => source.explain(*error),
             (error, _) => source.explain(error),
-        })?;
-        let seconds = started.elapsed().as_secs_f64();
-        model.save(&self.output)?;
-
-        remark_on_giveaway(&model);
-        let json = || {
-            let mut json = summary::json(&model);
-            (json["seconds"], json["output"]) = (seconds.into(), self.output.to_string_lossy().into());
-            json
-        };
-        let text =
-            || format!("{}\n\nTrained in {seconds:.2} s and saved to {}", summary::text(&model), self.output.display());
-        output::print(self.json, json, text)
+        })
     }
 
     /// Which columns to read, and the parameters with `categorical_features` in terms of their names.
@@ -165,7 +229,7 @@ fn remark_on_giveaway(model: &Model) {
         |&(metric, value): &(Metric, f64)| matches!(metric, Metric::R2 | Metric::Accuracy) && value > 0.99;
     let leader = model.importances().into_iter().position(|share| share > 0.6);
     if let Some(name) = leader.and_then(|column| model.schema().fields()[column].name.as_ref())
-        && model.training().validation.iter().any(nearly_perfect)
+        && summary::scores(model).iter().any(nearly_perfect)
     {
         output::remark(&format!(
             "note: the score is almost perfect, mostly thanks to column {name:?}. If it gives the target away, and \

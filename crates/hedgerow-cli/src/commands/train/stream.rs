@@ -1,0 +1,70 @@
+//! Trains a linear model on a file that is read a batch at a time.
+
+use anyhow::{Result, ensure};
+use hedgerow::{Model, Online, Params};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{Train, read_alike};
+use crate::output::{self, counted};
+use crate::read::{Data, Request, Source, Stream};
+
+/// Unless the user says how many passes to take, a file is read again until about this many rows have been seen.
+const ENOUGH_ROWS: u64 = 1_000_000;
+const MOST_PASSES: u64 = 20;
+
+impl Train {
+    /// Goes on from an earlier model, if there is one.
+    pub(super) fn learn_stream(&self, mut stream: Stream, earlier: Option<&Model>) -> Result<Model> {
+        let Params { max_iter, verbose, .. } = self.params.0;
+        let is_one_pass = max_iter.is_none_or(|passes| passes == 1);
+        ensure!(stream.repeats() || is_one_pass, "--max-iter must be 1, since a pipe can be read only once");
+        let (mut learner, request) = self.start(stream.peek()?, earlier)?;
+        let valid = self.valid_source()?.map(|source| anyhow::Ok((source.read(&request)?, source))).transpose()?;
+
+        let bar = ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{human_pos} rows  {elapsed}")?);
+        let mut batches = 0usize;
+        let mut learn = |learner: &mut Online, source: &Source, data: Data| {
+            learner.learn(data.dataset()?).map_err(|error| source.explain(error))?;
+            bar.inc(data.table.rows() as u64);
+            batches += 1;
+            if batches.is_multiple_of(verbose) {
+                bar.suspend(|| {
+                    output::remark(&format!("batch {batches}: {} so far", counted(bar.position() as usize, "row")))
+                });
+            }
+            Ok(())
+        };
+        stream.pass(&request, |source, data| learn(&mut learner, source, data))?;
+        // More passes over the newest rows alone would drown what an earlier model knows.
+        let wanted = if stream.repeats() && earlier.is_none() {
+            ENOUGH_ROWS.div_ceil(bar.position().max(1)).min(MOST_PASSES)
+        } else {
+            1
+        };
+        for _ in 1..max_iter.unwrap_or(wanted as usize) {
+            learner.end_pass();
+            stream.pass(&request, |source, data| learn(&mut learner, source, data))?;
+        }
+        bar.finish_and_clear();
+
+        let model = learner.model()?;
+        let Some((data, source)) = valid else { return Ok(model) };
+        model.validated(data.dataset()?).map_err(|error| source.explain(error))
+    }
+
+    /// The learner, and how every batch is to be read. Unless a model has settled them, the first batch decides the
+    /// task and the columns' kinds.
+    fn start(&self, first: &Source, earlier: Option<&Model>) -> Result<(Online<'static>, Request)> {
+        let (learner, request) = if let Some(model) = earlier {
+            let fixed = self.task.is_some() || !self.ignore.is_empty() || self.params.0.categorical_features.is_some();
+            ensure!(!fixed, "with --resume, the model decides the task and the columns");
+            let request = first.request_for(model, self.target.clone(), self.weight.clone())?;
+            (Online::resume(model, &self.params.0)?, request)
+        } else {
+            let (request, params) = self.request(first)?;
+            let data = first.read(&request)?;
+            (Online::new(self.task(&data)?, params), read_alike(&request, &data))
+        };
+        Ok((learner.target_name(&self.target).with_estimate(), request))
+    }
+}

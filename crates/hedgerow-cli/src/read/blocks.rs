@@ -1,0 +1,118 @@
+//! Cuts delimited text into blocks of whole records, without parsing them.
+
+use std::io::Read;
+use std::ops::Range;
+
+use anyhow::{Result, bail};
+
+/// The longest record of a stream. Without a limit, a stray quote would swallow the rest of it.
+const MAX_RECORD_BYTES: usize = 16 << 20;
+
+/// The number of line ends in some text, of whichever kind.
+pub fn count_lines(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', text).count().max(memchr::memchr_iter(b'\r', text).count())
+}
+
+/// The first end of a record at or after `from`, in text that starts with a record; or the end of the text. A line
+/// break ends a record unless it is inside a quoted cell. The error is the position of a quote that is never closed.
+pub fn record_end(text: &[u8], from: usize, delimiter: u8) -> Result<usize, usize> {
+    let next_break = |from: usize| {
+        let at = text.get(from..).and_then(|rest| memchr::memchr2(b'\n', b'\r', rest));
+        at.map_or(text.len(), |at| from + at + 1 + usize::from(text[from + at..].starts_with(b"\r\n")))
+    };
+    let next_quote = |within: Range<usize>| memchr::memchr(b'"', &text[within.clone()]).map(|at| within.start + at);
+    let (mut end, mut seen) = (next_break(from), 0);
+    while let Some(opening) = next_quote(seen..end) {
+        seen = opening + 1;
+        if opening > 0 && ![delimiter, b'\n', b'\r'].contains(&text[opening - 1]) {
+            continue;
+        }
+        loop {
+            seen = next_quote(seen..text.len()).ok_or(opening)? + 1;
+            if text.get(seen) != Some(&b'"') {
+                break;
+            }
+            seen += 1;
+        }
+        end = if seen < end { end } else { next_break(seen) };
+    }
+    Ok(end)
+}
+
+/// Whole records.
+pub struct Block {
+    pub text: Vec<u8>,
+    /// The number of the line that it starts on.
+    pub line: usize,
+}
+
+/// The blocks of a stream of text, which starts with a record.
+pub struct Blocks<R> {
+    stream: R,
+    /// What has been read, and not yet handed out.
+    ahead: Vec<u8>,
+    line: usize,
+    block_bytes: usize,
+    delimiter: u8,
+}
+
+impl<R: Read> Blocks<R> {
+    pub fn new(stream: R, line: usize, block_bytes: usize, delimiter: u8) -> Self {
+        Self { stream, ahead: Vec::new(), line, block_bytes, delimiter }
+    }
+
+    fn read_block(&mut self) -> Result<Option<Block>> {
+        let mut beyond = 1 << 12;
+        let end = loop {
+            let wanted = (self.block_bytes + beyond).saturating_sub(self.ahead.len());
+            self.ahead.reserve_exact(wanted + 1);
+            let is_over = self.stream.by_ref().take(wanted as u64).read_to_end(&mut self.ahead)? < wanted;
+            match record_end(&self.ahead, self.block_bytes, self.delimiter) {
+                Ok(end) if end < self.ahead.len() || is_over => break end,
+                Err(quote) if is_over || beyond > MAX_RECORD_BYTES => {
+                    bail!("line {} opens a quote that is never closed", self.line + count_lines(&self.ahead[..quote]))
+                }
+                _ if beyond > MAX_RECORD_BYTES => {
+                    bail!("a line after line {} is longer than the limit of 16 MB", self.line)
+                }
+                _ => beyond *= 4,
+            }
+        };
+        let rest = self.ahead.split_off(end);
+        let block = Block { text: std::mem::replace(&mut self.ahead, rest), line: self.line };
+        self.line += count_lines(&block.text);
+        Ok((end > 0).then_some(block))
+    }
+}
+
+impl<R: Read> Iterator for Blocks<R> {
+    type Item = Result<Block>;
+
+    fn next(&mut self) -> Option<Result<Block>> {
+        self.read_block().transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_of_any_size_hold_whole_records() {
+        let records = ["a,b\r\n", "\"x\ny\",2\n", "5\" nail,\"\"\"\n\"\n", "\"\",\"p,\r\nq\"\r\n", "last,1"];
+        let text = records.concat();
+        for size in 0..=text.len() {
+            let blocks: Vec<_> = Blocks::new(text.as_bytes(), 1, size, b',').map(Result::unwrap).collect();
+            let mut start = 0;
+            for Block { text: block, line } in blocks {
+                assert!((0..records.len()).any(|count| records[..count].concat().len() == start));
+                assert_eq!(
+                    (&block[..], line),
+                    (&text.as_bytes()[start..start + block.len()], 1 + text[..start].matches('\n').count())
+                );
+                start += block.len();
+            }
+            assert_eq!(start, text.len());
+        }
+    }
+}
