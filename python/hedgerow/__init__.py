@@ -4,8 +4,6 @@ import importlib
 from typing import TYPE_CHECKING
 
 from ._core import VERSION, instruction_set
-from ._minimize import Minimum, minimize
-from ._model import Field, Model, load
 
 if TYPE_CHECKING:
     from ._ensembles import (
@@ -19,6 +17,8 @@ if TYPE_CHECKING:
         RandomForestRegressor,
     )
     from ._linear import LinearClassifier, LinearRegressor
+    from ._minimize import Minimum, minimize
+    from ._model import Field, Model, load
 
 __version__ = VERSION
 __all__ = [
@@ -42,11 +42,17 @@ __all__ = [
 
 if not TYPE_CHECKING:
 
+    _HOMES = {
+        **dict.fromkeys(["Field", "Model", "load"], "._model"),
+        **dict.fromkeys(["Minimum", "minimize"], "._minimize"),
+        **dict.fromkeys(["LinearClassifier", "LinearRegressor"], "._linear"),
+    }
+
     def __getattr__(name: str) -> object:
-        """Imports the estimators on first use, so that serving a model never imports scikit-learn."""
+        """Imports each part on first use: the command needs no NumPy, and serving a model no scikit-learn."""
         if name not in __all__:
             raise AttributeError(f"module 'hedgerow' has no attribute {name!r}")
-        return getattr(importlib.import_module("._linear" if name.startswith("Linear") else "._ensembles", __name__), name)
+        return getattr(importlib.import_module(_HOMES.get(name, "._ensembles"), __name__), name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -103,7 +103,7 @@ impl ColumnInput<'_> {
             }
             Self::Categories { codes, levels } => with_view!(codes, codes => View::new(move |_| {
                 let codes = Strided { values: codes.into_dimensionality().map_err(misshapen)?, mask: None };
-                Ok(Column::categories(codes, levels.clone()))
+                Ok(Column::categories(codes, levels))
             })),
             Self::Times { ticks, per_second } => {
                 let ticks = Ticks { ticks: ticks.as_array(), per_second: *per_second };

@@ -113,7 +113,9 @@ fn outcome(model: &Model) -> String {
         (0, Some(Estimate { kind, rows, .. })) => match kind {
             EstimateKind::OutOfBag => format!("{} out of bag", counted(*rows, "row")),
             EstimateKind::Trial => format!("{} held out of a trial model", counted(*rows, "row")),
-            EstimateKind::Progressive => format!("the last {}, before they were learned from", counted(*rows, "row")),
+            EstimateKind::Progressive => {
+                format!("{} near the end, before they were learned from", counted(*rows, "row"))
+            }
         },
         _ if !training.held_out => format!("{rows} of validation data"),
         _ if model.classes().is_none() => format!("{rows} held out at random"),

@@ -1,43 +1,13 @@
 //! Cuts delimited text into blocks of whole records, without parsing them.
 
 use std::io::Read;
-use std::ops::Range;
 
 use anyhow::{Result, bail};
 
+use super::records::{OpenQuote, count_lines, record_end};
+
 /// The longest record of a stream. Without a limit, a stray quote would swallow the rest of it.
-const MAX_RECORD_BYTES: usize = 16 << 20;
-
-/// The number of line ends in some text, of whichever kind.
-pub fn count_lines(text: &[u8]) -> usize {
-    memchr::memchr_iter(b'\n', text).count().max(memchr::memchr_iter(b'\r', text).count())
-}
-
-/// The first end of a record at or after `from`, in text that starts with a record; or the end of the text. A line
-/// break ends a record unless it is inside a quoted cell. The error is the position of a quote that is never closed.
-pub fn record_end(text: &[u8], from: usize, delimiter: u8) -> Result<usize, usize> {
-    let next_break = |from: usize| {
-        let at = text.get(from..).and_then(|rest| memchr::memchr2(b'\n', b'\r', rest));
-        at.map_or(text.len(), |at| from + at + 1 + usize::from(text[from + at..].starts_with(b"\r\n")))
-    };
-    let next_quote = |within: Range<usize>| memchr::memchr(b'"', &text[within.clone()]).map(|at| within.start + at);
-    let (mut end, mut seen) = (next_break(from), 0);
-    while let Some(opening) = next_quote(seen..end) {
-        seen = opening + 1;
-        if opening > 0 && ![delimiter, b'\n', b'\r'].contains(&text[opening - 1]) {
-            continue;
-        }
-        loop {
-            seen = next_quote(seen..text.len()).ok_or(opening)? + 1;
-            if text.get(seen) != Some(&b'"') {
-                break;
-            }
-            seen += 1;
-        }
-        end = if seen < end { end } else { next_break(seen) };
-    }
-    Ok(end)
-}
+pub const MAX_RECORD_BYTES: usize = 16 << 20;
 
 /// Whole records.
 pub struct Block {
@@ -69,7 +39,7 @@ impl<R: Read> Blocks<R> {
             let is_over = self.stream.by_ref().take(wanted as u64).read_to_end(&mut self.ahead)? < wanted;
             match record_end(&self.ahead, self.block_bytes, self.delimiter) {
                 Ok(end) if end < self.ahead.len() || is_over => break end,
-                Err(quote) if is_over || beyond > MAX_RECORD_BYTES => {
+                Err(OpenQuote(quote)) if is_over || beyond > MAX_RECORD_BYTES => {
                     bail!("line {} opens a quote that is never closed", self.line + count_lines(&self.ahead[..quote]))
                 }
                 _ if beyond > MAX_RECORD_BYTES => {

@@ -15,6 +15,11 @@ pub struct Notation {
 }
 
 impl Notation {
+    /// Whether a point is a decimal point, whatever else the column holds.
+    pub fn has_plain_points(self) -> bool {
+        self.decimal.map_or(!self.has_semicolons, |decimal| decimal == Decimal::Point)
+    }
+
     /// A plain number, or NaN for a missing one. Anything else has to be looked at beside the rest of its column.
     #[inline]
     pub fn plain_number(self, text: &str) -> Option<f64> {

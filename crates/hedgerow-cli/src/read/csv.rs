@@ -4,20 +4,23 @@ use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail, ensure};
-use csv::{ReaderBuilder, StringRecord};
-use foldhash::HashMap;
+use anyhow::{Context, Result, anyhow, bail};
 use hedgerow::Column;
 use hedgerow::table::Kind;
 use rayon::prelude::*;
 
-use super::blocks::{Block, count_lines, record_end};
 use super::cells::Notation;
-use super::text::Text;
+use super::pieces::{Joined, Piece};
+use super::records::{OpenQuote, Records, count_lines, record_end, unquote};
 use super::{Format, Options, Reading};
 
-/// The text is parsed in parallel, in chunks of about this many bytes.
+/// A whole file is parsed in parallel, in chunks of about this many bytes.
 const CHUNK_BYTES: usize = 1 << 20;
+
+/// About this many cells are found, and then converted column by column.
+const RUN_CELLS: usize = 1 << 12;
+
+const NOT_TEXT: &str = "it is neither Parquet nor text in UTF-8; save it as \"CSV UTF-8\"";
 
 /// What a file's first lines show of how it is written.
 #[derive(Clone)]
@@ -31,53 +34,14 @@ pub struct Dialect {
 pub struct Csv {
     dialect: Dialect,
     text: String,
-    /// Where the records start.
-    body: usize,
+    /// The records, in ranges that can be parsed apart.
+    chunks: Vec<Range<usize>>,
     /// For each stretch of the text that was together in the file: its first byte, and the number of its first line.
     stretches: Vec<(usize, usize)>,
 }
 
-/// One chunk's cells of one column.
-enum Piece {
-    Numbers(Vec<f64>),
-    Text(HashMap<String, u32>, Vec<u32>),
-    /// It began as numbers and then had something else, so it must be read again as text.
-    Mixed,
-}
-
-impl Piece {
-    fn text() -> Self {
-        Self::Text(HashMap::default(), Vec::new())
-    }
-
-    #[inline]
-    fn push(&mut self, cell: &str, notation: Notation) {
-        match self {
-            Self::Numbers(numbers) => match notation.plain_number(cell) {
-                Some(number) => numbers.push(number),
-                None => *self = Self::Mixed,
-            },
-            Self::Text(known, codes) => codes.push(known.get(cell).copied().unwrap_or_else(|| {
-                known.insert(cell.to_owned(), known.len() as u32);
-                known.len() as u32 - 1
-            })),
-            Self::Mixed => {}
-        }
-    }
-}
-
-fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
-    ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes())
-}
-
-fn is_blank(record: &StringRecord) -> bool {
-    record.iter().all(|cell| cell.trim_ascii().is_empty())
-}
-
-const NOT_TEXT: &str = "it is neither Parquet nor text in UTF-8; save it as \"CSV UTF-8\"";
-
-pub fn as_text(bytes: &[u8]) -> Result<&str> {
-    str::from_utf8(bytes).map_err(|_| anyhow!(NOT_TEXT))
+pub fn as_text(bytes: Vec<u8>) -> Result<String> {
+    String::from_utf8(bytes).map_err(|_| anyhow!(NOT_TEXT))
 }
 
 /// Reads UTF-16 with a byte-order mark as UTF-8.
@@ -85,23 +49,43 @@ pub fn decode<R: Read>(file: R) -> impl Read + use<R> {
     encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file)
 }
 
+fn is_blank(text: &str, record: &[Range<usize>]) -> bool {
+    record.iter().all(|cell| unquote(&text[cell.clone()]).trim_ascii().is_empty())
+}
+
+/// The records that are not blank, up to any quote that is left open, each with where it ends.
+fn leading_records(text: &str, delimiter: u8) -> impl Iterator<Item = (Vec<Range<usize>>, usize)> {
+    let mut records = Records::new(text, 0..text.len(), delimiter);
+    let next = move || {
+        let mut cells = Vec::new();
+        records.read(&mut cells).ok()?.then(|| (cells, records.position()))
+    };
+    std::iter::from_fn(next).filter(|(cells, _)| !is_blank(text, cells))
+}
+
 impl Dialect {
     /// With where the line after the header starts.
     pub fn of(text: &str, options: Options) -> Result<(Self, usize)> {
         // The delimiter is the one that gives the first lines equally many cells, and the most.
         let head = |delimiter| {
-            let records = reader(text, delimiter).into_records().flatten().filter(|record| !is_blank(record));
-            let lengths: Vec<usize> = records.take(5).map(|record| record.len()).collect();
-            (lengths.iter().all(|&length| length > 1 && length == lengths[0]), lengths.first().copied())
+            let lengths: Vec<usize> = leading_records(text, delimiter).take(5).map(|(cells, _)| cells.len()).collect();
+            (
+                lengths.iter().all(|&length| length > 1 && length == lengths[0]) && !lengths.is_empty(),
+                lengths.first().copied(),
+            )
         };
         let delimiter = [b'|', b'\t', b';', b','].into_iter().max_by_key(|&delimiter| head(delimiter)).unwrap_or(b',');
-        let (mut records, mut header) = (reader(text, delimiter), StringRecord::new());
-        while is_blank(&header) {
-            ensure!(records.read_record(&mut header)?, "the file is empty");
-        }
-        let (names, body) =
-            (header.iter().map(|name| name.trim().to_owned()).collect(), records.position().byte() as usize);
+        let absence = || {
+            if record_end(text.as_bytes(), text.len(), delimiter).is_ok() {
+                "the file is empty"
+            } else {
+                "the header opens a quote that is never closed"
+            }
+        };
+        let (header, end) = leading_records(text, delimiter).next().with_context(absence)?;
+        let names = header.into_iter().map(|name| unquote(&text[name]).trim().to_owned()).collect();
         let notation = Notation { decimal: options.decimal, has_semicolons: delimiter == b';' };
+        let body = end + usize::from(text[..end].ends_with('\r') && text[end..].starts_with('\n'));
         Ok((Self { delimiter, notation, keeps_empty_rows: options.keeps_empty_rows, names }, body))
     }
 
@@ -114,74 +98,74 @@ impl Csv {
     pub fn open(file: impl Read, options: Options) -> Result<Self> {
         let mut bytes = Vec::new();
         decode(file).read_to_end(&mut bytes)?;
-        let text = String::from_utf8(bytes).map_err(|_| anyhow!(NOT_TEXT))?;
-        let (dialect, body) = Dialect::of(&text, options)?;
-        Ok(Self { dialect, text, body, stretches: vec![(0, 1)] })
-    }
-
-    /// Records from anywhere in a file.
-    pub fn of_blocks(dialect: Dialect, blocks: Vec<Block>) -> Result<Self> {
-        let (mut text, mut stretches) =
-            (String::with_capacity(blocks.iter().map(|block| block.text.len() + 1).sum()), Vec::new());
-        for block in blocks {
-            stretches.push((text.len(), block.line));
-            text.extend([as_text(&block.text)?, "\n"]);
+        let text = as_text(bytes)?;
+        let (dialect, mut start) = Dialect::of(&text, options)?;
+        let mut csv = Self { dialect, text, chunks: Vec::new(), stretches: vec![(0, 1)] };
+        while start < csv.text.len() {
+            let length = record_end(&csv.text.as_bytes()[start..], CHUNK_BYTES, csv.dialect.delimiter);
+            let end = start + length.map_err(|OpenQuote(at)| csv.open_quote(start + at))?;
+            csv.chunks.push(std::mem::replace(&mut start, end)..end);
         }
-        Ok(Self { dialect, text, body: 0, stretches })
+        Ok(csv)
     }
 
-    /// The number of the line on which the record at some byte begins.
+    /// Records from anywhere in a file, to be parsed on one thread.
+    pub fn of_stretches(dialect: Dialect, text: Vec<u8>, stretches: Vec<(usize, usize)>) -> Result<Self> {
+        Ok(Self { dialect, chunks: std::iter::once(0..text.len()).collect(), text: as_text(text)?, stretches })
+    }
+
+    /// The number of the line that a byte is on.
     fn line(&self, byte: usize) -> usize {
-        let start = self.text.len() - self.text[byte..].trim_start_matches(['\r', '\n']).len();
-        let (first_byte, first_line) = self.stretches[self.stretches.partition_point(|&(first, _)| first <= start) - 1];
-        first_line + count_lines(&self.text.as_bytes()[first_byte..start])
+        let (first_byte, first_line) = self.stretches[self.stretches.partition_point(|&(first, _)| first <= byte) - 1];
+        first_line + count_lines(&self.text.as_bytes()[first_byte..byte])
     }
 
-    /// Cuts the body between records.
-    fn chunks(&self) -> Result<Vec<Range<usize>>> {
-        let (mut chunks, mut start) = (Vec::new(), self.body);
-        while start < self.text.len() {
-            let length = record_end(&self.text.as_bytes()[start..], CHUNK_BYTES, self.dialect.delimiter)
-                .map_err(|quote| anyhow!("line {} opens a quote that is never closed", self.line(start + quote)))?;
-            chunks.push(start..start + length);
-            start += length;
-        }
-        Ok(chunks)
+    fn open_quote(&self, byte: usize) -> anyhow::Error {
+        anyhow!("line {} opens a quote that is never closed", self.line(byte))
     }
 
-    /// Visits each record in some bytes, with its first byte. Blank lines are passed over.
-    fn for_each_record(&self, bytes: Range<usize>, mut visit: impl FnMut(usize, &StringRecord)) -> Result<()> {
-        let (mut records, mut record) =
-            (reader(&self.text[bytes.clone()], self.dialect.delimiter), StringRecord::new());
-        let mut start = bytes.start;
-        while records.read_record(&mut record)? {
-            if record.len() == self.dialect.names.len() && (self.dialect.keeps_empty_rows || !is_blank(&record)) {
-                visit(start, &record);
-            } else if !is_blank(&record) {
-                bail!(
-                    "line {} has {} cells, but the header has {}",
-                    self.line(start),
-                    record.len(),
-                    self.dialect.names.len()
-                );
+    /// Visits the cells of a chunk, a run of whole records at a time. Blank lines are passed over.
+    fn for_each_run(&self, chunk: &Range<usize>, mut visit: impl FnMut(&[Range<usize>])) -> Result<()> {
+        let (&Dialect { delimiter, keeps_empty_rows, .. }, columns) = (&self.dialect, self.dialect.columns());
+        let (mut records, mut cells, mut kept) = (Records::new(&self.text, chunk.clone(), delimiter), Vec::new(), 0);
+        while records.read(&mut cells).map_err(|OpenQuote(at)| self.open_quote(at))? {
+            let (record, is_blank) = (&cells[kept..], is_blank(&self.text, &cells[kept..]));
+            if record.len() == columns && (keeps_empty_rows || !is_blank) {
+                kept = cells.len();
+            } else if is_blank {
+                cells.truncate(kept);
+            } else {
+                bail!("line {} has {} cells, but the header has {columns}", self.line(record[0].start), record.len());
             }
-            start = bytes.start + records.position().byte() as usize;
+            if kept >= RUN_CELLS.max(16 * columns) {
+                visit(&cells);
+                cells.clear();
+                kept = 0;
+            }
         }
+        visit(&cells);
         Ok(())
     }
 
+    /// Visits the places of one column's cells.
+    fn for_each_cell(&self, position: usize, mut visit: impl FnMut(Range<usize>)) -> Result<()> {
+        let mut visit_run = |cells: &[Range<usize>]| {
+            cells.iter().skip(position).step_by(self.dialect.columns()).cloned().for_each(&mut visit)
+        };
+        self.chunks.iter().try_for_each(|chunk| self.for_each_run(chunk, &mut visit_run))
+    }
+
     /// For each wanted column, its pieces. A column is given by its position and whether it is known to be text.
-    fn pieces(&self, chunks: &[Range<usize>], wanted: &[(usize, bool)]) -> Result<Vec<Vec<Piece>>> {
+    fn pieces(&self, chunks: &[Range<usize>], wanted: &[(usize, bool)]) -> Result<Vec<Vec<Piece<'_>>>> {
         let parse = |chunk: &Range<usize>| {
-            let mut pieces: Vec<_> =
-                wanted.iter().map(|&(_, text)| if text { Piece::text() } else { Piece::Numbers(Vec::new()) }).collect();
-            let push = |_, record: &StringRecord| {
-                pieces
-                    .iter_mut()
-                    .zip(wanted)
-                    .for_each(|(piece, &(at, _))| piece.push(&record[at], self.dialect.notation))
+            let mut pieces: Vec<_> = wanted.iter().map(|&(_, is_text)| Piece::new(is_text)).collect();
+            let convert = |cells: &[Range<usize>]| {
+                for (piece, &(position, _)) in pieces.iter_mut().zip(wanted) {
+                    let column = cells.chunks_exact(self.dialect.columns()).map(|record| record[position].clone());
+                    piece.extend(&self.text, column, self.dialect.notation);
+                }
             };
-            self.for_each_record(chunk.clone(), push).map(|()| pieces)
+            self.for_each_run(chunk, convert).map(|()| pieces)
         };
         let mut by_column: Vec<Vec<Piece>> = wanted.iter().map(|_| Vec::new()).collect();
         for pieces in chunks.par_iter().map(parse).collect::<Vec<_>>() {
@@ -191,29 +175,12 @@ impl Csv {
     }
 
     fn join(&self, pieces: Vec<Piece>, (position, reading): &(usize, Reading)) -> Result<Column<'static>> {
-        let (mut numbers, mut text, mut known) = (Vec::new(), Text::default(), HashMap::<String, u32>::default());
-        for piece in pieces {
-            match piece {
-                Piece::Numbers(piece) => numbers.extend(piece),
-                Piece::Text(cells, codes) => {
-                    let mut renumbered = vec![0; cells.len()];
-                    for (cell, code) in cells {
-                        let next = known.len() as u32;
-                        renumbered[code as usize] = *known.entry(cell).or_insert(next);
-                    }
-                    text.codes.extend(codes.into_iter().map(|code| renumbered[code as usize]));
-                }
-                Piece::Mixed => unreachable!("a mixed column is read again as text"),
-            }
+        match Piece::join(pieces) {
+            Joined::Numbers(numbers) => Ok(Column::numbers(numbers)),
+            Joined::Text(text) => text.interpret(reading, self.dialect.notation).map_err(|fault| {
+                anyhow!("{}, column {:?} {}", self.place(fault.row), self.dialect.names[*position], fault.problem)
+            }),
         }
-        if !numbers.is_empty() {
-            return Ok(Column::numbers(numbers));
-        }
-        text.cells.resize(known.len(), String::new());
-        known.into_iter().for_each(|(cell, code)| text.cells[code as usize] = cell);
-        text.interpret(reading, self.dialect.notation).map_err(|fault| {
-            anyhow!("{}, column {:?} {}", self.place(fault.row), self.dialect.names[*position], fault.problem)
-        })
     }
 }
 
@@ -223,36 +190,40 @@ impl Format for Csv {
     }
 
     fn columns(&self, wanted: &[(usize, Reading)]) -> Result<Vec<Column<'static>>> {
-        let chunks = self.chunks()?;
         let is_text = |reading: &Reading| !matches!(reading, Reading::Inferred | Reading::As(Kind::Number));
         let mut guesses: Vec<_> = wanted.iter().map(|(position, reading)| (*position, is_text(reading))).collect();
         // The first chunk finds most columns of text; only a surprise after it costs a second pass.
-        let has_unknown_kinds = wanted.iter().any(|(_, reading)| matches!(reading, Reading::Inferred));
-        let mut read = &chunks[..if has_unknown_kinds { chunks.len().min(1) } else { chunks.len() }];
+        let mut read = &self.chunks[..self.chunks.len().min(1)];
         let pieces = loop {
             let pieces = self.pieces(read, &guesses)?;
             let mixed = |pieces: &Vec<Piece>| pieces.iter().any(|piece| matches!(piece, Piece::Mixed));
-            if read.len() == chunks.len() && !pieces.iter().any(mixed) {
+            if read.len() == self.chunks.len() && !pieces.iter().any(mixed) {
                 break pieces;
             }
             guesses.iter_mut().zip(&pieces).for_each(|((_, text), pieces)| *text |= mixed(pieces));
-            read = &chunks;
+            read = &self.chunks;
         };
-        let columns: Vec<_> =
-            pieces.into_par_iter().zip(wanted).map(|(pieces, wanted)| self.join(pieces, wanted)).collect();
+        // A stream's batch stays on its thread, which would otherwise take up a later batch while it waited.
+        let least = if self.chunks.len() > 1 { 1 } else { usize::MAX };
+        let columns: Vec<_> = pieces
+            .into_par_iter()
+            .zip(wanted)
+            .with_min_len(least)
+            .map(|(pieces, wanted)| self.join(pieces, wanted))
+            .collect();
         columns.into_iter().collect()
     }
 
     fn verbatim(&self, position: usize) -> Result<Vec<String>> {
         let mut cells = Vec::new();
-        self.for_each_record(self.body..self.text.len(), |_, record| cells.push(record[position].to_owned()))?;
+        self.for_each_cell(position, |cell| cells.push(unquote(&self.text[cell]).into_owned()))?;
         Ok(cells)
     }
 
     fn place(&self, row: usize) -> String {
         let mut starts = Vec::new();
         // The records were all read once already, so this cannot fail before the row.
-        let _ = self.for_each_record(self.body..self.text.len(), |start, _| starts.push(start));
+        let _ = self.for_each_cell(0, |cell| starts.push(cell.start));
         format!("line {}", starts.get(row).map_or(0, |&start| self.line(start)))
     }
 }

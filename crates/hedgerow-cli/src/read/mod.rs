@@ -4,9 +4,13 @@ pub mod arrow;
 mod blocks;
 mod cells;
 mod csv;
+mod decimal;
 mod parquet;
+mod pieces;
+mod records;
 mod stream;
 mod text;
+mod text_stream;
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};

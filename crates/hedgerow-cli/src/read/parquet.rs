@@ -61,6 +61,11 @@ impl Parquet {
             .collect()
     }
 
+    pub(super) fn recipe(&self, runs: Vec<(usize, RecordBatch)>) -> Recipe {
+        let batch = Self { runs: Some(runs), ..self.clone() };
+        Box::new(move || Ok(Box::new(batch)))
+    }
+
     /// Batches that each take the next rows of several row groups, which are opened in a random order.
     pub(super) fn recipes<R: Rng>(&self, random: &mut R) -> impl Iterator<Item = Result<Recipe>> + use<'_, R> {
         let sizes = self.metadata.metadata().row_groups().iter().map(|group| group.num_rows() as usize);
@@ -83,8 +88,7 @@ impl Parquet {
                     runs.push((row, run));
                 }
             }
-            let batch = (!runs.is_empty()).then(|| Self { runs: Some(runs), ..self.clone() });
-            Ok(batch.map(|batch| Box::new(move || Ok(Box::new(batch) as Box<dyn Format>)) as Recipe))
+            Ok((!runs.is_empty()).then(|| self.recipe(runs)))
         };
         std::iter::from_fn(move || next_batch().transpose())
     }

@@ -1,8 +1,10 @@
 //! Decides what kind a column of text is, and converts it.
 
+use std::borrow::Cow;
+
 use hedgerow::Column;
 use hedgerow::table::text::{boolean, is_code};
-use hedgerow::table::{Kind, time};
+use hedgerow::table::{Interner, Kind, time};
 
 use super::Reading;
 use super::cells::{Notation, is_amount, is_digits, is_grouped, is_measure, is_missing, is_other_date};
@@ -15,12 +17,33 @@ pub struct Fault {
 
 /// A column of text: its different cells, and which of them each row has.
 #[derive(Default)]
-pub struct Text {
-    pub cells: Vec<String>,
-    pub codes: Vec<u32>,
+pub struct Text<'a> {
+    known: Interner<'a>,
+    cells: Vec<Cow<'a, str>>,
+    codes: Vec<u32>,
 }
 
-impl Text {
+impl<'a> Text<'a> {
+    #[inline]
+    fn code_of(&mut self, cell: Cow<'a, str>) -> u32 {
+        let code = self.known.intern(&cell, self.cells.len() as u32, || cell.clone());
+        if code as usize == self.cells.len() {
+            self.cells.push(cell);
+        }
+        code
+    }
+
+    #[inline]
+    pub fn push(&mut self, cell: Cow<'a, str>) {
+        let code = self.code_of(cell);
+        self.codes.push(code);
+    }
+
+    pub fn append(&mut self, other: Self) {
+        let renumbered: Vec<u32> = other.cells.into_iter().map(|cell| self.code_of(cell)).collect();
+        self.codes.extend(other.codes.into_iter().map(|code| renumbered[code as usize]));
+    }
+
     pub fn interpret(self, reading: &Reading, notation: Notation) -> Result<Column<'static>, Fault> {
         match reading {
             Reading::As(kind) => self.parse(*kind, notation),
@@ -104,9 +127,14 @@ impl Text {
     }
 
     fn into_categories(mut self, is_known: impl Fn(&str) -> bool) -> Column<'static> {
-        self.cells.iter_mut().filter(|cell| !is_known(cell)).for_each(|cell| *cell = cell.trim().to_owned());
-        let missing: Vec<bool> = self.cells.iter().map(|cell| is_missing(cell) && !is_known(cell)).collect();
-        self.codes.iter_mut().filter(|code| missing[**code as usize]).for_each(|code| *code = u32::MAX);
-        Column::categories(self.codes, self.cells)
+        let is_bare =
+            |cell: &str| [cell.bytes().next(), cell.bytes().next_back()].iter().flatten().all(u8::is_ascii_graphic);
+        let levels: Vec<&str> =
+            self.cells.iter().map(|cell| if is_bare(cell) || is_known(cell) { cell } else { cell.trim() }).collect();
+        let missing: Vec<bool> = levels.iter().map(|level| is_missing(level) && !is_known(level)).collect();
+        if missing.contains(&true) {
+            self.codes.iter_mut().for_each(|code| *code = if missing[*code as usize] { u32::MAX } else { *code });
+        }
+        Column::categories(self.codes, levels)
     }
 }

@@ -71,7 +71,7 @@ impl<'a> Part<'a> {
     }
 
     pub fn design(&self, basis: &Basis, schema: &Schema, team: &Team) -> Result<Design> {
-        Design::new(&basis.bind(schema, self.table)?, &self.labelled.rows, 0..self.labelled.len(), team)
+        Design::new(&basis.bind(schema, self.table, team)?, &self.labelled.rows, 0..self.labelled.len(), team)
     }
 
     /// Matches the table's columns to a plan's.

@@ -11,16 +11,17 @@ pub fn fit(job: Job, basis: Basis, monitor: &mut Monitor) -> Result<Outcome> {
     let loss = &*loss::built_in(job.settings.loss, job.classes)?;
     let design = job.training.design(&basis, job.schema, job.team)?;
     let problem = Problem { design: &design, targets: job.targets(), loss, settings: job.settings };
-    let Fit { weights, memory, converged } = problem.solve(job.key, |value| monitor.count_round(Some(value), None))?;
+    let Fit { memory, converged } = problem.solve(job.key, |value| monitor.count_round(Some(value), None))?;
 
     let progress = Resumable { memory, unit_weight: job.training.unit_weight };
-    let mut outcome = Outcome::sum(loss.link(), job.zeros(), alone(&basis, weights, progress).into());
+    let mut outcome = Outcome::sum(loss.link(), job.zeros(), alone(&basis, progress).into());
     outcome.training.out_of_steps = !converged;
     Ok(outcome)
 }
 
 /// One linear function, whose values are the raw scores.
-pub fn alone(basis: &Basis, weights: Vec<Vec<f64>>, progress: Resumable) -> Members {
+pub fn alone(basis: &Basis, progress: Resumable) -> Members {
+    let weights = progress.memory.weights();
     let voter = Voter { function: Linear { link: Link::Identity, weights }, vote: Vote::Scaled(1.0), first_output: 0 };
     assemble(basis, &progress.memory.moments.clone(), vec![vec![voter]], Some(progress))
 }

@@ -8,7 +8,7 @@ use super::preset::{self, Situation};
 use super::{Task, linear, weights};
 use crate::kernel::TILE;
 use crate::kernel::random::Key;
-use crate::linear::{Admission, Basis, Design, Linear, Problem, Sgd, consecutive};
+use crate::linear::{Admission, Basis, Design, Linear, Memory, Problem, Sgd, consecutive};
 use crate::loss::{self, Targets};
 use crate::metric::Outcomes;
 use crate::model::{
@@ -48,6 +48,7 @@ pub struct Online<'a> {
     /// While rows are new, and an estimate is wanted: the latest batches' predictions, made before they were learned.
     recent: Option<VecDeque<(Vec<f64>, Labelled)>>,
     is_repeating: bool,
+    batches: usize,
     cancel: Option<&'a AtomicBool>,
 }
 
@@ -62,13 +63,23 @@ impl<'a> Online<'a> {
     /// A learner that has seen nothing yet.
     pub fn new(task: Task, params: Params) -> Self {
         let training = Training { method: Method::Linear, ..Training::default() };
-        Self { task, params, classes: None, state: None, training, recent: None, is_repeating: false, cancel: None }
+        Self {
+            task,
+            params,
+            classes: None,
+            state: None,
+            training,
+            recent: None,
+            is_repeating: false,
+            batches: 0,
+            cancel: None,
+        }
     }
 
     /// Goes on from a linear model, with its own parameters except where `params` differs from the default.
     pub fn resume(model: &Model, params: &Params) -> Result<Self> {
         let Parts { schema, classes, members, training, .. } = &model.parts;
-        let Members::Linear { terms, rounds, progress: Some(Resumable { memory, unit_weight }), .. } = members else {
+        let Members::Linear { terms, progress: Some(Resumable { memory, unit_weight }), .. } = members else {
             return Err(Error::Unsupported(format!(
                 "only a linear model can go on learning, and this is {}",
                 training.method
@@ -79,7 +90,7 @@ impl<'a> Online<'a> {
         let state = State {
             schema: schema.clone(),
             basis: Basis::new(schema.fields().len(), terms.iter().cloned()),
-            sgd: Sgd::resume(memory.clone(), rounds[0][0].function.weights.clone()),
+            sgd: Sgd::new(memory.clone()),
             unit_weight: *unit_weight,
         };
         let mut resumed =
@@ -122,7 +133,8 @@ impl<'a> Online<'a> {
     /// Takes one pass over a batch's rows, in a random order. Its columns are matched to the first batch's.
     pub fn learn(&mut self, data: Dataset) -> Result<()> {
         let cells = data.table.rows().saturating_mul(data.table.columns().len());
-        let team = &Team::new(self.params.threads().min(cells / (100 * CELLS_A_THREAD)), self.cancel);
+        // Only reading the batch is shared out, and the caller may be making the next one meanwhile.
+        let team = &Team::new((self.params.threads() / 2).min(cells / (4 * CELLS_A_THREAD)), self.cancel);
         let weighted = data.weighted(team)?;
         if self.task == Task::Classification {
             self.adopt(Classes::of(data.target, weighted.rows(), team)?)?;
@@ -142,8 +154,9 @@ impl<'a> Online<'a> {
 
         let State { schema, basis, sgd, .. } = match &mut self.state {
             Some(state) => {
-                let moves = state.basis.extend(data.table, &state.schema, rows, state.sgd.counts(), team)?;
-                state.sgd.follow_centres(&moves);
+                let moves =
+                    state.basis.extend(data.table, &state.schema, rows, &state.sgd.memory.moments.counts, team)?;
+                state.sgd.memory.follow_centres(&moves);
                 state
             }
             None => {
@@ -154,16 +167,19 @@ impl<'a> Online<'a> {
                 // A few rows say little about how common the classes are.
                 let start =
                     if situation.classes == 0 { loss.best_constant(&targets)? } else { vec![0.0; loss.outputs()] };
-                self.state.insert(State { schema, basis, sgd: Sgd::new(&start), unit_weight })
+                self.state.insert(State { schema, basis, sgd: Sgd::new(Memory::new(&start)), unit_weight })
             }
         };
-        sgd.grow(basis.slots());
-        let design = Design::new(&basis.bind(schema, data.table)?, rows, 0..rows.len(), team)?;
-        let is_estimating = self.recent.is_some() && !self.is_repeating;
+        sgd.memory.grow(basis.slots());
+        let design = Design::new(&basis.bind(schema, data.table, team)?, rows, 0..rows.len(), team)?;
+        self.batches += 1;
+        // In a long stream, one batch in several is enough.
+        let is_estimating =
+            self.recent.is_some() && !self.is_repeating && self.batches.is_multiple_of(1 + self.batches.min(256) / 32);
         let predictions =
-            is_estimating.then(|| predict(&Linear { link: loss.link(), weights: sgd.weights() }, &design));
+            is_estimating.then(|| predict(&Linear { link: loss.link(), weights: sgd.memory.weights() }, &design));
 
-        let key = Key(settings.random_state.unwrap_or(0)).child(sgd.counts()[0] as usize);
+        let key = Key(settings.random_state.unwrap_or(0)).child(sgd.memory.moments.rows() as usize);
         sgd.learn(&Problem { design: &design, targets, loss, settings: &settings }, None, key)?;
         self.training.rows += if self.is_repeating { 0 } else { labelled.len() };
         predictions.into_iter().zip([labelled]).for_each(|batch| self.remember(batch));
@@ -176,8 +192,7 @@ impl<'a> Online<'a> {
             self.state.as_ref().ok_or_else(|| Error::Data("no rows have been learned from".into()))?;
         let situation = self.situation(self.training.rows)?;
         let settings = self.settings(&situation)?;
-        let members =
-            linear::alone(basis, sgd.weights(), Resumable { memory: sgd.memory(), unit_weight: *unit_weight });
+        let members = linear::alone(basis, Resumable { memory: sgd.memory_of_one_pass(), unit_weight: *unit_weight });
         let training = Training {
             params: settings.record(Method::Linear, Base::Linear),
 
@@ -223,7 +238,7 @@ impl<'a> Online<'a> {
         if let Some((known, state)) =
             self.classes.as_ref().zip(self.state.as_mut()).filter(|(known, _)| known.len() < all.len())
         {
-            state.sgd.rearrange(&all.iter().map(|label| known.binary_search(label).ok()).collect::<Vec<_>>());
+            state.sgd.memory.rearrange(&all.iter().map(|label| known.binary_search(label).ok()).collect::<Vec<_>>());
             self.recent.iter_mut().for_each(VecDeque::clear);
         }
         self.classes = Some(all);

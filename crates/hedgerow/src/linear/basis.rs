@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernel::{TILE, vectorized};
 use crate::table::{Level, LevelIndex, Reader, Rows, Schema, Table};
-use crate::threads::ranges;
+use crate::threads::{Team, ranges};
 use crate::{Error, Result};
 
 /// The largest number in a column. Squares and their sums must stay finite.
@@ -87,14 +87,14 @@ impl Basis {
     }
 
     /// Matches a table's columns to those that have terms.
-    pub fn bind<'a>(&'a self, schema: &Schema, table: &'a Table) -> Result<Bound<'a>> {
+    pub fn bind<'a>(&'a self, schema: &Schema, table: &'a Table, team: &Team) -> Result<Bound<'a>> {
         let used = self.columns.iter().zip(schema.fields()).zip(schema.locate(table)?);
         let used = used.filter(|((slots, _), _)| slots.number.is_some() || slots.levels.is_some());
-        let sources = used.map(|((slots, field), position)| {
+        let sources = team.try_map(used, |((slots, field), position), _| {
             let index = slots.levels.as_ref().map(|levels| &levels.0);
             Ok((Source::new(table, position, field.kind, index)?, slots))
         });
-        Ok(Bound { basis: self, sources: sources.collect::<Result<_>>()? })
+        Ok(Bound { basis: self, sources: sources? })
     }
 }
 

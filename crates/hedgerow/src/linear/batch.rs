@@ -26,8 +26,6 @@ pub struct Problem<'a> {
 
 /// The outcome of a fit.
 pub struct Fit {
-    /// For each output, a weight a slot.
-    pub weights: Vec<Vec<f64>>,
     pub memory: Memory,
     pub converged: bool,
 }
@@ -124,13 +122,9 @@ impl Problem<'_> {
             (Error::Diverged { .. }, Some(rate)) => Error::diverging_rate(rate),
             (error, _) => error,
         })?;
-        let weights: Vec<Vec<f64>> = found.x.chunks(self.design.slots()).map(<[f64]>::to_vec).collect();
+        let memory = Memory::at_optimum(moments, found.x.chunks(self.design.slots()), curvature, self.penalty());
         // The objective is convex and its gradient is right, so a line search stalls only at the limit of precision.
-        Ok(Fit {
-            memory: Memory::at_optimum(moments, &weights, curvature, self.penalty()),
-            weights,
-            converged: found.ending != Ending::OutOfSteps,
-        })
+        Ok(Fit { memory, converged: found.ending != Ending::OutOfSteps })
     }
 
     fn in_mini_batches(
@@ -145,12 +139,12 @@ impl Problem<'_> {
             let penalty: f64 = weights.iter().zip(&l1).map(|(weight, l1)| l1 * weight.abs()).sum();
             Ok(self.evaluate(moments, weights, &mut [])? + penalty)
         };
-        let (mut sgd, start) = (Sgd::new(constant), objective(&self.start(constant))?);
+        let (mut sgd, start) = (Sgd::new(Memory::new(constant)), objective(&self.start(constant))?);
         let (mut value, mut best, mut idle_passes) = (start, f64::INFINITY, 0);
         for pass in 0..self.settings.max_iter {
             sgd.learn(self, Some(moments), key.child(pass))?;
             sgd.end_pass();
-            value = objective(&sgd.weights().concat())?;
+            value = objective(&sgd.memory.weights().concat())?;
             report(value);
             idle_passes = if value < best * (1.0 - self.settings.tol) - 1e-12 * start { 0 } else { idle_passes + 1 };
             best = best.min(value);
@@ -160,7 +154,7 @@ impl Problem<'_> {
         }
         match self.settings.fixed_rate() {
             Some(rate) if value.is_nan() || value > 2.0 * start => Err(Error::diverging_rate(rate)),
-            _ => Ok(Fit { weights: sgd.weights(), memory: sgd.memory(), converged: idle_passes == PATIENCE }),
+            _ => Ok(Fit { memory: sgd.memory_of_one_pass(), converged: idle_passes == PATIENCE }),
         }
     }
 }

@@ -61,6 +61,45 @@ impl Design {
         ((bound.sources.len().saturating_sub(bound.basis.dense_slots())) / 2).max(BLOCK_ROWS).next_power_of_two()
     }
 
+    /// A design with no rows yet, and room to copy so many of these.
+    pub fn with_room(&self, rows: usize) -> Result<Self> {
+        let (dense_slots, blocks) = (self.dense_slots, vec![Groups { starts: Vec::new(), items: Vec::new() }]);
+        Ok(Self {
+            rows: 0,
+            slots: dense_slots,
+            dense_slots,
+            dense: Buffer::zeroed(rows * dense_slots)?,
+            blocks,
+            block_bits: 31,
+        })
+    }
+
+    /// Replaces its rows by some of another's.
+    pub fn copy_rows(&mut self, from: &Self, rows: &[u32]) {
+        (self.rows, self.slots) = (rows.len(), from.slots);
+        self.dense
+            .chunks_exact_mut(self.dense_slots)
+            .zip(rows)
+            .for_each(|(values, &row)| values.copy_from_slice(from.dense(row)));
+        let Groups { starts, items } = &mut self.blocks[0];
+        items.clear();
+        starts.resize(rows.len() + 1, 0);
+        for (end, &row) in starts[1..].iter_mut().zip(rows).filter(|_| from.slots > from.dense_slots) {
+            items.extend_from_slice(from.entries(row));
+            *end = items.len();
+        }
+    }
+
+    /// Gives every entry another slot.
+    pub fn renumber(&mut self, mut new_slot: impl FnMut(u32) -> u32) {
+        let mut last = self.dense_slots as u32 - 1;
+        for entry in self.blocks.iter_mut().flat_map(|block| &mut block.items) {
+            entry.slot = new_slot(entry.slot);
+            last = last.max(entry.slot);
+        }
+        self.slots = last as usize + 1;
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }
@@ -75,7 +114,7 @@ impl Design {
 
     /// The number of values that it holds.
     pub fn size(&self) -> usize {
-        self.dense.len() + self.blocks.iter().map(|block| block.items.len()).sum::<usize>()
+        self.rows * self.dense_slots + self.blocks.iter().map(|block| block.items.len()).sum::<usize>()
     }
 
     #[inline(always)]
@@ -188,13 +227,16 @@ impl Design {
 /// Fills a block's dense values, and returns its entries.
 fn read_block(bound: &Bound, rows: &Rows, positions: Range<usize>, dense: &mut [f64]) -> Result<Groups<Entry>> {
     let (width, mut centred, mut entries) = (bound.basis.dense_slots(), Vec::new(), Vec::<(u32, Entry)>::new());
+    entries.reserve(positions.len() * bound.sources.iter().filter(|(_, slots)| slots.levels.is_some()).count());
     let mut note = |position: usize, slot: Option<u32>, value| {
-        entries.extend(slot.map(|slot| ((position - positions.start) as u32, Entry { slot, value })));
+        if let Some(slot) = slot {
+            entries.push(((position - positions.start) as u32, Entry { slot, value }));
+        }
     };
     for (source, slots) in &bound.sources {
         match (&slots.levels, slots.number.map(|slot| (slot, &bound.basis.terms[slot as usize - 1].value))) {
             (Some(levels), _) => source.for_each(rows, positions.clone(), |position, level| {
-                note(position, (!level.is_nan()).then(|| levels.1[level as usize]), 1.0)
+                note(position, (!level.is_nan()).then(|| levels.1[level as u32 as usize]), 1.0)
             })?,
             (None, Some((slot, &Value::Centred(centre)))) => {
                 centred.push((source, slot as usize, centre, slots.missing))

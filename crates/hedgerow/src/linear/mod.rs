@@ -6,6 +6,8 @@
 mod basis;
 mod batch;
 mod design;
+mod memory;
+mod mini_batch;
 mod moments;
 mod precondition;
 mod sgd;
@@ -14,9 +16,10 @@ mod survey;
 pub use basis::{Basis, Bound, Term, Value};
 pub use batch::{Fit, Problem};
 pub use design::Design;
+pub use memory::Memory;
 pub use moments::Moments;
 use serde::{Deserialize, Serialize};
-pub use sgd::{Memory, Sgd};
+pub use sgd::Sgd;
 pub use survey::Admission;
 
 use crate::kernel::{TILE, Tile};

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Design;
 use crate::Result;
-use crate::kernel::TILE;
+
 use crate::loss::Targets;
 
 /// Weighted sums over rows, slot by slot.
@@ -25,18 +25,16 @@ impl Moments {
             || (),
             |rows, totals, ()| {
                 let (counts, squares) = totals.split_at_mut(slots);
-                Self::add(design, rows, targets, counts, squares);
+                Self::add(design, rows, &targets.weights_at(rows), counts, squares);
             },
         )?;
         Ok(Self { squares: counts.split_off(slots), counts })
     }
 
-    /// Adds up to a tile of rows to some sums.
-    pub fn add(design: &Design, rows: &[u32], targets: &Targets, counts: &mut [f64], squares: &mut [f64]) {
-        let mut weights = [0.0; TILE];
-        weights.iter_mut().zip(rows).for_each(|(weight, &row)| *weight = targets.weight(row as usize));
-        design.add_up(rows, &weights, counts, |value| f64::from(value != 0.0));
-        design.add_up(rows, &weights, squares, |value| value * value);
+    /// Adds some rows to some sums.
+    pub fn add(design: &Design, rows: &[u32], weights: &[f64], counts: &mut [f64], squares: &mut [f64]) {
+        design.add_up(rows, weights, counts, |value| f64::from(value != 0.0));
+        design.add_up(rows, weights, squares, |value| value * value);
     }
 
     pub fn rows(&self) -> f64 {

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::features::fewest_level_rows;
 use crate::kernel::math::{fold_lanes, fold_sum, larger};
 use crate::kernel::{TILE, vectorized};
-use crate::table::{Level, Rows, Schema, Table, tally};
+use crate::table::{Level, LevelIndex, Rows, Schema, Table, tally_new};
 use crate::threads::{Team, ranges};
 
 /// A column is sparse if fewer than one in this many of its values are not zero.
@@ -16,7 +16,7 @@ const SPARSITY: usize = 4;
 
 /// In a stream, a column takes on any level until it has this many, and then only those that a batch repeats. No level
 /// is taken on once all columns together have the second number, which bounds the memory.
-const MOST_LEVELS: [usize; 2] = [1 << 17, 400_000];
+const MOST_LEVELS: [usize; 2] = [1 << 15, 1 << 18];
 
 /// Which levels get a term. The others count as zero in all of the column's terms, as do unseen ones.
 #[derive(Clone, Copy, PartialEq)]
@@ -157,8 +157,9 @@ impl Basis {
         admission: Admission,
         team: &Team,
     ) -> Result<()> {
-        let columns =
-            schema.fields().iter().zip(schema.locate(table)?).enumerate().filter(|(_, (field, _))| field.categorical);
+        let most_slots = if admission == Admission::Stream { self.columns.len() + MOST_LEVELS[1] } else { usize::MAX };
+        let columns = schema.fields().iter().zip(schema.locate(table)?).enumerate();
+        let columns = columns.filter(|(_, (field, _))| field.categorical && self.slots() < most_slots);
         let new_levels = team.try_map(columns, |(column, (_, position)), _| {
             Ok((column, self.new_levels(column, (table, position), rows, admission, &team.alone())?))
         })?;
@@ -168,7 +169,7 @@ impl Basis {
                 self.push(Term { column, value: Value::Missing });
             }
         }
-        let most_slots = if admission == Admission::Stream { self.columns.len() + MOST_LEVELS[1] } else { usize::MAX };
+
         for (column, levels) in new_levels {
             let room = most_slots.saturating_sub(self.slots());
             levels.into_iter().take(room).for_each(|level| self.push(Term { column, value: Value::Level(level) }));
@@ -185,15 +186,14 @@ impl Basis {
         admission: Admission,
         team: &Team,
     ) -> Result<Vec<Level>> {
-        let counts =
-            tally(&table.columns()[position], rows, team)?.map_err(|problem| table.fault(position, problem))?;
-        let known = self.columns[column].levels.as_deref();
+        let (known, nothing) = (self.columns[column].levels.as_deref(), LevelIndex::default());
+        let counts = tally_new(&table.columns()[position], rows, known.map_or(&nothing, |(index, _)| index), team)?;
+        let counts = counts.map_err(|problem| table.fault(position, problem))?;
         let fewest_rows = match admission {
             Admission::AllRows => fewest_level_rows(counts.len()),
             Admission::Stream => 1 + usize::from(known.is_some_and(|(_, slots)| slots.len() >= MOST_LEVELS[0])),
         };
-        let is_new = |level: Option<&str>| known.is_none_or(|(index, _)| index.of_level(level).is_none());
-        let new = counts.into_iter().filter(|(level, count)| *count >= fewest_rows && is_new(level.as_deref()));
+        let new = counts.into_iter().filter(|&(_, count)| count >= fewest_rows);
         let mut new: Vec<_> = new.map(|(level, count)| (Reverse(count), level.map(Cow::into_owned))).collect();
         new.sort_unstable();
         Ok(new.into_iter().map(|(_, level)| level).collect())

@@ -57,12 +57,17 @@ impl<'a> Targets<'a> {
         self.weights.map_or(&ONES[..rows.len()], |weights| &weights[rows])
     }
 
+    /// The weights of up to a tile of rows, and then zeros.
+    pub fn weights_at(&self, rows: &[u32]) -> Tile {
+        match self.weights {
+            Some(weights) => gather(weights, rows),
+            None => std::array::from_fn(|at| f64::from(at < rows.len())),
+        }
+    }
+
     /// Has a loss differentiate up to a tile of rows at their scores, and weighs the results. Past the rows they are zero.
     pub fn differentiate(&self, loss: &dyn Loss, rows: &[u32], scores: &[Tile], out: &mut Derivatives) {
-        let (mut targets, mut weights) = ([0.0; TILE], [0.0; TILE]);
-        for ((target, weight), &row) in targets.iter_mut().zip(&mut weights).zip(rows) {
-            (*target, *weight) = (self.values[row as usize], self.weight(row as usize));
-        }
+        let (targets, weights) = (gather(self.values, rows), self.weights_at(rows));
         loss.differentiate(&targets, scores, out);
         vectorized!(_ => for Aligned(tile) in &mut out.0 {
             tile.iter_mut().zip(&weights).for_each(|(value, &weight)| *value = if weight == 0.0 { 0.0 } else { *value * weight });
@@ -85,6 +90,12 @@ impl<'a> Targets<'a> {
         let weights = self.totals(classes, |weights, class, weight| weights[class as usize] += weight)?;
         Ok(weights.into_iter().map(|weight| weight.max(1e-9)).collect())
     }
+}
+
+fn gather(values: &[f64], rows: &[u32]) -> Tile {
+    let mut tile = [0.0; TILE];
+    tile.iter_mut().zip(rows).for_each(|(value, &row)| *value = values[row as usize]);
+    tile
 }
 
 /// A differentiable loss. A target is a number, or the position of a class.

@@ -63,7 +63,7 @@ impl Model {
                 BoundMembers::Trees { encoders: codebook.bind(self.schema(), table)?, rounds, walks }
             }
             (Members::Linear { rounds, .. }, Prepared::Linear(basis)) => {
-                BoundMembers::Linear { bound: basis.bind(self.schema(), table)?, rounds }
+                BoundMembers::Linear { bound: basis.bind(self.schema(), table, team)?, rounds }
             }
             (Members::Custom { rounds }, _) => BoundMembers::Custom { table, rounds },
             _ => unreachable!("a model is prepared from its own members"),

@@ -55,7 +55,7 @@ pub enum EstimateKind {
     OutOfBag,
     /// A trial model was fitted with some rows held out.
     Trial,
-    /// The last rows of a stream were each predicted before they were learned from.
+    /// Rows near the end of a stream were each predicted before they were learned from.
     Progressive,
 }
 

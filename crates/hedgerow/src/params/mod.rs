@@ -140,6 +140,15 @@ impl Params {
         }
     }
 
+    /// Fails if a parameter is set that a method never reads.
+    pub fn check_for(&self, method: Method) -> Result<()> {
+        SCOPES
+            .iter()
+            .zip(self.changed())
+            .filter(|&(_, changed)| changed)
+            .try_for_each(|((name, _), _)| Self::check_name(name, method))
+    }
+
     /// Fails if a parameter is set that would have no effect.
     pub(crate) fn check_scope(&self, method: Method, base: Base) -> Result<()> {
         let unread = SCOPES.iter().zip(self.changed()).find(|&((_, reads), changed)| changed && !reads(method, base));

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::interner::{Interner, TextList};
 use super::{Rows, Values};
 
 /// What a column's values mean.
@@ -39,12 +40,12 @@ pub struct Column<'a> {
     kind: Kind,
     values: Box<dyn Values + 'a>,
     support: Option<Support<'a>>,
-    levels: Vec<String>,
+    levels: TextList,
 }
 
 impl<'a> Column<'a> {
     fn dense(kind: Kind, values: impl Values + 'a) -> Self {
-        Self { kind, values: Box::new(values), support: None, levels: Vec::new() }
+        Self { kind, values: Box::new(values), support: None, levels: TextList::default() }
     }
 
     /// Numbers. NaN is missing, and infinity is a large number.
@@ -63,21 +64,24 @@ impl<'a> Column<'a> {
     }
 
     /// Categories, as positions in `levels`. A code that is no such position, such as -1 or NaN, is missing.
-    pub fn categories(codes: impl Values + 'a, levels: Vec<String>) -> Self {
-        Self { levels, ..Self::dense(Kind::Category, codes) }
+    pub fn categories(codes: impl Values + 'a, levels: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut column = Self::dense(Kind::Category, codes);
+        levels.into_iter().for_each(|level| column.levels.push(level.as_ref()));
+        column
     }
 
     /// Categories, from their text.
     pub fn text<'t>(cells: impl IntoIterator<Item = Option<&'t str>>) -> Self {
-        let (mut known, mut levels) = (foldhash::HashMap::default(), Vec::new());
+        let (mut known, mut levels) = (Interner::default(), TextList::default());
         let mut code_of = |text: &'t str| {
-            *known.entry(text).or_insert_with(|| {
-                levels.push(text.to_owned());
-                levels.len() as i32 - 1
-            })
+            let code = known.intern(text, levels.len() as u32, || text.into());
+            if code as usize == levels.len() {
+                levels.push(text);
+            }
+            code as i32
         };
         let codes: Vec<i32> = cells.into_iter().map(|cell| cell.map_or(-1, &mut code_of)).collect();
-        Self::categories(codes, levels)
+        Self { levels, ..Self::dense(Kind::Category, codes) }
     }
 
     /// Numbers that are zero except at `rows`, which must ascend and be below `length`.
@@ -100,7 +104,7 @@ impl<'a> Column<'a> {
         self.len() == 0
     }
 
-    pub(super) fn levels(&self) -> &[String] {
+    pub(super) fn levels(&self) -> &TextList {
         &self.levels
     }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::text::{boolean, is_code};
-use super::{Column, Kind, Rows, time};
+use super::{Column, Interner, Kind, Rows, time};
 use crate::Result;
 use crate::kernel::TILE;
 use crate::threads::{Team, ranges};
@@ -42,6 +42,16 @@ pub(super) fn level_of(value: f64, kind: Kind) -> Level {
 
 /// Counts a column's levels among some rows. The inner error says why its numbers cannot be levels.
 pub fn tally<'a>(column: &'a Column, rows: &Rows, team: &Team) -> Result<Result<Tally<'a>, String>> {
+    tally_new(column, rows, &LevelIndex::default(), team)
+}
+
+/// The same, but for the levels that an index has already.
+pub fn tally_new<'a>(
+    column: &'a Column,
+    rows: &Rows,
+    known: &LevelIndex,
+    team: &Team,
+) -> Result<Result<Tally<'a>, String>> {
     let parts = team.map(ranges(rows.len(), rows.len().div_ceil(team.size()).max(1 << 15)), |part| {
         let (mut by_code, mut by_value) = (vec![0; column.levels().len() + 1], HashMap::<u64, usize>::default());
         let mut values = [0.0; TILE];
@@ -55,18 +65,23 @@ pub fn tally<'a>(column: &'a Column, rows: &Rows, team: &Team) -> Result<Result<
         }
         (by_code, by_value)
     })?;
-    let mut counts = Tally::with_capacity_and_hasher(column.levels().len().min(rows.len()), Default::default());
+    let mut counts = Tally::default();
+    let mut add = |level: Option<Cow<'a, str>>, count| {
+        if known.of_level(level.as_deref()).is_none() {
+            *counts.entry(level).or_default() += count;
+        }
+    };
     for (by_code, by_value) in parts {
         for (code, count) in by_code.into_iter().enumerate().filter(|&(_, count)| count > 0) {
             team.check()?;
-            *counts.entry(column.levels().get(code).map(Cow::from)).or_default() += count;
+            add(column.levels().get(code).map(Cow::from), count);
         }
         for (value, count) in by_value.into_iter().map(|(bits, count)| (f64::from_bits(bits), count)) {
             team.check()?;
             if value.abs() >= EXACT_BELOW {
                 return Ok(Err("has numbers of 2^53 or more, too large to tell apart; pass them as text".into()));
             }
-            *counts.entry(level_of(value, column.kind()).map(Cow::from)).or_default() += count;
+            add(level_of(value, column.kind()).map(Cow::from), count);
         }
     }
     Ok(Ok(counts))
@@ -75,7 +90,9 @@ pub fn tally<'a>(column: &'a Column, rows: &Rows, team: &Team) -> Result<Result<
 /// Finds levels by value, since one program's "1.50", " a" or "TRUE" is another's 1.5, "a" or `true`.
 #[derive(Debug, Default)]
 pub struct LevelIndex {
-    by_text: HashMap<String, u32>,
+    by_text: Interner<'static>,
+    /// The first level in order, for messages.
+    example: Option<String>,
     /// The levels that have spaces around them.
     by_trimmed_text: HashMap<String, u32>,
     /// With whether the level is a code, which text must spell exactly.
@@ -108,7 +125,10 @@ impl LevelIndex {
             self.missing = Some(id);
             return;
         };
-        self.by_text.insert(text.to_owned(), id);
+        self.by_text.intern(text, id, || text.to_owned().into());
+        if self.example.as_deref().is_none_or(|example| text < example) {
+            self.example = Some(text.to_owned());
+        }
         if text.trim() != text {
             self.by_trimmed_text.entry(text.trim().to_owned()).or_insert(id);
         }
@@ -128,23 +148,24 @@ impl LevelIndex {
 
     /// Why a column of numbers cannot be matched to these levels, if it cannot.
     pub(super) fn objection_to_numbers(&self) -> Option<String> {
-        let text = self.by_number.is_empty().then(|| self.by_text.keys().min()).flatten();
+        let text = self.example.as_ref().filter(|_| self.by_number.is_empty());
         self.ambiguity.clone().or_else(|| text.map(|text| format!("the model's levels are text, such as {text:?}")))
     }
 
     pub fn of_text(&self, text: &str) -> Option<u32> {
         let by_value = || {
-            let number = value_of(text).filter(|_| !is_code(text.trim()))?;
+            let number = (!self.by_number.is_empty() && !is_code(text.trim())).then(|| value_of(text))??;
             match self.by_number.get(&identity(number)) {
                 Some(&(id, level_is_code)) => (!level_is_code).then_some(id),
                 None => self.of_number(number),
             }
         };
-        let trimmed = || self.by_text.get(text.trim()).or_else(|| self.by_trimmed_text.get(text.trim()));
-        self.by_text.get(text).or_else(trimmed).copied().or_else(by_value)
+        let without_spaces = || (text.trim().len() < text.len()).then(|| self.by_text.get(text.trim()))?;
+        let trimmed = || without_spaces().or_else(|| self.by_trimmed_text.get(text.trim()).copied());
+        self.by_text.get(text).or_else(trimmed).or_else(by_value)
     }
 
-    pub fn of_level(&self, level: Option<&str>) -> Option<u32> {
+    fn of_level(&self, level: Option<&str>) -> Option<u32> {
         level.map_or(self.missing, |text| self.of_text(text))
     }
 
@@ -154,7 +175,7 @@ impl LevelIndex {
         match self.by_number.get(&identity(number)) {
             Some(&(id, _)) => Some(id),
             None if number.is_nan() => self.missing,
-            None if number.is_infinite() => self.by_text.get(&number.to_string()).copied(),
+            None if number.is_infinite() => self.by_text.get(&number.to_string()),
             None => self.by_rounded_number.get(&rounded(number)?).copied(),
         }
     }

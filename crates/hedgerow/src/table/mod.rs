@@ -1,6 +1,7 @@
 //! A borrowed view of the user's columns, and the schema that matches them at prediction.
 
 mod column;
+mod interner;
 mod levels;
 mod reader;
 mod rows;
@@ -15,7 +16,8 @@ use std::any::Any;
 use std::sync::Arc;
 
 pub use column::{Column, Kind};
-pub(crate) use levels::{Level, LevelIndex, Tally, tally};
+pub use interner::Interner;
+pub(crate) use levels::{Level, LevelIndex, Tally, tally, tally_new};
 pub(crate) use reader::Reader;
 pub(crate) use rows::Rows;
 pub use schema::{Field, Schema};

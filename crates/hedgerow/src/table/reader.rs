@@ -25,7 +25,7 @@ impl<'a> Reader<'a> {
         let translation = if column.kind() == Kind::Category {
             let parse = if expected == Kind::Time { time::parse } else { as_number };
             let value =
-                |text: &String| parse(text).ok_or_else(|| format!("must hold {wanted}, but has the text {text:?}"));
+                |text: &str| parse(text).ok_or_else(|| format!("must hold {wanted}, but has the text {text:?}"));
             Translation::ByCode(column.levels().iter().map(value).chain([Ok(f64::NAN)]).collect::<Result<_, _>>()?)
         } else if (column.kind() == Kind::Time) != (expected == Kind::Time) && !is_all_missing(column) {
             return Err(format!("must hold {wanted}, but holds {}s", column.kind()));

@@ -43,7 +43,7 @@ impl<'a> Selection<'a> {
         let (column, mut values) = (&self.table.columns()[self.positions[column]], vec![0.0; self.rows.len()]);
         column.read(&self.rows, 0, &mut values);
         let text = |value| match column.kind() {
-            Kind::Category => column.levels().get(column.code(value)).cloned(),
+            Kind::Category => column.levels().get(column.code(value)).map(str::to_owned),
             kind => level_of(value, kind),
         };
         values.into_iter().map(text).collect()

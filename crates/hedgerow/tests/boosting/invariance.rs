@@ -17,7 +17,7 @@ fn the_number_of_threads_does_not_change_a_bit() {
         (Random::new(9_000, 30, 2, 4), 2, Params { n_estimators: Some(12), ..Params::default() }),
     ];
     for (case, (data, classes, params)) in cases.iter().enumerate() {
-        let bytes = |threads| data.fit(*classes, &Params { n_jobs: Some(threads), ..params.clone() }).to_bytes();
+        let bytes = |threads| data.fit(*classes, &Params { n_jobs: Some(threads), ..params.clone() }).frame();
         let alone = bytes(1);
         assert!([2, 7, 64].into_iter().all(|threads| bytes(threads) == alone), "case {case}");
     }
@@ -50,7 +50,7 @@ fn the_way_a_matrix_is_stored_does_not_change_a_bit() {
         [Table::from_row_major(&row_major, columns), Table::from_csr(csr, columns, Some(3)), Table::from_csc(csc, rows)]
     {
         let table = table.unwrap();
-        assert!(data.fit_on(&table, 0, &params).to_bytes() == model.to_bytes());
+        assert!(data.fit_on(&table, 0, &params).frame() == model.frame());
         assert_eq!(model.predict(&table).unwrap(), model.predict(&data.table()).unwrap());
     }
 }

@@ -15,22 +15,22 @@ fn a_saved_model_is_the_same_model() {
     model.save(&path).unwrap();
     let loaded = Model::load(&path).unwrap();
     assert_eq!(loaded.predict(&data.table()).unwrap(), model.predict(&data.table()).unwrap());
-    assert_eq!((loaded.training(), loaded.to_bytes()), (model.training(), model.to_bytes()));
+    assert_eq!((loaded.training(), loaded.frame()), (model.training(), model.frame()));
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }
 
 #[test]
 fn a_file_that_is_cut_short_or_altered_is_refused() {
-    let bytes = Random::new(300, 4, 1, 0).fit(0, &plain(2)).to_bytes();
+    let bytes = Random::new(300, 4, 1, 0).fit(0, &plain(2)).frame();
     for at in 0..bytes.len() {
         assert!(Model::from_bytes(&bytes[..at]).is_err());
         let mut altered = bytes.clone();
         altered[at] ^= 1;
         // A few bits of a frame say only how to unpack it.
-        assert!(Model::from_bytes(&altered).ok().is_none_or(|model| model.to_bytes() == bytes));
+        assert!(Model::from_bytes(&altered).ok().is_none_or(|model| model.frame() == bytes));
     }
-    let newer = [&bytes[..8], &[2, 0, 0, 0], &bytes[HEADER..]].concat();
-    assert!(Model::from_bytes(&newer).unwrap_err().to_string().contains("version 2"));
+    let newer = [&bytes[..8], &[9, 0, 0, 0], &bytes[HEADER..]].concat();
+    assert!(Model::from_bytes(&newer).unwrap_err().to_string().contains("version 9"));
 }
 
 fn pointers(value: &Value, here: String, all: &mut Vec<String>) {
@@ -47,7 +47,7 @@ fn pointers(value: &Value, here: String, all: &mut Vec<String>) {
 #[test]
 fn a_forged_model_is_refused_or_runs_without_a_panic() {
     let data = Random::new(400, 5, 2, 0);
-    let bytes = data.fit(3, &plain(1)).to_bytes();
+    let bytes = data.fit(3, &plain(1)).frame();
     let original: Value = serde_json::from_slice(&zstd::decode_all(&bytes[HEADER..]).unwrap()).unwrap();
     let (mut places, rng, mut refused) = (Vec::new(), &mut rng(0), 0);
     pointers(&original, String::new(), &mut places);

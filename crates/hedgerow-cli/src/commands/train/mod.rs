@@ -11,7 +11,7 @@ use hedgerow::{ColumnId, Error, Learner, LossName, Method, Metric, Model, Params
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{CsvFlags, summary};
-use crate::flags::ParamFlags;
+use crate::flags::{ParamFlags, in_flag_terms};
 use crate::output;
 use crate::read::{Data, Opened, Options, Reading, Request, Source, arrow};
 
@@ -72,6 +72,7 @@ enum LearnerName {
 
 impl Train {
     pub fn run(self) -> Result<()> {
+        self.params.0.check_for(self.method()).map_err(in_flag_terms)?;
         // Finds out now, and not after training, whether the model can be saved.
         output::create(&self.output, [&self.file].into_iter().chain(&self.valid).map(PathBuf::as_path))?.discard()?;
         let (earlier, started) = (self.resume.as_deref().map(super::load).transpose()?, Instant::now());

@@ -1,7 +1,7 @@
 //! Trains a linear model on a file that is read a batch at a time.
 
 use anyhow::{Result, ensure};
-use hedgerow::{Model, Online, Params};
+use hedgerow::{Model, Online, Params, Task};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Train, read_alike};
@@ -15,9 +15,14 @@ const MOST_PASSES: u64 = 20;
 impl Train {
     /// Goes on from an earlier model, if there is one.
     pub(super) fn learn_stream(&self, mut stream: Stream, earlier: Option<&Model>) -> Result<Model> {
-        let Params { max_iter, verbose, .. } = self.params.0;
-        let is_one_pass = max_iter.is_none_or(|passes| passes == 1);
+        let is_one_pass = self.params.0.max_iter.is_none_or(|passes| passes == 1);
         ensure!(stream.repeats() || is_one_pass, "--max-iter must be 1, since a pipe can be read only once");
+        stream.header()?.position(&self.target)?;
+        stream.attempt(|stream| self.take_passes(stream, earlier))
+    }
+
+    fn take_passes(&self, stream: &mut Stream, earlier: Option<&Model>) -> Result<Model> {
+        let Params { max_iter, verbose, .. } = self.params.0;
         let (mut learner, request) = self.start(stream.peek()?, earlier)?;
         let valid = self.valid_source()?.map(|source| anyhow::Ok((source.read(&request)?, source))).transpose()?;
 
@@ -63,7 +68,12 @@ impl Train {
         } else {
             let (request, params) = self.request(first)?;
             let data = first.read(&request)?;
-            (Online::new(self.task(&data)?, params), read_alike(&request, &data))
+            let (task, target) = (self.task(&data)?, data.dataset()?.target);
+            ensure!(!target.is_empty(), "{}: the table has no rows", self.file.display());
+            let learner = Online::new(task, params);
+            // A sample from all over the file may show a class that the first batch lacks.
+            let learner = if task == Task::Classification { learner.with_classes(target) } else { Ok(learner) };
+            (learner.map_err(|error| first.explain(error))?, read_alike(&request, &data))
         };
         Ok((learner.target_name(&self.target).with_estimate(), request))
     }

@@ -41,7 +41,7 @@ impl Weak for LinearModels<'_> {
     fn fit(&self, &targets: &Targets, classes: usize, key: Key) -> Result<Linear> {
         let loss = &*loss::built_in(loss::usual(classes), classes)?;
         let problem = Problem { design: &self.training, targets, loss, settings: &self.settings };
-        Ok(Linear { link: loss.link(), weights: problem.solve(key, |_| {})?.weights })
+        Ok(Linear { link: loss.link(), weights: problem.solve(key, |_| {})?.memory.weights() })
     }
 
     fn answer(&self, member: &Linear, subject: Subject, team: &Team) -> Result<Answers> {
