@@ -14,11 +14,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import hedgerow
 import numpy as np
 import polars as pl
 from sklearn.metrics import log_loss
-
-import hedgerow
 
 CHUNK_ROWS = 200_000
 VOWPAL_WABBIT = "import sys, vowpalwabbit as vw; w = vw.Workspace(arg_list=sys.argv[1:]); w.run_parser(); w.finish()"
@@ -79,7 +78,9 @@ def run(*arguments: object, stdin: Path | None = None) -> tuple[float, float]:
 
 def race(name: str, rows: int, test: pl.DataFrame, folder: Path) -> None:
     def report(who: str, seconds: float, peak: float, chances: np.ndarray) -> None:
-        print(f"| {name} | {who} | {rows / seconds:,.0f} | {peak:.0f} | {log_loss(test['y'], chances):.5f} |", flush=True)
+        print(
+            f"| {name} | {who} | {rows / seconds:,.0f} | {peak:.0f} | {log_loss(test['y'], chances):.5f} |", flush=True
+        )
 
     model, data = folder / "model", folder / "train.csv"
     train = ["-m", "hedgerow", "train", "--target", "y", "--learner", "linear", "--max-iter", 1, "--output", model]

@@ -75,11 +75,11 @@ REFERENCE = """\
 
 A parameter has the same name in Python and Rust, and is a flag in kebab case for the command: `learning_rate` is
 `--learning-rate`. One left at `"auto"` (in Rust, `None`) is chosen for the data, as the page of each learner says:
-[boosting](boosting.md#presets), [AdaBoost and bagging](ensembles.md#defaults), [linear models](linear.md#defaults). A value
-that you set always wins. For `max_leaf_nodes`, `max_depth` and `max_features`, Python's `None` means no limit.
+[boosting](boosting.md#presets), [AdaBoost and bagging](ensembles.md#defaults), [linear models](linear.md#defaults).
+A value that you set always wins. For `max_leaf_nodes`, `max_depth` and `max_features`, Python's `None` means no limit.
 
-Setting a parameter that the learner does not read is an error. So is an unknown name, and the error gives our name if it
-is LightGBM's, XGBoost's or CatBoost's.
+Setting a parameter that the learner does not read is an error. So is an unknown name, and the error gives our name if
+it is LightGBM's, XGBoost's or CatBoost's.
 
 | Parameter | Learners | Default | Values | Meaning |
 |---|---|---|---|---|
@@ -88,8 +88,10 @@ is LightGBM's, XGBoost's or CatBoost's.
 
 
 def annotation(spec: Spec) -> str:
-    python_type = PYTHON_TYPES[spec["rust_type"].replace(" ", "")] + " | None" * spec["takes_null"]
-    return f'{python_type} | Literal["auto"]' if spec["default"] == "auto" and "str" not in python_type else python_type
+    python_type = PYTHON_TYPES[spec["rust_type"].replace(" ", "")]
+    if spec["default"] == "auto" and "str" not in python_type:
+        python_type += ' | Literal["auto"]'
+    return python_type + " | None" * spec["takes_null"]
 
 
 def default(spec: Spec) -> str:

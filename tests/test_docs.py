@@ -12,7 +12,10 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/command.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["README.md", *(f"docs/{name}.md" for name in ("guide", "python", "command", "ensembles", "linear", "descent"))],
+)
 def test_examples(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
@@ -28,3 +31,4 @@ def test_examples(page, tmp_path, monkeypatch):
         subprocess.run([sys.executable, "-m", *shlex.split(line, comments=True)], check=True, capture_output=True)
     for program in programs:
         exec(program, names)
+    assert all((tmp_path / figure).exists() for figure in re.findall(r"\(figures/(.*?)\)", text))

@@ -2,9 +2,11 @@
 
 import pickle
 
+import hedgerow
 import numpy as np
 import pytest
 from hedgerow import GradientBoostingClassifier, GradientBoostingRegressor
+from sklearn import tree
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -18,6 +20,18 @@ COUNTED = "rows are counted and sampled, so a weight of 2 is not the row twice"
         cls(preset=preset)
         for cls in (GradientBoostingRegressor, GradientBoostingClassifier)
         for preset in ("auto", "plain")
+    ]
+    + [
+        getattr(hedgerow, method + role)(**params)
+        for role in ("Regressor", "Classifier")
+        for method, params in [
+            ("AdaBoost", {}),
+            ("RandomForest", {}),
+            ("Bagging", {"n_estimators": 20}),
+            ("Bagging", {"n_estimators": 5, "estimator": getattr(tree, "DecisionTree" + role)()}),
+            ("Linear", {}),
+            ("Linear", {"solver": "sgd"}),
+        ]
     ],
     expected_failed_checks=lambda _: {
         f"check_sample_weight_equivalence_on_{kind}_data": COUNTED for kind in ("dense", "sparse")

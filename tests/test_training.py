@@ -3,6 +3,7 @@
 import importlib.util
 from pathlib import Path
 
+import hedgerow
 import lightgbm
 import numpy as np
 import pytest
@@ -73,17 +74,50 @@ CHANGES = {
     "scoring": "accuracy",
     "tol": 0.3,
     "random_state": 1,
+    "loss": "exponential",
+    "estimator": "linear",
+    "line_search": True,
+    "algorithm": "real",
+    "bootstrap": False,
+    "voting": "hard",
+    "estimator_weighting": "out_of_bag",
+    "solver": "sgd",
+    "max_iter": 1,
+    "batch_size": 9,
 }
 
 
+# What a parameter needs in order to matter.
+PENALTIES = {name: {"estimator": "linear"} for name in ("l1_regularization", "l2_regularization")}
+STOPPING = {
+    name: {"early_stopping": True} for name in ("validation_fraction", "n_iter_no_change", "tol", "early_stopping")
+}
+FOR_BAGGING = {"voting": {"max_depth": 3}, "bootstrap": {"subsample": 0.5}}
+CONTEXTS = {
+    "GradientBoosting": {},
+    "AdaBoost": PENALTIES | STOPPING | {name: {"early_stopping": True} for name in ("scoring", "random_state")},
+    "RandomForest": FOR_BAGGING,
+    "Bagging": PENALTIES | FOR_BAGGING,
+    "Linear": {"random_state": {"solver": "sgd"}},
+}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(
-    "name", sorted(GradientBoostingClassifier().get_params().keys() - {"loss", "n_jobs", "verbose"})
+    ("method", "name"),
+    [
+        (method, name)
+        for method in CONTEXTS
+        for name in getattr(hedgerow, method + "Classifier")().get_params()
+        if name not in ("n_jobs", "verbose", "oob_score") and (method, name) != ("AdaBoost", "loss")
+    ],
 )
-def test_every_parameter_changes_the_predictions(mixed, rng, name):
+def test_every_parameter_changes_the_predictions(mixed, rng, method, name):
     X, y = mixed
     y = y + rng.standard_normal(len(y)) > 3
-    default = GradientBoostingClassifier()
-    changed = clone(default).set_params(**{name: CHANGES[name]})
+    default = getattr(hedgerow, method + "Classifier")(**CONTEXTS[method].get(name, {}))
+    value = {"scoring": "auc", "min_samples_leaf": 300} if method == "AdaBoost" else {}
+    changed = clone(default).set_params(**{name: value.get(name, CHANGES[name])})
     assert not np.allclose(changed.fit(X, y).predict_proba(X), default.fit(X, y).predict_proba(X))
 
 

@@ -41,7 +41,6 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
-
     _HOMES = {
         **dict.fromkeys(["Field", "Model", "load"], "._model"),
         **dict.fromkeys(["Minimum", "minimize"], "._minimize"),

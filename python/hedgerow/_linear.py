@@ -36,7 +36,7 @@ class _Linear(Estimator, LinearParams):
         columns = [f"x{at}" if field.name is None else field.name for at, field in enumerate(self.model_.schema)]
         described = zip(terms["feature"], terms["kind"], terms["level"], strict=True)
         names = [columns[at] + (f"={level}" if kind == "level" else "") for at, kind, level in described]
-        return np.array(names, object)[terms["kind"] != "missing"]
+        return np.array([name for name, kind in zip(names, terms["kind"], strict=True) if kind != "missing"], object)
 
     def _terms(self) -> dict[str, NDArray[Any]]:
         check_is_fitted(self)

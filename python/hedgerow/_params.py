@@ -21,8 +21,8 @@ class BoostingParams(BaseEstimator):
         estimator: str | BaseEstimator | None = "auto",
         n_estimators: int | Literal["auto"] = "auto",
         learning_rate: float | Literal["auto"] = "auto",
-        max_leaf_nodes: int | None | Literal["auto"] = "auto",
-        max_depth: int | None | Literal["auto"] = "auto",
+        max_leaf_nodes: int | Literal["auto"] | None = "auto",
+        max_depth: int | Literal["auto"] | None = "auto",
         min_samples_leaf: int | Literal["auto"] = "auto",
         l2_regularization: float | Literal["auto"] = "auto",
         subsample: float | Literal["auto"] = "auto",
@@ -150,8 +150,8 @@ class AdaBoostParams(BaseEstimator):
         loss: str = "auto",
         n_estimators: int | Literal["auto"] = "auto",
         learning_rate: float | Literal["auto"] = "auto",
-        max_leaf_nodes: int | None | Literal["auto"] = "auto",
-        max_depth: int | None | Literal["auto"] = "auto",
+        max_leaf_nodes: int | Literal["auto"] | None = "auto",
+        max_depth: int | Literal["auto"] | None = "auto",
         min_samples_leaf: int | Literal["auto"] = "auto",
         l2_regularization: float | Literal["auto"] = "auto",
         max_features: int | float | str | None = "auto",
@@ -164,7 +164,6 @@ class AdaBoostParams(BaseEstimator):
         l1_regularization: float = 0.0,
         max_bins: int = 255,
         categorical_features: Iterable[int | str] | None = None,
-        class_weight: Mapping[Any, float] | str | None = None,
         scoring: str | None = None,
         random_state: int | RandomState | None = None,
         n_jobs: int | None = None,
@@ -216,8 +215,6 @@ class AdaBoostParams(BaseEstimator):
             The most bins that a column of numbers is cut into. Missing values have a bin besides.
         categorical_features : a list of column names or positions
             Columns of numbers to treat as categories. Columns of text or categories always are.
-        class_weight : "balanced", or a mapping from labels to weights of 0 or more
-            Weights for the classes, which multiply the rows' own. "balanced" gives each class the same total.
         scoring : "rmse", "mae", "r2", "log_loss", "accuracy" or "auc"
             The validation metric that early stopping watches. By default it is the loss.
         random_state : a whole number, 0 or more
@@ -247,7 +244,6 @@ class AdaBoostParams(BaseEstimator):
         self.l1_regularization = l1_regularization
         self.max_bins = max_bins
         self.categorical_features = categorical_features
-        self.class_weight = class_weight
         self.scoring = scoring
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -264,8 +260,8 @@ class ForestParams(BaseEstimator):
         self,
         n_estimators: int | Literal["auto"] = "auto",
         *,
-        max_leaf_nodes: int | None | Literal["auto"] = "auto",
-        max_depth: int | None | Literal["auto"] = "auto",
+        max_leaf_nodes: int | Literal["auto"] | None = "auto",
+        max_depth: int | Literal["auto"] | None = "auto",
         min_samples_leaf: int | Literal["auto"] = "auto",
         subsample: float | Literal["auto"] = "auto",
         max_features: int | float | str | None = "auto",
@@ -355,8 +351,8 @@ class BaggingParams(BaseEstimator):
         estimator: str | BaseEstimator | None = "auto",
         *,
         n_estimators: int | Literal["auto"] = "auto",
-        max_leaf_nodes: int | None | Literal["auto"] = "auto",
-        max_depth: int | None | Literal["auto"] = "auto",
+        max_leaf_nodes: int | Literal["auto"] | None = "auto",
+        max_depth: int | Literal["auto"] | None = "auto",
         min_samples_leaf: int | Literal["auto"] = "auto",
         l2_regularization: float | Literal["auto"] = "auto",
         subsample: float | Literal["auto"] = "auto",

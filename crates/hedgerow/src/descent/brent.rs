@@ -51,7 +51,7 @@ mod tests {
 
     #[test]
     fn it_finds_smooth_sharp_and_boundary_minima() {
-        let cases: [(fn(f64) -> f64, f64, usize); 4] = [
+        let cases: [(fn(f64) -> _, _, _); 4] = [
             (|x| (x - 2.5).powi(2), 2.5, 8),
             (|x| x.exp() - 2.0 * x, std::f64::consts::LN_2, 20),
             (|x| (x - 7.0).abs(), 7.0, 50),

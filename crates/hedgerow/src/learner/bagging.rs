@@ -63,7 +63,8 @@ fn fit_member<W: Weak>(
     let &Settings { bootstrap, subsample, oob_score, estimator_weighting, .. } = job.settings;
     let (targets, key) = (Targets { team, ..job.targets() }, job.key.child(number));
     let weights = match bootstrap {
-        true => bootstrap::draw(&targets, key.child(0), |row, key| targets.weight(row) * times_drawn(subsample, key)),
+        // A full-grown tree fits every row that it is given, so weights must decide which rows those are.
+        true => bootstrap::draw(&targets, key.child(0), |row, key| times_drawn(subsample * targets.weight(row), key)),
         false => bootstrap::draw(&targets, key.child(0), |row, key| targets.weight(row) * is_kept(subsample, key)),
     }?;
     let member = weak.fit(&Targets { weights: Some(&weights), ..targets }, job.classes, key.child(1))?;

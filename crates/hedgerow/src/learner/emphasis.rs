@@ -24,9 +24,8 @@ impl<F: Fn(&[f64], f64) -> f64 + Sync> Measure for F {}
 
 impl<'a> Emphasis<'a> {
     pub fn new(given: Targets<'a>) -> Self {
-        let weights: Vec<f64> = (0..given.values.len()).map(|row| given.weight(row)).collect();
-        let logarithms = weights.iter().map(|&weight| if weight > 0.0 { 0.0 } else { f64::NEG_INFINITY }).collect();
-        Self { given, logarithms, weights }
+        let weights = (0..given.values.len()).map(|row| given.weight(row)).collect();
+        Self { given, logarithms: vec![0.0; given.values.len()], weights }
     }
 
     pub fn targets(&self) -> Targets<'_> {
@@ -77,15 +76,9 @@ impl<'a> Emphasis<'a> {
     }
 }
 
-/// A measure of each of a part's rows, and zero for those that were given no weight.
+/// A measure of each of a part's rows.
 fn measured(given: &Targets, answers: &Answers, rows: Range<usize>, measure: &impl Measure) -> Vec<f64> {
     let (targets, mut values) = (&given.values[rows.clone()], vec![0.0; rows.len()]);
     answers.for_each(rows.clone(), |at, answer| values[at] = measure(answer, targets[at]));
-    if let Some(weights) = given.weights {
-        values
-            .iter_mut()
-            .zip(&weights[rows])
-            .for_each(|(value, &weight)| *value = if weight > 0.0 { *value } else { 0.0 });
-    }
     values
 }

@@ -181,7 +181,7 @@ impl<'a> Online<'a> {
 
         let key = Key(settings.random_state.unwrap_or(0)).child(sgd.memory.moments.rows() as usize);
         sgd.learn(&Problem { design: &design, targets, loss, settings: &settings }, None, key)?;
-        self.training.rows += if self.is_repeating { 0 } else { labelled.len() };
+        self.training.rows = self.training.rows.saturating_add(if self.is_repeating { 0 } else { labelled.len() });
         predictions.into_iter().zip([labelled]).for_each(|batch| self.remember(batch));
         Ok(())
     }

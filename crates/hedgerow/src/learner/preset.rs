@@ -108,7 +108,9 @@ fn adaboost(params: &Params, situation: &Situation, usual: Choices) -> Choices {
 
 /// The L2 penalty of a linear model. Least squares is left as it is where it is well determined.
 pub fn linear_penalty(basis: &Basis, situation: &Situation) -> f64 {
-    let is_well_determined = basis.dense_slots() == basis.slots() && situation.rows >= 2 * basis.slots();
+    // A worked example has a few terms, and hardly more rows.
+    let rows_needed = if basis.slots() <= 8 { basis.slots() } else { 2 * basis.slots() };
+    let is_well_determined = basis.dense_slots() == basis.slots() && situation.rows >= rows_needed;
     if situation.classes == 0 && is_well_determined { 0.0 } else { 1.0 }
 }
 

@@ -103,7 +103,8 @@ impl Basis {
         for (column, found) in numbers {
             let Some((slot, mean)) = self.columns[column].number.zip(found.mean(rows.len())) else { continue };
             if let Value::Centred(centre) = &mut self.terms[slot as usize - 1].value {
-                let (before, now) = (counts[slot as usize], (rows.len() - found.missing) as f64);
+                let missed = self.columns[column].missing.and_then(|slot| counts.get(slot as usize)).unwrap_or(&0.0);
+                let (before, now) = ((counts[0] - missed).max(0.0), (rows.len() - found.missing) as f64);
                 let moved = mean + (*centre - mean) * (before / (before + now));
                 moves[slot as usize] = moved - std::mem::replace(centre, moved);
             }

@@ -102,7 +102,7 @@ parameters! {
         /// Columns of numbers to treat as categories. Columns of text or categories always are.
         categorical_features: Option<Vec<ColumnId>> = None, BUILT_IN, Domain::any("a list of column names or positions");
         /// Weights for the classes, which multiply the rows' own. "balanced" gives each class the same total.
-        class_weight: Option<ClassWeight> = None, ALL, Domain::of(
+        class_weight: Option<ClassWeight> = None, CLASS_WEIGHTED, Domain::of(
             "\"balanced\", or a mapping from labels to weights of 0 or more",
             |weights: &Option<ClassWeight>| weights.as_ref().is_none_or(ClassWeight::is_valid),
         );

@@ -69,4 +69,6 @@ pub const SAMPLED: Scope = |method, base| BOOSTING(method, base) || BAGGING(meth
 pub const TREES: Scope = |_, base| base == Base::Trees;
 pub const BOOSTED_TREES: Scope = |method, base| BOOSTING(method, base) && TREES(method, base);
 pub const PENALIZED: Scope = |method, base| BOOSTED_TREES(method, base) || base == Base::Linear;
+/// AdaBoost's own reweighing would undo a class's weight.
+pub const CLASS_WEIGHTED: Scope = |method, base| !ADABOOST(method, base);
 pub const BUILT_IN: Scope = |_, base| base != Base::Custom;

@@ -1,9 +1,9 @@
 //! What a model must not depend on.
 
 use hedgerow::table::Compressed;
-use hedgerow::{MaxFeatures, Params, Sampling, Table};
+use hedgerow::{MaxFeatures, Method, Params, Predictor, Sampling, Table};
 
-use crate::tables::{Random, plain};
+use crate::tables::{Random, other_methods, plain};
 
 #[test]
 fn the_number_of_threads_does_not_change_a_bit() {
@@ -20,6 +20,21 @@ fn the_number_of_threads_does_not_change_a_bit() {
         let bytes = |threads| data.fit(*classes, &Params { n_jobs: Some(threads), ..params.clone() }).frame();
         let alone = bytes(1);
         assert!([2, 7, 64].into_iter().all(|threads| bytes(threads) == alone), "case {case}");
+    }
+}
+
+#[test]
+fn nor_does_it_for_the_other_methods() {
+    let data = Random::new(40_000, 14, 2, 6);
+    for (case, (method, params)) in other_methods().into_iter().enumerate() {
+        let classes = [4, 0, 2][case % 3];
+        let fit =
+            |threads| data.fit_on(method, &data.table(), classes, &Params { n_jobs: Some(threads), ..params.clone() });
+        let (alone, shared) = (fit(1), fit(7));
+        assert!(alone.frame() == shared.frame(), "case {case}");
+        let predict =
+            |threads| Predictor { n_jobs: Some(threads), ..alone.predictor() }.predict(&data.table()).unwrap();
+        assert!(predict(1) == predict(7), "case {case}");
     }
 }
 
@@ -40,18 +55,23 @@ fn the_way_a_matrix_is_stored_does_not_change_a_bit() {
     let data = Random::new(rows, columns, 0, 5);
     let params =
         Params { n_estimators: Some(8), max_leaf_nodes: Some(150), min_samples_leaf: Some(3), ..Params::default() };
-    let model = data.fit(0, &params);
-
     let row_major: Vec<f64> = (0..rows * columns).map(|at| data.columns[at % columns][at / columns]).collect();
     let by_rows = compress(rows, columns, |row, column| data.columns[column][row]);
     let by_columns = compress(columns, rows, |column, row| data.columns[column][row]);
     let [csr, csc] = [&by_rows, &by_columns].map(|(starts, indices, values)| Compressed { starts, indices, values });
-    for table in
-        [Table::from_row_major(&row_major, columns), Table::from_csr(csr, columns, Some(3)), Table::from_csc(csc, rows)]
-    {
-        let table = table.unwrap();
-        assert!(data.fit_on(&table, 0, &params).frame() == model.frame());
-        assert_eq!(model.predict(&table).unwrap(), model.predict(&data.table()).unwrap());
+    let tables = [
+        Table::from_row_major(&row_major, columns),
+        Table::from_csr(csr, columns, Some(3)),
+        Table::from_csc(csc, rows),
+    ]
+    .map(Result::unwrap);
+    for (case, (method, params)) in [(Method::Boosting, params)].into_iter().chain(other_methods()).enumerate() {
+        let classes = [0, 3, 2][case % 3];
+        let model = data.fit_on(method, &data.table(), classes, &params);
+        for table in &tables {
+            assert!(data.fit_on(method, table, classes, &params).frame() == model.frame(), "case {case}");
+            assert!(model.predict(table).unwrap() == model.predict(&data.table()).unwrap(), "case {case}");
+        }
     }
 }
 

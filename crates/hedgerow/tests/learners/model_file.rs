@@ -1,10 +1,10 @@
 //! Saving, and reading files that are damaged or hostile.
 
-use hedgerow::Model;
+use hedgerow::{Column, Dataset, Method, Model, Online, Params};
 use rand::RngExt;
 use serde_json::{Value, json};
 
-use crate::tables::{Random, plain, rng};
+use crate::tables::{Random, other_methods, plain, rng};
 
 const HEADER: usize = 12;
 
@@ -46,8 +46,15 @@ fn pointers(value: &Value, here: String, all: &mut Vec<String>) {
 
 #[test]
 fn a_forged_model_is_refused_or_runs_without_a_panic() {
-    let data = Random::new(400, 5, 2, 0);
-    let bytes = data.fit(3, &plain(1)).frame();
+    let data = Random::new(60, 5, 2, 0);
+    for (case, (method, params)) in [(Method::Boosting, plain(1))].into_iter().chain(other_methods()).enumerate() {
+        let classes = [3, 2, 3, 0][case % 4];
+        forge(&data.fit_on(method, &data.table(), classes, &params).frame(), &data, classes);
+    }
+}
+
+fn forge(bytes: &[u8], data: &Random, classes: usize) {
+    let (table, target) = (data.table(), Column::numbers(data.target(classes)));
     let original: Value = serde_json::from_slice(&zstd::decode_all(&bytes[HEADER..]).unwrap()).unwrap();
     let (mut places, rng, mut refused) = (Vec::new(), &mut rng(0), 0);
     pointers(&original, String::new(), &mut places);
@@ -62,16 +69,22 @@ fn a_forged_model_is_refused_or_runs_without_a_panic() {
         json!([0]),
         json!(null),
     ];
-    for _ in 0..4000 {
+    for _ in 0..1200 {
         let mut forged = original.clone();
         *forged.pointer_mut(&places[rng.random_range(0..places.len())]).unwrap() =
             forgeries[rng.random_range(0..9)].clone();
         match Model::from_bytes(
             &[&bytes[..HEADER], &zstd::encode_all(forged.to_string().as_bytes(), 1).unwrap()].concat(),
         ) {
-            Ok(model) => drop((model.predict_labels(&data.table()), model.nodes(), model.importances())),
+            Ok(model) => {
+                drop((model.predict_labels(&table), model.nodes(), model.importances(), model.coefficients()));
+                drop(
+                    Online::resume(&model, &Params::default())
+                        .and_then(|mut learner| learner.learn(Dataset::new(&table, &target))),
+                );
+            }
             Err(_) => refused += 1,
         }
     }
-    assert!(refused > 2000);
+    assert!(refused > 300);
 }

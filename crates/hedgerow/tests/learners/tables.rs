@@ -1,6 +1,6 @@
 //! Random tables that reach every way of storing and bundling a column.
 
-use hedgerow::{Column, Dataset, Learner, Method, Model, Params, Preset, Table, Task};
+use hedgerow::{Column, Dataset, Estimator, Learner, Method, Model, Params, Preset, Solver, Table, Task, Weighting};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -10,6 +10,22 @@ pub fn rng(seed: u64) -> Xoshiro256PlusPlus {
 
 pub fn plain(rounds: usize) -> Params {
     Params { preset: Preset::Plain, n_estimators: Some(rounds), ..Params::default() }
+}
+
+/// A quick fit by each of the methods besides boosted trees, with each kind of member and solver.
+pub fn other_methods() -> [(Method, Params); 8] {
+    let rounds = |count| Params { n_estimators: Some(count), ..Params::default() };
+    let linear = Params { estimator: Some(Estimator::Linear), ..rounds(2) };
+    [
+        (Method::Forest, rounds(3)),
+        (Method::Bagging, Params { estimator_weighting: Weighting::OutOfBag, max_leaf_nodes: Some(40), ..rounds(2) }),
+        (Method::AdaBoost, Params { max_depth: Some(3), ..rounds(3) }),
+        (Method::AdaBoost, linear.clone()),
+        (Method::Boosting, linear),
+        (Method::Linear, Params { max_iter: Some(10), ..Params::default() }),
+        (Method::Linear, Params { max_iter: Some(5), solver: Solver::Gd, l1_regularization: 3.0, ..Params::default() }),
+        (Method::Linear, Params { max_iter: Some(2), solver: Solver::Sgd, ..Params::default() }),
+    ]
 }
 
 /// Columns of numbers; the first `categories` of them are codes.
@@ -43,7 +59,7 @@ impl Random {
     }
 
     pub fn table(&self) -> Table<'_> {
-        let levels = || (0..700).map(|level| format!("level {level}")).collect();
+        let levels = || (0..700).map(|level| format!("level {level}"));
         Table::unnamed(self.columns.iter().enumerate().map(|(at, values)| match at < self.categories {
             true => Column::categories(&values[..], levels()),
             false => Column::numbers(&values[..]),
@@ -59,14 +75,14 @@ impl Random {
         if classes == 0 { self.signal.clone() } else { self.signal.iter().map(class).collect() }
     }
 
-    pub fn fit_on(&self, table: &Table, classes: usize, params: &Params) -> Model {
+    pub fn fit_on(&self, method: Method, table: &Table, classes: usize, params: &Params) -> Model {
         let task = if classes == 0 { Task::Regression } else { Task::Classification };
-        Learner::new(Method::Boosting, task, params.clone())
+        Learner::new(method, task, params.clone())
             .fit(Dataset::new(table, &Column::numbers(self.target(classes))))
             .unwrap()
     }
 
     pub fn fit(&self, classes: usize, params: &Params) -> Model {
-        self.fit_on(&self.table(), classes, params)
+        self.fit_on(Method::Boosting, &self.table(), classes, params)
     }
 }

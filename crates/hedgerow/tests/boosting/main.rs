@@ -1,6 +1,0 @@
-//! Boosting through the crate's public interface.
-
-mod invariance;
-mod model_file;
-mod naive;
-mod tables;

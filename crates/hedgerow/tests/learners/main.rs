@@ -1,0 +1,7 @@
+//! The learners through the crate's public interface.
+
+mod invariance;
+mod model_file;
+mod naive;
+mod tables;
+mod weak_learner;
