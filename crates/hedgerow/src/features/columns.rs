@@ -24,6 +24,14 @@ impl Thin {
         self.rows[start..end].iter().map(|&row| row as usize).zip(self.bins[start..end].iter().copied())
     }
 
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn all_entries(&self) -> impl Iterator<Item = (u32, u8)> + Clone {
+        self.rows.iter().copied().zip(self.bins.iter().copied())
+    }
+
     pub fn bin(&self, row: u32) -> u8 {
         self.rows.binary_search(&row).map_or(self.default, |at| self.bins[at])
     }

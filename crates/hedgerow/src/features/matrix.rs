@@ -1,10 +1,13 @@
 //! A table's bins with each row's side by side: the copy for trees that look at a few features of a few rows.
 
+use std::sync::OnceLock;
+
 use super::columns::{Place, Thin};
 use super::{Columns, Encoder};
 use crate::Result;
 use crate::kernel::TILE;
 use crate::kernel::buffer::Buffer;
+use crate::kernel::group::Groups;
 use crate::kernel::histogram::LANES;
 use crate::table::Rows;
 use crate::threads::{Team, ranges};
@@ -15,6 +18,8 @@ pub struct Matrix {
     /// The number of dense features.
     width: usize,
     dense: Buffer<u8>,
+    /// For each row, the thin features that it has an entry in. Only deep trees ask.
+    thin_by_row: OnceLock<Groups<u32>>,
 }
 
 /// Where one feature's bins are.
@@ -43,11 +48,29 @@ impl Matrix {
                 }
             },
         )?;
-        Ok(Self { rows: rows.len(), places: columns.into_places(), width, dense })
+        Ok(Self { rows: rows.len(), places: columns.into_places(), width, dense, thin_by_row: OnceLock::new() })
     }
 
     pub fn rows(&self) -> usize {
         self.rows
+    }
+
+    pub fn has_thin(&self) -> bool {
+        self.width < self.places.len()
+    }
+
+    /// The thin features that a row has an entry in.
+    pub fn thin_features(&self, row: u32) -> &[u32] {
+        let transpose = || {
+            let thins = self.places.iter().zip(0..).filter_map(|(place, feature)| {
+                if let Place::Thin(thin) = place { Some((thin, feature)) } else { None }
+            });
+            Groups::new(
+                self.rows,
+                thins.flat_map(|(thin, feature)| thin.all_entries().map(move |(row, _)| (row as usize, feature))),
+            )
+        };
+        self.thin_by_row.get_or_init(transpose).get(row as usize)
     }
 
     /// The dense features' bins, row after row, and how many a row has. A word may be read from any of them.
@@ -67,7 +90,7 @@ impl Matrix {
     /// Looks up a row's bin in a feature.
     #[inline]
     pub fn lookup(&self) -> impl Fn(usize, usize) -> u8 {
-        let ((dense, width), all_dense) = (self.dense(), self.width == self.places.len());
+        let ((dense, width), all_dense) = (self.dense(), !self.has_thin());
         move |row, feature| match if all_dense { Bins::Dense(feature) } else { self.bins(feature) } {
             Bins::Dense(offset) => dense[row * width + offset],
             Bins::Thin(thin) => thin.bin(row as u32),

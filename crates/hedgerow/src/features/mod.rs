@@ -8,7 +8,7 @@ mod matrix;
 mod plan;
 mod row_major;
 
-pub use columns::Columns;
+pub use columns::{Columns, Thin};
 pub use encoder::{Codebook, Encoder};
 pub use layout::{Block, Group, Layout, Source};
 pub use matrix::{Bins, Matrix};

@@ -7,11 +7,13 @@ use crate::kernel::vectorized;
 use crate::loss::Targets;
 use crate::threads::ranges;
 
-/// With more terms than this, their correlations cost more than the steps that they save.
-const MOST_CORRELATED: usize = 400;
+/// The most terms whose products are kept: always the first number, and up to the second if a pass over the rows costs
+/// about as much as factoring them.
+const MOST_CORRELATED: [usize; 2] = [400, 1500];
 
-/// Correlations come from about this many products, or from all rows if they have fewer.
-const PRODUCTS: usize = 1 << 24;
+/// Finding and factoring the products may take this many operations for each of the design's values, which is about the
+/// time of two passes. Small designs are allowed the second number in all.
+const BUDGET: [usize; 2] = [32, 1 << 24];
 
 /// Keeps terms that repeat each other apart. They then share their weight equally.
 const RIDGE: f64 = 1e-10;
@@ -35,8 +37,10 @@ impl Preconditioner {
 
     pub fn correlated(design: &Design, targets: &Targets, moments: &Moments, curvature: f64, l2: f64) -> Result<Self> {
         let Self { scales, .. } = Self::diagonal(moments, curvature, l2);
-        let Some(size) = [design.slots(), design.dense_slots()].into_iter().find(|&size| size <= MOST_CORRELATED)
-        else {
+        let is_affordable = |&size: &usize| {
+            size <= MOST_CORRELATED[0] || (size <= MOST_CORRELATED[1] && size.pow(3) / 48 <= BUDGET[0] * design.size())
+        };
+        let Some(size) = [design.slots(), design.dense_slots()].into_iter().find(is_affordable) else {
             return Ok(Self { scales, factor: Vec::new() });
         };
         let products = products(design, targets, size)?;
@@ -80,24 +84,28 @@ impl Preconditioner {
 /// triangle is right.
 fn products(design: &Design, targets: &Targets, size: usize) -> Result<Vec<f64>> {
     let values_a_row = design.size().div_ceil(design.rows()).min(size);
-    let step = design.rows().div_ceil((PRODUCTS / (values_a_row * values_a_row)).max(16 * size));
+    let step =
+        design.rows().div_ceil(((BUDGET[0] * design.size()).max(BUDGET[1]) / values_a_row.pow(2)).max(16 * size));
     let sampled = design.rows().div_ceil(step);
-    let parts = targets.team.map(ranges(sampled, sampled.div_ceil(16).max(256)), |part| {
-        let mut sums = vec![0.0; size * size];
-        vectorized!(_ => for row in part.map(|at| at * step) {
-            let (dense, weight) = (design.dense(row as u32), targets.weight(row));
-            for (slot, (sums, value)) in sums.chunks_exact_mut(size).zip(dense).enumerate() {
-                add_multiple(&mut sums[..size.min((slot + 1).next_multiple_of(8))], weight * value, dense);
-            }
-            let sparse = design.sparse(row as u32).take(if size > dense.len() { usize::MAX } else { 0 });
-            for (slot, value) in sparse.clone() {
-                let sums = &mut sums[slot * size..][..size];
-                add_multiple(sums, weight * value, dense);
-                sparse.clone().for_each(|(other, its_value)| sums[other] += weight * value * its_value);
-            }
-        });
-        sums
-    })?;
+    let parts = targets.team.map(
+        ranges(sampled, sampled.div_ceil(((1 << 22) / size.pow(2)).clamp(2, 32)).max(256)),
+        |part| {
+            let mut sums = vec![0.0; size * size];
+            vectorized!(_ => for row in part.map(|at| at * step) {
+                let (dense, weight) = (design.dense(row as u32), targets.weight(row));
+                for (slot, (sums, value)) in sums.chunks_exact_mut(size).zip(dense).enumerate() {
+                    add_multiple(&mut sums[..size.min((slot + 1).next_multiple_of(8))], weight * value, dense);
+                }
+                let sparse = design.sparse(row as u32).take(if size > dense.len() { usize::MAX } else { 0 });
+                for (slot, value) in sparse.clone() {
+                    let sums = &mut sums[slot * size..][..size];
+                    add_multiple(sums, weight * value, dense);
+                    sparse.clone().for_each(|(other, its_value)| sums[other] += weight * value * its_value);
+                }
+            });
+            sums
+        },
+    )?;
     let rows_for_one = design.rows() as f64 / sampled as f64;
     targets.team.tabulate(size * size, |at| rows_for_one * parts.iter().map(|sums| sums[at]).sum::<f64>())
 }

@@ -37,8 +37,11 @@ impl<'a> Trees<'a> {
 
 /// Turns a matrix with so many lines on its side.
 fn transpose(values: &[f64], lines: usize) -> Vec<f64> {
-    let length = values.len() / lines;
-    (0..length).flat_map(|at| values[at..].iter().step_by(length).copied()).collect()
+    let (length, mut turned) = (values.len() / lines, vec![0.0; values.len()]);
+    for (line, values) in values.chunks_exact(length).enumerate() {
+        turned.chunks_exact_mut(lines).zip(values).for_each(|(turned, &value)| turned[line] = value);
+    }
+    turned
 }
 
 impl Weak for Trees<'_> {

@@ -4,7 +4,7 @@ use fearless_simd::i64x2;
 use fearless_simd::prelude::*;
 
 use super::samples::Sample;
-use crate::features::{Bins, Matrix};
+use crate::features::{Bins, Matrix, Thin};
 use crate::kernel::gradients::Cell;
 use crate::kernel::histogram::{LANES, add, unrolled};
 use crate::kernel::route::list_marked;
@@ -19,12 +19,17 @@ pub const FEW_ROWS: usize = 512;
 /// The samples whose bins are fetched at a time.
 pub const RUN: usize = 64;
 
-/// The channels that a node has.
+/// Looking a row up among a feature's entries costs about as much as stepping over this many.
+const STEPS_A_SEARCH: usize = 12;
+
+/// Where a node has its channels and rows.
 #[derive(Clone, Copy)]
-pub struct Channels<'a> {
-    pub count: usize,
+pub struct NodeMap<'a> {
+    pub channels: usize,
     /// For each of the tree's channels that the node has, its position among them.
     pub positions: &'a [u32],
+    /// If there are thin features: for each of the node's rows, its place among the node's samples. Others have any.
+    pub places: &'a [u32],
 }
 
 /// One feature's part of a histogram.
@@ -40,11 +45,13 @@ pub struct Histogram {
     cells: Vec<Cell>,
     /// For each lane, 1 for the bins that may have rows.
     marks: [[u8; 256]; LANES],
+    /// A bit for each lane that has any.
+    filled: u8,
 }
 
 impl Default for Histogram {
     fn default() -> Self {
-        Self { cells: Vec::new(), marks: [[0; 256]; LANES] }
+        Self { cells: Vec::new(), marks: [[0; 256]; LANES], filled: 0 }
     }
 }
 
@@ -58,6 +65,11 @@ impl Histogram {
         (256 / channels).clamp(1, LANES)
     }
 
+    /// Says which lanes have rows, a bit each, and leaves it to the caller to drain them.
+    pub fn take_filled(&mut self) -> u8 {
+        std::mem::take(&mut self.filled)
+    }
+
     pub fn lane(&mut self, lane: usize, channels: usize) -> Lane<'_> {
         Lane {
             cells: &mut self.cells[lane * stride(channels)..][..256 * channels],
@@ -66,42 +78,34 @@ impl Histogram {
         }
     }
 
-    /// Adds samples to a lane for each feature. The dense features must come first; a thin one's default bin is left out.
+    /// Adds samples to a lane for each feature. The dense features must come first. With thin ones, the samples must be all the node's; a thin one's default bin is left out.
     pub fn fill(
         &mut self,
         matrix: &Matrix,
         features: impl ExactSizeIterator<Item = usize>,
         samples: &[Sample],
-        channels: Channels,
+        map: NodeMap,
     ) {
-        self.cells.resize(self.cells.len().max(features.len() * stride(channels.count)), Cell::default());
-        let (mut offsets, mut dense) = ([0; LANES], 0);
+        self.cells.resize(self.cells.len().max(features.len() * stride(map.channels)), Cell::default());
+        let (mut offsets, mut dense, mut filled) = ([0; LANES], 0, 0);
         for (lane, feature) in features.enumerate() {
             match matrix.bins(feature) {
-                Bins::Dense(offset) => (offsets[lane], dense) = (offset, lane + 1),
+                Bins::Dense(offset) => (offsets[lane], dense, filled) = (offset, lane + 1, filled | 1 << lane),
                 Bins::Thin(thin) => {
-                    let Lane { cells, marks, .. } = self.lane(lane, channels.count);
-                    thin.join(
-                        samples,
-                        |sample| sample.row,
-                        |at, bin| {
-                            let channel = channels.positions[samples[at].channel as usize] as usize;
-                            cells[usize::from(bin) * channels.count + channel] += samples[at].cell();
-                            marks[usize::from(bin)] = 1;
-                        },
-                    );
+                    filled |= u8::from(self.lane(lane, map.channels).fill_thin(thin, samples, map)) << lane;
                 }
             }
         }
-        fn fill<const USED: usize>(histogram: &mut Histogram, rows: Rows, channels: Channels) {
-            vectorized!(simd => match (channels.count, rows.samples.len() < FEW_ROWS) {
-                (1, false) => histogram.fill_dense::<_, USED, true, false>(simd, rows, channels),
-                (1, true) => histogram.fill_dense::<_, USED, true, true>(simd, rows, channels),
-                _ => histogram.fill_dense::<_, USED, false, true>(simd, rows, channels),
+        fn fill<const USED: usize>(histogram: &mut Histogram, rows: Rows, map: NodeMap) {
+            vectorized!(simd => match (map.channels, rows.samples.len() < FEW_ROWS) {
+                (1, false) => histogram.fill_dense::<_, USED, true, false>(simd, rows, map),
+                (1, true) => histogram.fill_dense::<_, USED, true, true>(simd, rows, map),
+                _ => histogram.fill_dense::<_, USED, false, true>(simd, rows, map),
             })
         }
+        self.filled |= filled;
         if dense > 0 {
-            unrolled!(dense, fill)(self, Rows { matrix, offsets: &offsets, samples }, channels);
+            unrolled!(dense, fill)(self, Rows { matrix, offsets: &offsets, samples }, map);
         }
     }
 
@@ -110,10 +114,10 @@ impl Histogram {
         &mut self,
         simd: S,
         rows: Rows,
-        channels: Channels,
+        map: NodeMap,
     ) {
         let ((bytes, width), offsets) = (rows.matrix.dense(), *rows.offsets);
-        let count = if ONE_CHANNEL { 1 } else { channels.count };
+        let count = if ONE_CHANNEL { 1 } else { map.channels };
         let cells = &mut self.cells[..USED * stride(count)];
         assert!(offsets[..USED].iter().all(|&offset| offset < width));
         // The bins are fetched in a loop of their own, so that their cache misses overlap: a processor may hold a load back
@@ -132,7 +136,7 @@ impl Histogram {
             }
             for (&word, sample) in words.iter().zip(samples) {
                 let (word, cell) = (u64::from_le_bytes(word), i64x2::load_array_ref(simd, &sample.cell));
-                let channel = if ONE_CHANNEL { 0 } else { channels.positions[sample.channel as usize] as usize };
+                let channel = if ONE_CHANNEL { 0 } else { map.positions[sample.channel as usize] as usize };
                 for lane in 0..USED {
                     let bin = usize::from((word >> (8 * lane)) as u8);
                     add(&mut cells[lane * stride(count) + bin * count + channel], cell);
@@ -151,6 +155,7 @@ impl Histogram {
 
     /// Adds another's sums to these.
     pub fn merge(&mut self, other: &Self) {
+        self.filled |= other.filled;
         self.cells.resize(self.cells.len().max(other.cells.len()), Cell::default());
         self.cells.iter_mut().zip(&other.cells).for_each(|(cell, &other)| *cell += other);
         self.marks
@@ -173,6 +178,25 @@ impl Lane<'_> {
     #[inline(always)]
     pub fn bin(&self, bin: u8) -> &[Cell] {
         &self.cells[usize::from(bin) * self.channels..][..self.channels]
+    }
+
+    /// Adds the samples that have an entry in a thin feature, and says whether there were any.
+    fn fill_thin(&mut self, thin: &Thin, samples: &[Sample], map: NodeMap) -> bool {
+        let mut any = false;
+        let mut add = |sample: &Sample, bin: u8| {
+            self.cells[usize::from(bin) * self.channels + map.positions[sample.channel as usize] as usize] +=
+                sample.cell();
+            (self.marks[usize::from(bin)], any) = (1, true);
+        };
+        if thin.len() > STEPS_A_SEARCH * samples.len() {
+            thin.join(samples, |sample| sample.row, |at, bin| add(&samples[at], bin));
+        } else {
+            for (row, bin) in thin.all_entries() {
+                let sample = samples.get(map.places[row as usize] as usize);
+                sample.filter(|sample| sample.row == row).into_iter().for_each(|sample| add(sample, bin));
+            }
+        }
+        any
     }
 
     /// Gives a bin that was left out whatever the others lack of each channel's total.

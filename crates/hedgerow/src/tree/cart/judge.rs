@@ -6,7 +6,7 @@
 
 use std::hint::select_unpredictable;
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::histogram::Lane;
 use super::samples::{Sample, Total};
@@ -38,7 +38,7 @@ pub struct Judge<'a> {
     rows: u32,
     weight: f64,
     /// Each channel's gradient for a unit of weight.
-    means: SmallVec<[f64; 8]>,
+    means: SmallVec<[f64; 16]>,
     /// About what one degree of freedom gains on pure noise.
     noise: f64,
 }
@@ -107,7 +107,7 @@ impl<'a> Judge<'a> {
         let sum =
             |(at, &(channel, _)): (usize, &(u32, Cell))| (channel, bins.iter().map(|&bin| lane.bin(bin)[at]).sum());
         match self.total.0[..] {
-            [only] => Total([sum((0, &only))].into()),
+            [only] => Total(smallvec![sum((0, &only))]),
             _ => Total(self.total.0.iter().enumerate().map(sum).collect()),
         }
     }

@@ -32,7 +32,7 @@ impl Sample {
 
 /// The sums over some rows, for each channel that they have, in ascending order.
 #[derive(Clone, Default)]
-pub struct Total(pub SmallVec<[(u32, Cell); 1]>);
+pub struct Total(pub SmallVec<[(u32, Cell); 3]>);
 
 impl Total {
     pub fn whole(&self) -> Cell {
