@@ -189,7 +189,7 @@ NUMBERS = "".join(f"{row},{row}.5\n" for row in range(20))
         ("x,y\n", "has no rows"),
         ("y\n1.5\n", "no column to learn from"),
         ("x,x,y\n1,2,3.5\n", 'column "x" appears twice'),
-        ("x,y\n1,2.5\n\n3\n", "line 4 has 1 cells, but the header has 2"),
+        ("x,y\n1,2.5\n\n3\n", "line 4 has 1 cell, but the header has 2"),
         ('x,y\n1,2.5\n"3,4\n5,6\n', "line 3 opens a quote that is never closed"),
         ("x,y\r\n1,2.5\r\n2,\r\n", "line 3 has no target"),
         ("x,y\n1,1\n2,2\n3,5\n", "--task regression or --task classification"),

@@ -197,3 +197,8 @@ def test_bagging_cuts_a_trees_error_on_friedmans_first_problem_as_breiman_found(
     models = [model.fit(X[:200], y[:200]) for model in (single_tree(0), BaggingRegressor())]
     alone, bagged = (metrics.mean_squared_error(y[200:], model.predict(X[200:])) for model in models)
     assert bagged < 0.6 * alone
+
+
+def test_the_heavy_rows_of_a_rare_class_are_predicted_out_of_bag_too(grid):
+    X, y = grid[0], cut(grid[1], 50) == 0
+    assert not np.isnan(hedgerow.RandomForestClassifier(class_weight="balanced").fit(X, y).oob_decision_function_).any()

@@ -178,3 +178,41 @@ def test_what_cannot_be_learned_in_batches_says_why(abc):
         LinearClassifier(class_weight="balanced").partial_fit(X, y > 0)
     with pytest.raises(ValueError, match="only a linear model"):
         hedgerow.RandomForestRegressor(2).fit(X, y).model_.partial_fit(X, y)
+
+
+@pytest.mark.parametrize(("rows", "least"), [(600, 0), (10_000, 0.5)])
+def test_a_sparse_column_whose_first_values_are_tiny_gets_no_huge_weight(rng, rows, least):
+    X = sparse.random_array((20_000, 5000), density=0.004, format="csr", rng=rng)
+    y = X @ rng.standard_normal(5000) * 2 + rng.standard_normal(20_000)
+    for model in (LinearRegressor().fit(X[:rows], y[:rows]), in_batches(LinearRegressor(), X[:rows], y[:rows], 500)):
+        assert model.score(X[10_000:], y[10_000:]) > least
+
+
+def test_a_column_that_starts_as_zeros_is_centred_once_it_turns_out_dense(rng):
+    X = pd.DataFrame({"rare": rng.poisson(0.1, 20_000), "plan": rng.choice(["a", "b"], 20_000)})
+    X["x"] = np.r_[0, 100 + rng.standard_normal(19_999)]
+    y = 3 * X.x + 2 * X.rare + (X.plan == "b")
+    model = in_batches(LinearRegressor().partial_fit(X[:1], y[:1]), X[1:], y[1:], 100)
+    assert model.predict(X[1:]) == pytest.approx(y[1:], abs=0.2)
+
+
+def test_a_batch_without_weight_is_passed_over(abc):
+    model = LinearRegressor().partial_fit(*abc)
+    assert model.model_.to_bytes() == model.partial_fit(*abc, np.zeros(400)).model_.to_bytes()
+
+
+def test_the_default_penalty_leaves_the_difference_of_two_columns_alone(rng):
+    start, minutes = 1.7e9 + rng.uniform(0, 3e7, 2000), rng.uniform(1, 60, 2000)
+    X = pd.DataFrame({"start": start, "end": start + 60 * minutes, "shop": rng.choice(["a", "b"], 2000)})
+    assert LinearRegressor().fit(X, minutes).score(X, minutes) > 0.9999
+
+
+def test_a_column_that_varies_only_by_rounding_is_constant(abc, rng):
+    X, y = abc
+    assert LinearRegressor().fit(X.assign(c=rng.choice([0.3, 0.1 + 0.2], 400)), y).coef_[2] == 0
+
+
+def test_the_solver_goes_on_until_the_error_is_the_noise(rng):
+    X = np.exp(4 * rng.standard_normal((50_000, 50)))
+    y = X.sum(axis=1) + rng.standard_normal(50_000)
+    assert np.std(LinearRegressor().fit(X, y).predict(X) - y) < 1.01

@@ -121,3 +121,8 @@ def test_a_wrong_gradient_stalls_the_line_search():
     found = minimize(bowl, [10, 20], jac=lambda x: -slope(x))
     assert not found.success
     assert "gradient may be wrong" in found.message
+
+
+def test_a_large_value_does_not_swallow_the_finite_differences():
+    assert minimize(lambda x: (x - 2) ** 2 + 1e12, 0).x == pytest.approx(2, abs=0.01)
+    assert minimize(lambda x: (x - 1e12) ** 2, 0).x == pytest.approx(1e12)

@@ -99,6 +99,11 @@ def test_a_saved_model_goes_on_learning(clicks):
     assert excess_loss(clicks) > 0.05
     assert train("rest.csv --target y --resume model.hedgerow")["training_rows"] == len(clicks)
     assert excess_loss(clicks) < 0.01
+    assert 'the model predicts "y"' in train("rest.csv --target site --resume model.hedgerow")
+
+
+def test_classes_can_be_named_before_they_are_seen():
+    assert train(f"- {LINEAR} --classes -1,1", b"x,y\n1,1\n2,1\n")["classes"] == [-1, 1]
 
 
 @pytest.mark.parametrize("source", ["data.csv", "-"])
@@ -125,6 +130,7 @@ def test_a_fault_deep_in_a_stream_is_named_by_its_line(clicks, tmp_path, source,
         (f"{LINEAR} --stream true --max-iter 2", "x,y\n1,2\n", "a pipe can be read only once"),
         (f"{LINEAR} --stream true", "x,y\n", "has no rows"),
         (f"{LINEAR} --stream true", "x,y\n1,a\n2,a\n", "only one class, a; shuffle the rows"),
+        (f"{LINEAR} --stream true", "x,y\n1,0\n2,0\n", "say --task regression or --task classification"),
         ("--target y --stream true", "x,y\n1,2\n", "need a linear model"),
         (f"{LINEAR} --n-estimators 5", "x,y\n1,2\n", "--n-estimators does not apply to a linear model"),
     ],

@@ -32,7 +32,7 @@ def minimize(
     x0: ArrayLike,
     *,
     jac: Callable[..., ArrayLike] | bool | None = None,
-    args: tuple[Any, ...] = (),
+    args: Any = (),
     learning_rate: float | Callable[[int], float] | None = None,
     method: Literal["gd", "momentum", "adam", "lbfgs"] | None = None,
     momentum: float | None = None,
@@ -65,6 +65,7 @@ def minimize(
         Is given each new point. It stops the descent by returning True or raising `StopIteration`.
     """
     start = np.asarray(x0, np.float64)
+    args = args if isinstance(args, tuple) else (args,)
     if momentum is not None and method in ("gd", "lbfgs"):
         raise ValueError(f"momentum does not apply to method {method!r}")
     for name, count in (("max_iter", max_iter), ("random_state", random_state)):

@@ -81,7 +81,7 @@ class BoostingParams(BaseEstimator):
             The rounds without improvement after which early stopping stops.
         tol : a number, 0 or more
             The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
-            gradient is this share of what it was at the start.
+            scores are within about this share of their error from the optimum's.
         line_search : true or false
             Whether to stretch each round's step to the length with the least training loss, before it is shrunk.
         min_split_gain : a number, 0 or more
@@ -202,7 +202,7 @@ class AdaBoostParams(BaseEstimator):
             The rounds without improvement after which early stopping stops.
         tol : a number, 0 or more
             The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
-            gradient is this share of what it was at the start.
+            scores are within about this share of their error from the optimum's.
         algorithm : "discrete" or "real"
             How an AdaBoost classifier's members vote. "discrete" (SAMME) is for one class, and "real" by log-
             probabilities.
@@ -479,7 +479,7 @@ class LinearParams(BaseEstimator):
             The L2 penalty on boosted leaf values or on standardised coefficients, in units of rows of average weight.
         tol : a number, 0 or more
             The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
-            gradient is this share of what it was at the start.
+            scores are within about this share of their error from the optimum's.
         max_iter : a whole number from 1 to 1,000,000,000
             The most steps of a linear model's solver. For "sgd", it is the most passes over the rows.
         solver : "auto", "gd" or "sgd"

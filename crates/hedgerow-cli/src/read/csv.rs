@@ -13,6 +13,7 @@ use super::cells::Notation;
 use super::pieces::{Joined, Piece};
 use super::records::{OpenQuote, Records, count_lines, record_end, unquote};
 use super::{Format, Options, Reading};
+use crate::output::counted;
 
 /// A whole file is parsed in parallel, in chunks of about this many bytes.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -135,7 +136,11 @@ impl Csv {
             } else if is_blank {
                 cells.truncate(kept);
             } else {
-                bail!("line {} has {} cells, but the header has {columns}", self.line(record[0].start), record.len());
+                bail!(
+                    "line {} has {}, but the header has {columns}",
+                    self.line(record[0].start),
+                    counted(record.len(), "cell")
+                );
             }
             if kept >= RUN_CELLS.max(16 * columns) {
                 visit(&cells);

@@ -126,13 +126,16 @@ impl Descent<'_> {
             return Err(Error::Data("the function or its gradient is not finite at the start".into()));
         }
         let (first_value, first_norm) = (here.value, objective.norm(&here));
-        let tol = if objective.precondition.is_some() { self.tol * first_norm } else { self.tol };
+        // Half the square of a preconditioned norm is about how far the value has left to fall.
+        let is_relative = objective.precondition.is_some();
+        let tol =
+            |value: f64| self.tol * if is_relative { (2.0 * value).sqrt().max(self.tol * first_norm) } else { 1.0 };
         let limit = RUNAWAY.max(here.size() * 1e50);
-        let mut compass = Compass::new(self.direction, if objective.precondition.is_some() { 1.0 } else { first_norm });
+        let mut compass = Compass::new(self.direction, if is_relative { 1.0 } else { first_norm });
         let (mut steps, mut path) = (0, Vec::from_iter(self.keep_path.then(|| here.x.clone())));
 
         let ending = loop {
-            if objective.norm(&here) <= tol {
+            if objective.norm(&here) <= tol(here.value) {
                 break Ending::Converged;
             }
             if steps == self.max_iter {

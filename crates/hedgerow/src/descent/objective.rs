@@ -16,7 +16,7 @@ pub struct Objective<'a> {
     pub function: &'a mut Function<'a>,
     /// The penalty on each coordinate's size, or nothing.
     pub l1: &'a [f64],
-    /// With this, the gradient's norm is measured in its terms, and the tolerance is a share of the first norm.
+    /// With this, the gradient's norm is measured in its terms, and the tolerance is relative to the value, which must not be negative.
     pub precondition: Option<&'a Precondition<'a>>,
 }
 
@@ -90,12 +90,21 @@ pub fn finite_differences(
     move |x, gradient| {
         let (value, mut moved) = (function(x)?, x.to_vec());
         for (at, slope) in gradient.iter_mut().enumerate() {
-            let [below, above] = [-STEP, STEP].map(|step| x[at] + step * x[at].abs().max(1.0));
-            let mut value_at = |coordinate| {
-                moved[at] = coordinate;
-                function(&moved)
-            };
-            *slope = (value_at(above)? - value_at(below)?) / (above - below);
+            for widening in [1.0, 1e2, 1e4] {
+                let [below, above] = [-STEP, STEP].map(|step| x[at] + widening * step * x[at].abs().max(1.0));
+                let mut value_at = |coordinate| {
+                    moved[at] = coordinate;
+                    function(&moved)
+                };
+                let (low, high) = (value_at(below)?, value_at(above)?);
+                if widening == 1.0 || (high - low).is_finite() {
+                    *slope = (high - low) / (above - below);
+                }
+                // A step that a large value swallows whole would pass for a minimum.
+                if [low, high].iter().any(|other| (other - value).abs() >= 64.0 * f64::EPSILON * value.abs()) {
+                    break;
+                }
+            }
             moved[at] = x[at];
         }
         Ok(value)

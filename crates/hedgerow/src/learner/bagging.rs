@@ -15,6 +15,10 @@ use crate::{Result, Voting, Weighting};
 /// added up in order.
 const WAVE: usize = 4;
 
+/// A heavier row is drawn no more often than one of this weight, and counts for more instead. Otherwise it would be in
+/// every sample, and never predicted out of bag.
+const HEAVIEST_DRAW: f64 = 2.0;
+
 pub fn bag<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Outcome> {
     let &Settings { n_estimators, voting, estimator_weighting, oob_score, .. } = job.settings;
     let mut out_of_bag = OutOfBag::new(job)?;
@@ -64,7 +68,10 @@ fn fit_member<W: Weak>(
     let (targets, key) = (Targets { team, ..job.targets() }, job.key.child(number));
     let weights = match bootstrap {
         // A full-grown tree fits every row that it is given, so weights must decide which rows those are.
-        true => bootstrap::draw(&targets, key.child(0), |row, key| times_drawn(subsample * targets.weight(row), key)),
+        true => bootstrap::draw(&targets, key.child(0), |row, key| {
+            let weight = targets.weight(row);
+            times_drawn(subsample * weight.min(HEAVIEST_DRAW), key) * (weight / HEAVIEST_DRAW).max(1.0)
+        }),
         false => bootstrap::draw(&targets, key.child(0), |row, key| targets.weight(row) * is_kept(subsample, key)),
     }?;
     let member = weak.fit(&Targets { weights: Some(&weights), ..targets }, job.classes, key.child(1))?;

@@ -137,7 +137,7 @@ impl<'a> Learner<'a> {
             rows: labelled.len(),
             has_validation: self.validation.is_some(),
         };
-        let mut settings = preset::settings(&self.params, &situation)?;
+        let settings = preset::settings(&self.params, &situation)?;
         let key = Key(settings.random_state.unwrap_or(0));
         let holds_out = self.validation.is_none() && (settings.early_stopping || is_trial);
         let (training, validation) = Part::split(
@@ -151,11 +151,6 @@ impl<'a> Learner<'a> {
         )?;
 
         let schema = Schema::of(data.table, settings.categorical_features.as_deref().unwrap_or_default())?;
-        let plan = || Basis::plan(data.table, &schema, &training.labelled.rows, Admission::AllRows, team);
-        let basis = (base == Base::Linear).then(plan).transpose()?;
-        if let (Some(basis), None) = (&basis, self.params.l2_regularization) {
-            settings.l2_regularization = preset::linear_penalty(basis, &situation);
-        }
         let job = Job {
             settings: &settings,
             schema: &schema,
@@ -166,9 +161,10 @@ impl<'a> Learner<'a> {
             team,
         };
         let mut monitor = Monitor::new(&settings, method, job.validation.map(|part| &part.labelled), &mut self.report);
-        let outcome = match (method, basis, self.weak_learner) {
-            (Method::Linear, Some(basis), _) => linear::fit(job, basis, &mut monitor),
-            (_, Some(basis), _) => combine(method, LinearModels::new(job, basis)?, job, &mut monitor),
+        let basis = || Basis::plan(data.table, &schema, &training.labelled.rows, Admission::AllRows, team);
+        let outcome = match (method, base, self.weak_learner) {
+            (Method::Linear, ..) => linear::fit(job, basis()?, &mut monitor),
+            (_, Base::Linear, _) => combine(method, LinearModels::new(job, basis()?)?, job, &mut monitor),
             (_, _, Some(weak_learner)) => combine(method, Custom { weak_learner, job }, job, &mut monitor),
             (Method::Boosting, ..) => boosting::boost_trees(job, &mut monitor),
             _ => combine(method, Trees::new(job)?, job, &mut monitor),

@@ -34,8 +34,9 @@ const ESTIMATE_VALUES: usize = 200_000;
 ///     let y: Vec<f64> = x.iter().map(|x| 2.0 * x + 1.0).collect();
 ///     learner.learn(Dataset::new(&Table::new([("x", Column::numbers(x))])?, &Column::numbers(y)))?;
 /// }
-/// let (_, coefficients) = learner.model()?.coefficients().map(|(intercepts, terms)| (intercepts, terms[0].weights[0])).unwrap();
-/// assert!((coefficients - 2.0).abs() < 0.01);
+/// let model = learner.model()?;
+/// let (_intercepts, terms) = model.coefficients().unwrap();
+/// assert!((terms[0].weights[0] - 2.0).abs() < 0.01);
 /// # Ok::<(), hedgerow::Error>(())
 /// ```
 pub struct Online<'a> {
@@ -135,13 +136,13 @@ impl<'a> Online<'a> {
         let cells = data.table.rows().saturating_mul(data.table.columns().len());
         // Only reading the batch is shared out, and the caller may be making the next one meanwhile.
         let team = &Team::new((self.params.threads() / 2).min(cells / (4 * CELLS_A_THREAD)), self.cancel);
-        let weighted = data.weighted(team)?;
+        let Some(weighted) = data.any_weighted(team)? else { return Ok(()) };
         if self.task == Task::Classification {
             self.adopt(Classes::of(data.target, weighted.rows(), team)?)?;
         }
         let labelled = weighted.labelled(data.target, self.classes.as_ref(), team)?;
         let situation = self.situation(labelled.len())?;
-        let mut settings = self.settings(&situation)?;
+        let settings = self.settings(&situation)?;
         let (loss, rows) = (&*loss::built_in(settings.loss, situation.classes)?, &labelled.rows);
         let factors =
             settings.class_weight.as_ref().map(|by| weights::class_factors(by, self.classes.as_ref(), &labelled));
@@ -154,16 +155,14 @@ impl<'a> Online<'a> {
 
         let State { schema, basis, sgd, .. } = match &mut self.state {
             Some(state) => {
-                let moves =
+                let changes =
                     state.basis.extend(data.table, &state.schema, rows, &state.sgd.memory.moments.counts, team)?;
-                state.sgd.memory.follow_centres(&moves);
+                state.sgd.memory.follow(&changes);
                 state
             }
             None => {
                 let schema = Schema::of(data.table, settings.categorical_features.as_deref().unwrap_or_default())?;
                 let basis = Basis::plan(data.table, &schema, rows, Admission::Stream, team)?;
-                settings.l2_regularization =
-                    *self.params.l2_regularization.get_or_insert(preset::linear_penalty(&basis, &situation));
                 // A few rows say little about how common the classes are.
                 let start =
                     if situation.classes == 0 { loss.best_constant(&targets)? } else { vec![0.0; loss.outputs()] };
@@ -188,8 +187,10 @@ impl<'a> Online<'a> {
 
     /// The model so far.
     pub fn model(&self) -> Result<Model> {
-        let State { schema, basis, sgd, unit_weight } =
-            self.state.as_ref().ok_or_else(|| Error::Data("no rows have been learned from".into()))?;
+        let State { schema, basis, sgd, unit_weight } = self
+            .state
+            .as_ref()
+            .ok_or_else(|| Error::Data("there is nothing to learn from: no row has had any weight".into()))?;
         let situation = self.situation(self.training.rows)?;
         let settings = self.settings(&situation)?;
         let members = linear::alone(basis, Resumable { memory: sgd.memory_of_one_pass(), unit_weight: *unit_weight });

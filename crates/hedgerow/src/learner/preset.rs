@@ -1,7 +1,6 @@
 //! What is chosen for the parameters left at "auto", and whether the whole makes sense.
 
-use crate::linear::Basis;
-use crate::params::{Base, Choices, NO_RATE, Settings, UNLIMITED};
+use crate::params::{Base, Choices, NO_RATE, RIDGE_AS_NEEDED, Settings, UNLIMITED};
 use crate::{
     Algorithm, Error, Estimator, LossName, MaxFeatures, Method, Metric, Params, Preset, Result, Solver, Voting,
     Weighting, loss,
@@ -52,7 +51,7 @@ fn usual(params: &Params, situation: &Situation) -> Choices {
         max_leaf_nodes: UNLIMITED,
         max_depth: if params.estimator == Some(Estimator::Stump) { 1 } else { UNLIMITED },
         min_samples_leaf: 1,
-        l2_regularization: 1.0,
+        l2_regularization: if situation.base == Base::Linear && situation.classes == 0 { RIDGE_AS_NEEDED } else { 1.0 },
         subsample: 1.0,
         max_features: MaxFeatures::Share(1.0),
         oob_score: params.bootstrap || params.subsample.is_some_and(|share| share < 1.0),
@@ -104,14 +103,6 @@ fn adaboost(params: &Params, situation: &Situation, usual: Choices) -> Choices {
         early_stopping,
         ..usual
     }
-}
-
-/// The L2 penalty of a linear model. Least squares is left as it is where it is well determined.
-pub fn linear_penalty(basis: &Basis, situation: &Situation) -> f64 {
-    // A worked example has a few terms, and hardly more rows.
-    let rows_needed = if basis.slots() <= 8 { basis.slots() } else { 2 * basis.slots() };
-    let is_well_determined = basis.dense_slots() == basis.slots() && situation.rows >= rows_needed;
-    if situation.classes == 0 && is_well_determined { 0.0 } else { 1.0 }
 }
 
 fn check(settings: &Settings, &Situation { method, classes, .. }: &Situation) -> Result<()> {

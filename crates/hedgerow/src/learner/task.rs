@@ -17,8 +17,8 @@ pub enum Task {
 const FEW_VALUES: usize = 30;
 
 impl Task {
-    /// The task that a target plainly calls for. `None` if it has three to thirty whole numbers, which could as
-    /// well be labels as amounts.
+    /// The task that a target plainly calls for. `None` if it has one whole number, or three to thirty, which
+    /// could as well be labels as amounts.
     pub fn infer(target: &Column) -> Option<Self> {
         if matches!(target.kind(), Kind::Category | Kind::Boolean) {
             return Some(Self::Classification);
@@ -36,7 +36,7 @@ impl Task {
             }
         }
         match seen.len() {
-            0 | 1 => Some(Self::Regression),
+            0 => Some(Self::Regression),
             2 => Some(Self::Classification),
             _ => None,
         }

@@ -68,6 +68,18 @@ impl Basis {
         self.terms.push(term);
     }
 
+    /// Makes a sparse term the last of the centred ones, around zero, and returns its old and new slots.
+    pub(super) fn centre(&mut self, from: usize) -> Option<[usize; 2]> {
+        let to = Some(self.dense_slots()).filter(|&to| to <= from)?;
+        let Slots { number, missing, levels } = &mut self.columns[self.terms[to - 1].column];
+        let slots = number.iter_mut().chain(missing).chain(levels.iter_mut().flat_map(|levels| &mut levels.1));
+        slots.filter(|slot| **slot as usize == to).for_each(|slot| *slot = from as u32);
+        self.terms.swap(from - 1, to - 1);
+        self.terms[to - 1].value = Value::Centred(0.0);
+        self.columns[self.terms[to - 1].column].number = Some(to as u32);
+        Some([from, to])
+    }
+
     pub fn terms(&self) -> &[Term] {
         &self.terms
     }

@@ -32,7 +32,7 @@ pub struct Fit {
 
 impl Problem<'_> {
     pub(super) fn penalty(&self) -> Penalty {
-        Penalty { l1: self.settings.l1_regularization, l2: self.settings.l2_regularization }
+        Penalty::new(self.settings, self.design)
     }
 
     /// Starts from the best constant, and reports the objective after each step or pass.
@@ -65,9 +65,9 @@ impl Problem<'_> {
                 totals[0] += fold_sum(values);
                 design.add_up_all(rows, gradients, &mut totals[1..]);
             })?;
-        let (mut value, l2) = (totals[0], self.penalty().l2);
+        let (mut value, penalty) = (totals[0], self.penalty());
         for (at, (slot, weight)) in (0..slots).cycle().zip(weights).enumerate() {
-            let pull = l2 * moments.penalty(slot) * weight;
+            let pull = penalty.ridge(slot, moments.variance(slot)) * weight;
             value += 0.5 * pull * weight;
             if let Some(slope) = gradient.get_mut(at) {
                 *slope = (totals[1 + at] + pull) / moments.rows();
@@ -78,7 +78,7 @@ impl Problem<'_> {
 
     /// The L1 penalty on each weight, against the mean loss.
     fn l1(&self, moments: &Moments) -> Vec<f64> {
-        let l1 = |slot| self.penalty().l1 * moments.penalty(slot).sqrt() / moments.rows();
+        let l1 = |slot| self.penalty().lasso(slot, moments.variance(slot)) / moments.rows();
         let count = if self.penalty().l1 > 0.0 { self.loss.outputs() * self.design.slots() } else { 0 };
         (0..self.design.slots()).cycle().take(count).map(l1).collect()
     }
@@ -93,14 +93,15 @@ impl Problem<'_> {
     }
 
     fn in_full_batches(&self, moments: Moments, constant: &[f64], mut report: impl FnMut(f64)) -> Result<Fit> {
-        let Settings { solver, tol, max_iter, l2_regularization: l2, .. } = *self.settings;
+        let Settings { solver, tol, max_iter, .. } = *self.settings;
         let (curvature, fixed_rate) = (self.curvature(constant), self.settings.fixed_rate());
         let (direction, preconditioner) = match solver {
-            Solver::Auto => {
-                (Direction::Lbfgs, Preconditioner::correlated(self.design, &self.targets, &moments, curvature, l2)?)
-            }
+            Solver::Auto => (
+                Direction::Lbfgs,
+                Preconditioner::correlated(self.design, &self.targets, &moments, curvature, self.penalty())?,
+            ),
             // This is plain gradient descent on standardised columns.
-            _ => (Direction::Gradient, Preconditioner::diagonal(&moments, 1.0, l2)),
+            _ => (Direction::Gradient, Preconditioner::diagonal(&moments, 1.0, self.penalty())),
         };
         let descent = Descent {
             direction,

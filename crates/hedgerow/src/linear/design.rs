@@ -14,6 +14,9 @@ use crate::threads::{Team, ranges};
 /// The fewest rows that are built at a time.
 const BLOCK_ROWS: usize = 1 << 12;
 
+/// A number within this share of its centre counts as the centre.
+const ROUNDING: f64 = 16.0 * f64::EPSILON;
+
 /// About half of an L1 cache.
 const CACHED_VALUES: usize = 2048;
 
@@ -254,7 +257,8 @@ fn read_block(bound: &Bound, rows: &Rows, positions: Range<usize>, dense: &mut [
         for &(source, slot, centre, missing) in &centred {
             source.read(rows, first, values)?;
             for (row, value) in dense.chunks_exact_mut(width).zip(&*values) {
-                row[slot] = if value.is_nan() { 0.0 } else { value - centre };
+                // A column that varies only by rounding must not be standardised into a signal. NaN fails the test too.
+                row[slot] = if (value - centre).abs() > ROUNDING * centre.abs() { value - centre } else { 0.0 };
             }
             if missing.is_some() {
                 values

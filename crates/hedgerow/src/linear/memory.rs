@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::survey::Changes;
 use super::{Moments, Penalty};
 
 /// The state of one weight. It is kept together, since a batch reaches weights all over.
@@ -41,7 +42,9 @@ impl Memory {
     /// Nothing but an intercept for each output.
     pub fn new(intercepts: &[f64]) -> Self {
         let outputs = intercepts.iter().map(|&intercept| vec![[intercept, intercept, 0.0, 0.0].into()]).collect();
-        Self { moments: Moments { counts: vec![0.0], squares: vec![0.0] }, outputs }
+        let mut memory = Self { moments: Moments::default(), outputs };
+        memory.grow(1);
+        memory
     }
 
     /// As if descent had reached the optimum of some rows, whose mean hessian is `curvature`.
@@ -49,14 +52,17 @@ impl Memory {
         moments: Moments,
         weights: std::slice::Chunks<f64>,
         curvature: f64,
-        Penalty { l1, l2 }: Penalty,
+        penalty: Penalty,
     ) -> Self {
         let track = |(slot, &weight): (usize, &f64)| {
-            let lasso = if weight == 0.0 { 0.0 } else { (l1 * moments.penalty(slot).sqrt()).copysign(weight) };
-            let pull = l2 * moments.penalty(slot) * weight + lasso;
+            let lasso = if weight == 0.0 { 0.0 } else { penalty.lasso(slot, moments.variance(slot)).copysign(weight) };
+            let pull = penalty.ridge(slot, moments.variance(slot)) * weight + lasso;
             Track { iterate: weight, mean: weight, pull, curvature: curvature * moments.squares[slot] }
         };
-        Self { outputs: weights.map(|weights| weights.iter().enumerate().map(track).collect()).collect(), moments }
+        Self {
+            outputs: weights.map(|weights| weights.iter().enumerate().map(track).collect()).collect(),
+            moments: moments.unpooled(),
+        }
     }
 
     pub fn has_shape(&self, outputs: usize, slots: usize) -> bool {
@@ -85,8 +91,20 @@ impl Memory {
         self.moments.squares.resize(slots, 0.0);
     }
 
-    /// Keeps the scores the same when the terms' centres have moved.
-    pub fn follow_centres(&mut self, moves: &[f64]) {
+    /// Keeps the scores the same when the terms have changed.
+    pub fn follow(&mut self, Changes { slots, centred, moves }: &Changes) {
+        self.grow(*slots);
+        for &[from, to] in centred {
+            for sums in [&mut self.moments.counts, &mut self.moments.squares] {
+                sums[from] = sums[to];
+                sums[to] = 0.0;
+            }
+            for tracks in &mut self.outputs {
+                tracks.swap(from, to);
+                // What was added up around zero would hold the weight far too firmly around its mean.
+                tracks[to].curvature = 0.0;
+            }
+        }
         for tracks in &mut self.outputs {
             for (slot, moved) in moves.iter().enumerate().skip(1) {
                 tracks[0].iterate += tracks[slot].iterate * moved;

@@ -24,6 +24,7 @@ pub use survey::Admission;
 
 use crate::kernel::{TILE, Tile};
 use crate::loss::Link;
+use crate::params::{RIDGE_AS_NEEDED, Settings};
 
 /// A linear function, and its link.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,8 +51,35 @@ impl Linear {
 /// The penalties on standardised weights, against the sum of the rows' losses.
 #[derive(Clone, Copy)]
 pub struct Penalty {
-    pub l1: f64,
-    pub l2: f64,
+    l1: f64,
+    l2: f64,
+    /// The slots before this one are free of the L2 penalty. The intercept is free of both.
+    first_ridged: usize,
+}
+
+impl Penalty {
+    /// Left to itself, regression is plain least squares on the dense terms, if there are rows enough to determine them.
+    pub fn new(settings: &Settings, design: &Design) -> Self {
+        let (l1, l2, dense) = (settings.l1_regularization, settings.l2_regularization, design.dense_slots());
+        // A worked example has a few terms, and hardly more rows.
+        let is_determined = design.rows() >= if dense <= 8 { dense } else { 2 * dense };
+        match l2 {
+            RIDGE_AS_NEEDED => Self { l1, l2: 1.0, first_ridged: if is_determined { dense } else { 1 } },
+            _ => Self { l1, l2, first_ridged: 1 },
+        }
+    }
+
+    /// The factor on half of a weight's square, given its term's variance.
+    #[inline]
+    fn ridge(&self, slot: usize, variance: f64) -> f64 {
+        if slot < self.first_ridged { 0.0 } else { self.l2 * variance }
+    }
+
+    /// The factor on a weight's size.
+    #[inline]
+    fn lasso(&self, slot: usize, variance: f64) -> f64 {
+        if slot == 0 || self.l1 == 0.0 { 0.0 } else { self.l1 * variance.sqrt() }
+    }
 }
 
 /// The numbers of a tile's rows, from some row on.

@@ -7,6 +7,9 @@ use crate::Result;
 
 use crate::loss::Targets;
 
+/// Fewer values than this may all happen to be tiny, and a weight that suited them would be huge for the next.
+const ENOUGH_VALUES: f64 = 4.0;
+
 /// Weighted sums over rows, slot by slot.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Moments {
@@ -14,6 +17,9 @@ pub struct Moments {
     pub counts: Vec<f64>,
     /// Of the values' squares.
     pub squares: Vec<f64>,
+    /// The first sparse slot, and the mean square of all sparse values, if all rows were seen at once.
+    #[serde(skip)]
+    pooled: (usize, f64),
 }
 
 impl Moments {
@@ -28,7 +34,9 @@ impl Moments {
                 Self::add(design, rows, &targets.weights_at(rows), counts, squares);
             },
         )?;
-        Ok(Self { squares: counts.split_off(slots), counts })
+        let (squares, first) = (counts.split_off(slots), design.dense_slots());
+        let typical = squares[first..].iter().sum::<f64>() / counts[first..].iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        Ok(Self { counts, squares, pooled: (first, typical) })
     }
 
     /// Adds some rows to some sums.
@@ -41,16 +49,23 @@ impl Moments {
         self.counts[0]
     }
 
+    /// Whether a sparse term has too few values to show its scale. An indicator's is known.
+    #[inline]
+    pub fn is_doubtful(&self, slot: usize, passes: f64) -> bool {
+        self.counts[slot] < ENOUGH_VALUES * passes && self.squares[slot] != self.counts[slot]
+    }
+
     /// The mean square of a term where it is not zero. That is a centred term's variance, and 1 for a level however
     /// rare, so that a penalty holds rare ones back most.
     #[inline]
     pub fn variance(&self, slot: usize) -> f64 {
-        if self.squares[slot] > 0.0 { self.squares[slot] / self.counts[slot] } else { 0.0 }
+        let (own, (first_sparse, typical)) =
+            (if self.squares[slot] > 0.0 { self.squares[slot] / self.counts[slot] } else { 0.0 }, self.pooled);
+        if slot >= first_sparse && typical > own && self.is_doubtful(slot, 1.0) { typical } else { own }
     }
 
-    /// What a slot's squared weight is penalized by, for an L2 penalty of 1. The intercept is free.
-    #[inline]
-    pub fn penalty(&self, slot: usize) -> f64 {
-        if slot == 0 { 0.0 } else { self.variance(slot) }
+    /// The same sums, as a model keeps them.
+    pub fn unpooled(self) -> Self {
+        Self { pooled: (0, 0.0), ..self }
     }
 }

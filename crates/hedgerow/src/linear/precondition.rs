@@ -1,6 +1,6 @@
 //! A stand-in for the hessian that is cheap to invert: the products of the terms, or only their squares if they are many.
 
-use super::{Design, Moments};
+use super::{Design, Moments, Penalty};
 use crate::Result;
 use crate::kernel::math::{add_multiple, dot};
 use crate::kernel::vectorized;
@@ -27,16 +27,24 @@ pub struct Preconditioner {
 
 impl Preconditioner {
     /// For the mean of a loss whose mean hessian is `curvature`.
-    pub fn diagonal(moments: &Moments, curvature: f64, l2: f64) -> Self {
-        let scale = |slot| match (curvature * moments.squares[slot] + l2 * moments.penalty(slot)) / moments.rows() {
+    pub fn diagonal(moments: &Moments, curvature: f64, penalty: Penalty) -> Self {
+        let scale = |slot| match (curvature * moments.squares[slot] + penalty.ridge(slot, moments.variance(slot)))
+            / moments.rows()
+        {
             0.0 => 0.0,
             diagonal => 1.0 / diagonal.sqrt(),
         };
         Self { scales: (0..moments.squares.len()).map(scale).collect(), factor: Vec::new() }
     }
 
-    pub fn correlated(design: &Design, targets: &Targets, moments: &Moments, curvature: f64, l2: f64) -> Result<Self> {
-        let Self { scales, .. } = Self::diagonal(moments, curvature, l2);
+    pub fn correlated(
+        design: &Design,
+        targets: &Targets,
+        moments: &Moments,
+        curvature: f64,
+        penalty: Penalty,
+    ) -> Result<Self> {
+        let Self { scales, .. } = Self::diagonal(moments, curvature, penalty);
         let is_affordable = |&size: &usize| {
             size <= MOST_CORRELATED[0] || (size <= MOST_CORRELATED[1] && size.pow(3) / 48 <= BUDGET[0] * design.size())
         };
@@ -56,7 +64,8 @@ impl Preconditioner {
                         / above[other],
                 );
             }
-            let diagonal = curvature * (products[slot * size + slot] + missed(slot)) + l2 * moments.penalty(slot);
+            let diagonal =
+                curvature * (products[slot * size + slot] + missed(slot)) + penalty.ridge(slot, moments.variance(slot));
             row.push((scaled(diagonal, slot) + RIDGE - dot(&row, &row)).max(RIDGE).sqrt());
             factor.push(row);
         }

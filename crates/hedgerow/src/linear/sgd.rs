@@ -10,7 +10,7 @@
 
 use super::memory::{Memory, Track};
 use super::mini_batch::MiniBatch;
-use super::{Moments, Penalty, Problem};
+use super::{Moments, Problem};
 use crate::kernel::math::{dot, larger, shrink};
 use crate::kernel::random::Key;
 use crate::kernel::{TILE, vectorized};
@@ -93,8 +93,7 @@ impl Sgd {
     }
 
     fn weigh_up(&self, problem: &Problem, batch: &MiniBatch, whole: Option<&Moments>, terms: &mut Terms) {
-        let (Penalty { l1, l2 }, passes, fixed_rate) =
-            (problem.penalty(), self.passes(), problem.settings.fixed_rate());
+        let (penalty, passes, fixed_rate) = (problem.penalty(), self.passes(), problem.settings.fixed_rate());
         let (moments, slots) = (&self.memory.moments, batch.slots());
         let Terms { firmness, ridges, lassos, recencies } = terms;
         // These first hold each slot's count and variance.
@@ -114,18 +113,21 @@ impl Sgd {
                     Some(rate) => batch.counts[0] * variance / rate,
                     None => crowding * if at < dense_slots { DENSE_STIFFNESS } else { SPARSE_STIFFNESS } / larger(count, 1.0).sqrt(),
                 };
-                (*ridge, *lasso) = (l2 * passes * variance, if l1 > 0.0 { l1 * passes * variance.sqrt() } else { 0.0 });
+                // A batch has the dense slots in the same places as the whole design.
+                (*ridge, *lasso) = (passes * penalty.ridge(at, variance), passes * penalty.lasso(at, variance));
                 *recency = (RECENCY * batch_count / count).min(1.0);
             }
         });
-        // The intercept is free.
-        (ridges[0], lassos[0]) = (0.0, 0.0);
+        // Until its scale is known, a weight is held at zero. Its gradients are not lost, but wait in its pull.
+        for (lasso, &slot) in lassos.iter_mut().zip(slots).skip(dense_slots).filter(|_| whole.is_none()) {
+            *lasso = if moments.is_doubtful(slot as usize, passes) { f64::INFINITY } else { *lasso };
+        }
     }
 
     fn has_run_away(&self, targets: &[f64]) -> bool {
         let limit = RUNAWAY * targets.iter().fold(1.0, |largest, target| target.abs().max(largest));
         let is_sane =
-            |(slot, track): (usize, &Track)| (track.iterate * self.memory.moments.penalty(slot).sqrt()).abs() <= limit;
+            |(slot, track): (usize, &Track)| (track.iterate * self.memory.moments.variance(slot).sqrt()).abs() <= limit;
         !self.memory.outputs.iter().all(|tracks| tracks.iter().enumerate().all(is_sane))
     }
 }
@@ -140,9 +142,13 @@ fn step(problem: &Problem, batch: &mut MiniBatch, terms: &Terms, output: usize, 
     }
     let mut caution = 1.0;
     if is_adaptive {
-        let slots = gradients.iter().zip(&stiffnesses).zip(&terms.ridges);
+        let slots = gradients.iter().zip(&stiffnesses).zip(terms.ridges.iter().zip(&terms.lassos));
         let direction: Vec<f64> = slots
-            .map(|((gradient, stiffness), ridge)| gradient / larger(stiffness + ridge, f64::MIN_POSITIVE))
+            .map(
+                |((gradient, stiffness), (ridge, lasso))| {
+                    if lasso.is_finite() { gradient / larger(stiffness + ridge, f64::MIN_POSITIVE) } else { 0.0 }
+                },
+            )
             .collect();
         caution = (batch.curvature_along(&direction, output) / dot(&direction, &gradients) / REACH).max(1.0);
     }

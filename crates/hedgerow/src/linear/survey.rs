@@ -27,6 +27,15 @@ pub enum Admission {
     Stream,
 }
 
+/// How a batch changed a basis.
+pub struct Changes {
+    pub slots: usize,
+    /// The slots that each newly centred term left and took. The term that was there took its place.
+    pub centred: Vec<[usize; 2]>,
+    /// How far the centres then moved, slot by slot.
+    pub moves: Vec<f64>,
+}
+
 /// What some rows show of a column of numbers.
 #[derive(Clone, Copy)]
 struct Numbers {
@@ -87,8 +96,8 @@ impl Basis {
         Ok(basis)
     }
 
-    /// Adds the terms that further rows call for, and moves each centre to the mean of all rows so far, of which
-    /// `counts` has each slot's. Returns how far the centres moved, slot by slot.
+    /// Adds the terms that further rows call for, centres those that have turned out to be dense, and moves each centre to
+    /// the mean of all rows so far, of which `counts` has each slot's.
     pub fn extend(
         &mut self,
         table: &Table,
@@ -96,20 +105,32 @@ impl Basis {
         rows: &Rows,
         counts: &[f64],
         team: &Team,
-    ) -> Result<Vec<f64>> {
+    ) -> Result<Changes> {
         let numbers = self.survey(table, schema, rows, team)?;
         self.admit(table, schema, rows, &numbers, Admission::Stream, team)?;
+        let count = |slot: Option<u32>| slot.and_then(|slot| counts.get(slot as usize)).copied().unwrap_or(0.0);
+        let earlier: Vec<_> = self
+            .columns
+            .iter()
+            .map(|slots| (count(slots.number), (counts[0] - count(slots.missing)).max(0.0)))
+            .collect();
+        let mut centred = Vec::new();
+        for &(column, Numbers { nonzero, missing, .. }) in &numbers {
+            let is_dense = 2 * nonzero > rows.len()
+                && 2.0 * (earlier[column].0 + (nonzero - missing) as f64) > counts[0] + rows.len() as f64;
+            centred
+                .extend(self.columns[column].number.filter(|_| is_dense).and_then(|slot| self.centre(slot as usize)));
+        }
         let mut moves = vec![0.0; self.dense_slots()];
         for (column, found) in numbers {
             let Some((slot, mean)) = self.columns[column].number.zip(found.mean(rows.len())) else { continue };
             if let Value::Centred(centre) = &mut self.terms[slot as usize - 1].value {
-                let missed = self.columns[column].missing.and_then(|slot| counts.get(slot as usize)).unwrap_or(&0.0);
-                let (before, now) = ((counts[0] - missed).max(0.0), (rows.len() - found.missing) as f64);
+                let (before, now) = (earlier[column].1, (rows.len() - found.missing) as f64);
                 let moved = mean + (*centre - mean) * (before / (before + now));
                 moves[slot as usize] = moved - std::mem::replace(centre, moved);
             }
         }
-        Ok(moves)
+        Ok(Changes { slots: self.slots(), centred, moves })
     }
 
     fn survey(&self, table: &Table, schema: &Schema, rows: &Rows, team: &Team) -> Result<Vec<(usize, Numbers)>> {

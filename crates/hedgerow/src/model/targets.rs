@@ -147,6 +147,11 @@ impl<'a> Dataset<'a> {
     }
 
     pub(crate) fn weighted(&self, team: &Team) -> Result<Weighted> {
+        self.any_weighted(team)?.ok_or_else(|| Error::Data("every weight is zero".into()))
+    }
+
+    /// `None` if every weight is zero.
+    pub(crate) fn any_weighted(&self, team: &Team) -> Result<Option<Weighted>> {
         let rows = Rows::all(self.table.rows());
         if rows.len() == 0 {
             return Err(Error::Data("the table has no rows".into()));
@@ -156,7 +161,7 @@ impl<'a> Dataset<'a> {
                 return Err(Error::Data(format!("the table has {} rows, but there are {length} {name}", rows.len())));
             }
         }
-        let Some(weights) = self.weights else { return Ok(Weighted { rows, weights: None }) };
+        let Some(weights) = self.weights else { return Ok(Some(Weighted { rows, weights: None })) };
         let reader =
             Reader::numbers(weights, Kind::Number).map_err(|problem| Error::Data(format!("the weight {problem}")))?;
         let fault = |weight| match weight {
@@ -166,10 +171,7 @@ impl<'a> Dataset<'a> {
         let mut weights = read_checked(&reader, &rows, 0.0..=MAX_MAGNITUDE, fault, team)?;
         let rows = rows.select((0..rows.len()).filter(|&row| weights[row] > 0.0));
         weights.retain(|&weight| weight > 0.0);
-        if weights.is_empty() {
-            return Err(Error::Data("every weight is zero".into()));
-        }
-        Ok(Weighted { rows, weights: Some(weights) })
+        Ok((!weights.is_empty()).then_some(Weighted { rows, weights: Some(weights) }))
     }
 }
 

@@ -22,6 +22,9 @@ pub(crate) const UNLIMITED: usize = 1_000_000_000;
 /// The learning rate of a linear model that finds its own steps.
 pub(crate) const NO_RATE: f64 = 0.0;
 
+/// The L2 penalty of a linear regression that decides term by term.
+pub(crate) const RIDGE_AS_NEEDED: f64 = -1.0;
+
 const COUNT: Domain<usize> =
     Domain::of("a whole number from 1 to 1,000,000,000", |count| (1..=UNLIMITED).contains(count));
 const NOT_NEGATIVE: Domain<f64> = Domain::of("a number, 0 or more", |x| (0.0..f64::INFINITY).contains(x));
@@ -65,7 +68,7 @@ parameters! {
         /// The rounds without improvement after which early stopping stops.
         n_iter_no_change: usize, IN_ROUNDS, COUNT;
         /// The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
-        /// gradient is this share of what it was at the start.
+        /// scores are within about this share of their error from the optimum's.
         tol: f64, IN_STEPS, NOT_NEGATIVE;
         /// The most steps of a linear model's solver. For "sgd", it is the most passes over the rows.
         max_iter: usize, LINEAR, COUNT;
@@ -177,6 +180,7 @@ impl Settings {
             "n_jobs" | "verbose" => None,
             "estimator" if base == Base::Custom => None,
             "learning_rate" if self.fixed_rate().is_none() => Some((name.to_owned(), "auto".into())),
+            "l2_regularization" if self.l2_regularization == RIDGE_AS_NEEDED => Some((name.to_owned(), "auto".into())),
             "max_depth" | "max_leaf_nodes" if values[name] == UNLIMITED => Some((name.to_owned(), Value::Null)),
             _ => Some((name.to_owned(), values[name].clone())),
         };

@@ -2,7 +2,7 @@
 
 mod stream;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -40,6 +40,9 @@ pub struct Train {
     /// Whether a linear model reads the file a batch at a time, in little memory [default: if it is large]
     #[arg(long, value_name = "BOOLEAN")]
     stream: Option<bool>,
+    /// The labels of a streamed target, separated by commas, in case the first rows have only one
+    #[arg(long, value_name = "LABELS", value_delimiter = ',', allow_hyphen_values = true)]
+    classes: Vec<String>,
     /// A linear model to go on learning from
     #[arg(long, value_name = "MODEL")]
     resume: Option<PathBuf>,
@@ -72,6 +75,10 @@ enum LearnerName {
 
 impl Train {
     pub fn run(self) -> Result<()> {
+        ensure!(
+            self.file != Path::new("-") || self.valid.as_ref() != Some(&self.file),
+            "standard input cannot be --valid as well"
+        );
         self.params.0.check_for(self.method()).map_err(in_flag_terms)?;
         // Finds out now, and not after training, whether the model can be saved.
         output::create(&self.output, [&self.file].into_iter().chain(&self.valid).map(PathBuf::as_path))?.discard()?;
@@ -115,10 +122,10 @@ impl Train {
     fn open(&self) -> Result<Opened> {
         let Params { solver, random_state, .. } = self.params.0;
         let may_stream = self.method() == Method::Linear && solver != Solver::Gd && self.stream != Some(false);
-        let must_stream = self.stream == Some(true) || self.resume.is_some();
+        let must_stream = self.stream == Some(true) || self.resume.is_some() || !self.classes.is_empty();
         ensure!(
             may_stream || !must_stream,
-            "--stream and --resume need a linear model that is streamed, with --solver auto or sgd"
+            "--stream, --classes and --resume need a linear model that is streamed, with --solver auto or sgd"
         );
         match may_stream {
             true => Opened::open(&self.file, self.options(), must_stream, random_state.unwrap_or(0)),
@@ -202,6 +209,7 @@ impl Train {
         Ok(match (self.task, self.params.0.loss) {
             (Some(TaskName::Regression), _) | (None, Some(LossName::SquaredError)) => Task::Regression,
             (Some(TaskName::Classification), _) | (None, Some(LossName::LogLoss)) => Task::Classification,
+            (None, _) if !self.classes.is_empty() => Task::Classification,
             (None, _) => match Task::infer(data.dataset()?.target) {
                 Some(task) => task,
                 None => bail!(
@@ -227,7 +235,7 @@ fn read_alike(request: &Request, data: &Data) -> Request {
 /// One column that predicts unseen rows almost perfectly is usually the answer under another name.
 fn remark_on_giveaway(model: &Model) {
     let nearly_perfect =
-        |&(metric, value): &(Metric, f64)| matches!(metric, Metric::R2 | Metric::Accuracy) && value > 0.99;
+        |&(metric, value): &(Metric, f64)| matches!((metric, value), (Metric::R2, 0.99..) | (Metric::Auc, 0.999..));
     let leader = model.importances().into_iter().position(|share| share > 0.6);
     if let Some(name) = leader.and_then(|column| model.schema().fields()[column].name.as_ref())
         && summary::scores(model).iter().any(nearly_perfect)

@@ -1,10 +1,13 @@
 //! Trains a linear model on a file that is read a batch at a time.
 
-use anyhow::{Result, ensure};
-use hedgerow::{Model, Online, Params, Task};
+use anyhow::{Context, Result, bail, ensure};
+use hedgerow::table::Kind;
+use hedgerow::table::text::boolean;
+use hedgerow::{Column, Model, Online, Params, Task};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Train, read_alike};
+use crate::flags::in_flag_terms;
 use crate::output::{self, counted};
 use crate::read::{Data, Request, Source, Stream};
 
@@ -57,12 +60,34 @@ impl Train {
         model.validated(data.dataset()?).map_err(|error| source.explain(error))
     }
 
+    /// `--classes`, as a column of the target's kind.
+    fn labels(&self, kind: Kind) -> Result<Column<'static>> {
+        let labels = self.classes.iter().map(|label| label.trim());
+        let numbers = labels.clone().map(|label| boolean(label).or_else(|| label.parse().ok()));
+        let numbers = || {
+            numbers
+                .collect::<Option<Vec<f64>>>()
+                .with_context(|| format!("--classes must be {kind}s, as the target is"))
+        };
+        Ok(match kind {
+            Kind::Category => Column::text(labels.map(Some)),
+            Kind::Boolean => Column::booleans(numbers()?),
+            _ => Column::numbers(numbers()?),
+        })
+    }
+
     /// The learner, and how every batch is to be read. Unless a model has settled them, the first batch decides the
     /// task and the columns' kinds.
     fn start(&self, first: &Source, earlier: Option<&Model>) -> Result<(Online<'static>, Request)> {
         let (learner, request) = if let Some(model) = earlier {
-            let fixed = self.task.is_some() || !self.ignore.is_empty() || self.params.0.categorical_features.is_some();
-            ensure!(!fixed, "with --resume, the model decides the task and the columns");
+            let fixed = self.task.is_some()
+                || !self.ignore.is_empty()
+                || !self.classes.is_empty()
+                || self.params.0.categorical_features.is_some();
+            ensure!(!fixed, "with --resume, the model decides the task, the classes and the columns");
+            if let Some(target) = model.training().target.as_ref().filter(|&target| *target != self.target) {
+                bail!("the model predicts {target:?}, so it cannot go on with --target {:?}", self.target);
+            }
             let request = first.request_for(model, self.target.clone(), self.weight.clone())?;
             (Online::resume(model, &self.params.0)?, request)
         } else {
@@ -70,7 +95,10 @@ impl Train {
             let data = first.read(&request)?;
             let (task, target) = (self.task(&data)?, data.dataset()?.target);
             ensure!(!target.is_empty(), "{}: the table has no rows", self.file.display());
-            let learner = Online::new(task, params);
+            let mut learner = Online::new(task, params);
+            if !self.classes.is_empty() {
+                learner = learner.with_classes(&self.labels(target.kind())?).map_err(in_flag_terms)?;
+            }
             // A sample from all over the file may show a class that the first batch lacks.
             let learner = if task == Task::Classification { learner.with_classes(target) } else { Ok(learner) };
             (learner.map_err(|error| first.explain(error))?, read_alike(&request, &data))
