@@ -31,7 +31,12 @@ impl<'a> Piece<'a> {
     }
 
     /// Appends the cells at some places in a text.
-    pub fn extend(&mut self, text: &'a str, cells: impl ExactSizeIterator<Item = Range<usize>>, notation: Notation) {
+    pub fn extend(
+        &mut self,
+        text: &'a str,
+        cells: impl ExactSizeIterator<Item = Range<usize>> + Clone,
+        notation: Notation,
+    ) {
         match self {
             Self::Numbers(numbers) => {
                 let (mut all_numbers, has_plain_points) = (true, notation.has_plain_points());
@@ -46,7 +51,7 @@ impl<'a> Piece<'a> {
                     *self = Self::Mixed;
                 }
             }
-            Self::Text(column) => cells.for_each(|cell| column.push(unquote(&text[cell]))),
+            Self::Text(column) => column.extend(cells.map(|cell| &text[cell])),
             Self::Mixed => {}
         }
     }

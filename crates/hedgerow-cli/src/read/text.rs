@@ -8,6 +8,10 @@ use hedgerow::table::{Interner, Kind, time};
 
 use super::Reading;
 use super::cells::{Notation, is_amount, is_digits, is_grouped, is_measure, is_missing, is_other_date};
+use super::records::unquote;
+
+/// With more different cells than this, a column is not found in cache when its turn comes again.
+const CACHED_CELLS: usize = 500;
 
 /// A cell that is at fault, and the rest of the sentence.
 pub struct Fault {
@@ -24,7 +28,7 @@ pub struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    #[inline]
+    #[inline(always)]
     fn code_of(&mut self, cell: Cow<'a, str>) -> u32 {
         let code = self.known.intern(&cell, self.cells.len() as u32, || cell.clone());
         if code as usize == self.cells.len() {
@@ -33,10 +37,14 @@ impl<'a> Text<'a> {
         code
     }
 
-    #[inline]
-    pub fn push(&mut self, cell: Cow<'a, str>) {
-        let code = self.code_of(cell);
-        self.codes.push(code);
+    /// Appends cells, which may have quotes.
+    pub fn extend(&mut self, cells: impl ExactSizeIterator<Item = &'a str> + Clone) {
+        if self.cells.len() > CACHED_CELLS {
+            cells.clone().for_each(|cell| self.known.prefetch(cell));
+        }
+        let mut codes = std::mem::take(&mut self.codes);
+        codes.extend(cells.map(|cell| self.code_of(unquote(cell))));
+        self.codes = codes;
     }
 
     pub fn append(&mut self, other: Self) {

@@ -88,7 +88,7 @@ impl Design {
         items.clear();
         starts.resize(rows.len() + 1, 0);
         for (end, &row) in starts[1..].iter_mut().zip(rows).filter(|_| from.slots > from.dense_slots) {
-            items.extend_from_slice(from.entries(row));
+            items.extend(from.entries(row).iter().copied());
             *end = items.len();
         }
     }

@@ -3,7 +3,7 @@
 use super::{Design, Memory, Moments, Problem, consecutive};
 use crate::Result;
 use crate::kernel::math::larger;
-use crate::kernel::{TILE, Tile};
+use crate::kernel::{TILE, Tile, prefetch_all};
 use crate::loss::Derivatives;
 use crate::threads::ranges;
 
@@ -47,14 +47,20 @@ impl MiniBatch {
         slots[..design.slots()].iter().for_each(|&slot| places[slot as usize] = 0);
         design.copy_rows(whole, rows);
         slots.resize(slots.len().max(design.size() + 1), 0);
-        let mut next = whole.dense_slots() as u32;
+        let (mut next, first_tracks, slots, places) =
+            (whole.dense_slots() as u32, &memory.outputs[0][..], &mut slots[..], &mut places[..]);
         design.renumber(|slot| {
             // Every slot is written, and only a new one is kept, which costs less than a branch.
             let (place, is_new) = (places[slot as usize], places[slot as usize] == 0);
             slots[next as usize] = slot;
-            places[slot as usize] = std::hint::select_unpredictable(is_new, next, place);
+            let place = std::hint::select_unpredictable(is_new, next, place);
+            places[slot as usize] = place;
             next += u32::from(is_new);
-            places[slot as usize]
+            // What the batch goes on to need of the slot is seldom in cache.
+            prefetch_all(first_tracks.get(slot as usize));
+            prefetch_all(memory.moments.counts.get(slot as usize));
+            prefetch_all(memory.moments.squares.get(slot as usize));
+            place
         });
         let slots = &slots[..design.slots()];
 

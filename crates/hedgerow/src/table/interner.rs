@@ -2,18 +2,38 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
+use std::hash::BuildHasher;
 
-/// A map from texts to numbers. A text of up to 15 bytes is its own key, so finding it reads no other memory.
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+
+use crate::kernel::prefetch_all;
+
+/// A map from texts to numbers.
+///
+/// A text of up to 15 bytes is its own key, in a table with linear probing. So finding it costs one cache miss, which
+/// can be asked for ahead; a general map costs three in a row.
 #[derive(Debug, Default)]
 pub struct Interner<'a> {
-    short: HashMap<(u64, u64), u32>,
+    /// Their number is a power of two, and at most half are taken.
+    slots: Vec<Slot>,
+    taken: usize,
+    hasher: RandomState,
     long: HashMap<Cow<'a, str>, u32>,
 }
 
+type Key = (u64, u64);
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C, packed(4))]
+struct Slot(u64, u64, u32);
+
+/// No text is so long.
+const EMPTY: Slot = Slot(0, u64::MAX, 0);
+
 /// A short text's bytes and length, as two numbers. Loads that overlap cover any length without a loop.
 #[inline(always)]
-fn packed(text: &str) -> Option<(u64, u64)> {
+fn packed(text: &str) -> Option<Key> {
     let (bytes, length) = (text.as_bytes(), text.len() as u64);
     let (low, high) = match (bytes.first_chunk().zip(bytes.last_chunk()), bytes.first_chunk().zip(bytes.last_chunk())) {
         _ if length > 15 => return None,
@@ -26,18 +46,63 @@ fn packed(text: &str) -> Option<(u64, u64)> {
 }
 
 impl<'a> Interner<'a> {
+    #[inline(always)]
+    fn home(&self, key: Key) -> usize {
+        self.hasher.hash_one(key) as usize & self.slots.len().wrapping_sub(1)
+    }
+
+    /// The slot that has a key, or else the empty one where it would go. There must be slots.
+    #[inline(always)]
+    fn find(&self, key: Key) -> Result<usize, usize> {
+        let mut at = self.home(key);
+        loop {
+            match self.slots[at] {
+                slot if (slot.0 == key.0) & (slot.1 == key.1) => return Ok(at),
+                Slot(_, u64::MAX, _) => return Err(at),
+                _ => at = (at + 1) & (self.slots.len() - 1),
+            }
+        }
+    }
+
     /// A text's number.
     #[inline]
     pub fn get(&self, text: &str) -> Option<u32> {
-        packed(text).map_or_else(|| self.long.get(text), |key| self.short.get(&key)).copied()
+        match packed(text) {
+            Some(_) if self.slots.is_empty() => None,
+            Some(key) => self.find(key).ok().map(|at| self.slots[at].2),
+            None => self.long.get(text).copied(),
+        }
+    }
+
+    /// Asks for the memory in which a text will soon be looked for.
+    #[inline(always)]
+    pub fn prefetch(&self, text: &str) {
+        prefetch_all(packed(text).and_then(|key| self.slots.get(self.home(key))));
     }
 
     /// A text's number, which is `next` if it had none. `keep` is then asked for a lasting copy, if one is needed.
-    #[inline]
+    #[inline(always)]
     pub fn intern(&mut self, text: &str, next: u32, keep: impl FnOnce() -> Cow<'a, str>) -> u32 {
-        match packed(text) {
-            Some(key) => *self.short.entry(key).or_insert(next),
-            None => self.long.get(text).copied().unwrap_or_else(|| *self.long.entry(keep()).or_insert(next)),
+        let Some(key) = packed(text) else {
+            return self.long.get(text).copied().unwrap_or_else(|| *self.long.entry(keep()).or_insert(next));
+        };
+        if 2 * self.taken >= self.slots.len() {
+            self.grow();
+        }
+        self.find(key).map(|at| self.slots[at].2).unwrap_or_else(|at| {
+            (self.slots[at], self.taken) = (Slot(key.0, key.1, next), self.taken + 1);
+            next
+        })
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        // Small tables grow faster, since it is growing that costs them most.
+        let length = if self.slots.len() < 1 << 14 { 4 * self.slots.len().max(16) } else { 2 * self.slots.len() };
+        for slot in std::mem::replace(&mut self.slots, vec![EMPTY; length]).into_iter().filter(|slot| slot.1 != EMPTY.1)
+        {
+            let (Ok(at) | Err(at)) = self.find((slot.0, slot.1));
+            self.slots[at] = slot;
         }
     }
 }

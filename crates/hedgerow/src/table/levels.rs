@@ -74,6 +74,7 @@ pub fn tally_new<'a>(
     for (by_code, by_value) in parts {
         for (code, count) in by_code.into_iter().enumerate().filter(|&(_, count)| count > 0) {
             team.check()?;
+            known.look_ahead(column, code);
             add(column.levels().get(code).map(Cow::from), count);
         }
         for (value, count) in by_value.into_iter().map(|(bits, count)| (f64::from_bits(bits), count)) {
@@ -152,6 +153,13 @@ impl LevelIndex {
         self.ambiguity.clone().or_else(|| text.map(|text| format!("the model's levels are text, such as {text:?}")))
     }
 
+    /// Asks ahead for the memory that a level some way after this one of a column's will be looked up in.
+    #[inline]
+    pub(super) fn look_ahead(&self, column: &Column, code: usize) {
+        column.levels().get(code + 16).inspect(|text| self.by_text.prefetch(text));
+    }
+
+    #[inline]
     pub fn of_text(&self, text: &str) -> Option<u32> {
         let by_value = || {
             let number = (!self.by_number.is_empty() && !is_code(text.trim())).then(|| value_of(text))??;

@@ -38,7 +38,11 @@ impl<'a> Reader<'a> {
     /// Reads each value's number in the index, or NaN if it is not there.
     pub fn levels(column: &'a Column<'a>, index: &'a LevelIndex) -> Result<Self, String> {
         let translation = if column.kind() == Kind::Category {
-            let ids = column.levels().iter().map(|text| index.of_text(text)).chain([index.of_number(f64::NAN)]);
+            let id = |(code, text)| {
+                index.look_ahead(column, code);
+                index.of_text(text)
+            };
+            let ids = column.levels().iter().enumerate().map(id).chain([index.of_number(f64::NAN)]);
             Translation::ByCode(ids.map(id_or_nan).collect())
         } else if let Some(objection) = index.objection_to_numbers().filter(|_| !is_all_missing(column)) {
             return Err(format!("holds {}s, but {objection}; pass them as text", column.kind()));
