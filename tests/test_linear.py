@@ -216,3 +216,13 @@ def test_the_solver_goes_on_until_the_error_is_the_noise(rng):
     X = np.exp(4 * rng.standard_normal((50_000, 50)))
     y = X.sum(axis=1) + rng.standard_normal(50_000)
     assert np.std(LinearRegressor().fit(X, y).predict(X) - y) < 1.01
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_large_table_of_narrow_numbers_gives_what_wide_ones_do(rng, solver):
+    X = (5 + rng.standard_normal((60_001, 20))).astype(np.float32).astype(float)
+    y = X @ rng.standard_normal(20) + rng.standard_normal(60_001)
+    nudged = X.copy()
+    nudged[-1, -1] += 1e-12
+    narrow, wide = (LinearRegressor(solver=solver).fit(table, y).coef_ for table in (X, nudged))
+    assert narrow == pytest.approx(wide, abs=1e-10)

@@ -12,6 +12,13 @@ use crate::{Error, Result};
 /// The largest number in a column. Squares and their sums must stay finite.
 const MAX_MAGNITUDE: f64 = 1e100;
 
+/// A centred term's value. A column that varies only by rounding must not be standardised into a signal, so that
+/// counts as no difference; and so does NaN, which fails the test too.
+#[inline(always)]
+pub(super) fn centred(value: f64, centre: f64) -> f64 {
+    if (value - centre).abs() > 16.0 * f64::EPSILON * centre.abs() { value - centre } else { 0.0 }
+}
+
 /// What a weight multiplies.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -57,14 +57,18 @@ impl Problem<'_> {
     fn evaluate(&self, moments: &Moments, weights: &[f64], gradient: &mut [f64]) -> Result<f64> {
         let (Self { design, targets, loss, .. }, slots) = (*self, self.design.slots());
         let scratch = || (vec![[0.0; TILE]; loss.outputs()], Derivatives::new(loss.outputs()));
-        let totals =
-            design.totals(1 + gradient.len(), targets.team, scratch, |rows, totals, (scores, derivatives)| {
-                design.score_all(rows, weights.chunks(slots), scores);
+        let totals = design.totals(
+            1 + gradient.len(),
+            targets.team,
+            scratch,
+            |design, own_rows, rows, totals, (scores, derivatives)| {
+                design.score_all(own_rows, weights.chunks(slots), scores);
                 targets.differentiate(loss, rows, scores, derivatives);
                 let (values, gradients, _) = derivatives.parts();
                 totals[0] += fold_sum(values);
-                design.add_up_all(rows, gradients, &mut totals[1..]);
-            })?;
+                design.add_up_all(own_rows, gradients, &mut totals[1..]);
+            },
+        )?;
         let (mut value, penalty) = (totals[0], self.penalty());
         for (at, (slot, weight)) in (0..slots).cycle().zip(weights).enumerate() {
             let pull = penalty.ridge(slot, moments.variance(slot)) * weight;

@@ -1,21 +1,20 @@
 //! The design matrix: each row's value of each term, and its products with vectors.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
-use super::basis::{Bound, Value};
+use super::basis::{Bound, Value, centred};
+use super::narrow::Narrow;
 use crate::Result;
 use crate::kernel::buffer::Buffer;
 use crate::kernel::group::Groups;
 use crate::kernel::math::dot;
 use crate::kernel::{TILE, Tile, prefetch_all, vectorized};
 use crate::table::Rows;
-use crate::threads::{Team, ranges};
+use crate::threads::{Team, lock, ranges};
 
 /// The fewest rows that are built at a time.
 const BLOCK_ROWS: usize = 1 << 12;
-
-/// A number within this share of its centre counts as the centre.
-const ROUNDING: f64 = 16.0 * f64::EPSILON;
 
 /// About half of an L1 cache.
 const CACHED_VALUES: usize = 2048;
@@ -34,6 +33,10 @@ pub struct Design {
     dense_slots: usize,
     /// Row after row.
     dense: Buffer<f64>,
+    /// Stands in for `dense` in a design that is only copied from, or visited by tiles.
+    narrow: Option<Narrow>,
+    /// Room to widen tiles in, which goes from pass to pass.
+    spare_copies: Mutex<Vec<Design>>,
     /// For each block of `1 << block_bits` rows, each row's entries.
     blocks: Vec<Groups<Entry>>,
     block_bits: u32,
@@ -54,8 +57,18 @@ impl Design {
             slots: bound.basis.slots(),
             dense_slots,
             dense,
+            narrow: None,
+            spare_copies: Mutex::default(),
             blocks,
             block_bits: block_rows.ilog2(),
+        })
+    }
+
+    /// A design of all the rows, to fit weights to. It may be narrow, and then it cannot score rows itself.
+    pub fn for_fitting(bound: &Bound, rows: &Rows, team: &Team) -> Result<Self> {
+        Ok(match Narrow::new(bound, rows, team)? {
+            None => Self::new(bound, rows, 0..rows.len(), team)?,
+            narrow => Self { rows: rows.len(), narrow, ..Self::new(bound, rows, 0..0, team)? },
         })
     }
 
@@ -72,6 +85,8 @@ impl Design {
             slots: dense_slots,
             dense_slots,
             dense: Buffer::zeroed(rows * dense_slots)?,
+            narrow: None,
+            spare_copies: Mutex::default(),
             blocks,
             block_bits: 31,
         })
@@ -80,10 +95,14 @@ impl Design {
     /// Replaces its rows by some of another's.
     pub fn copy_rows(&mut self, from: &Self, rows: &[u32]) {
         (self.rows, self.slots) = (rows.len(), from.slots);
-        self.dense
-            .chunks_exact_mut(self.dense_slots)
-            .zip(rows)
-            .for_each(|(values, &row)| values.copy_from_slice(from.dense(row)));
+        match &from.narrow {
+            Some(narrow) => narrow.widen(rows, &mut self.dense),
+            None => self
+                .dense
+                .chunks_exact_mut(self.dense_slots)
+                .zip(rows)
+                .for_each(|(values, &row)| values.copy_from_slice(from.dense(row))),
+        }
         let Groups { starts, items } = &mut self.blocks[0];
         items.clear();
         starts.resize(rows.len() + 1, 0);
@@ -138,6 +157,7 @@ impl Design {
 
     /// Asks for some rows that will soon be needed, and do not lie together.
     pub fn prefetch(&self, rows: &[u32]) {
+        let rows = if self.narrow.is_some() { &[] } else { rows };
         rows.iter().for_each(|&row| prefetch_all(Some(&self.dense(row)[..self.dense_slots.min(128)])));
         if self.slots > self.dense_slots {
             rows.iter().for_each(|&row| prefetch_all(Some(self.entries(row))));
@@ -204,23 +224,48 @@ impl Design {
         }
     }
 
-    /// Some totals over all rows, to which `add(rows, totals, scratch)` adds a tile at a time. They have the same bits
-    /// on any number of threads.
+    /// Visits evenly spaced rows a tile at a time: with a design that has them at full width, their numbers in that, and
+    /// their numbers in this.
+    pub fn for_each_tile(
+        &self,
+        rows: Range<usize>,
+        step: usize,
+        mut visit: impl FnMut(&Self, &[u32], &[u32]) -> Result<()>,
+    ) -> Result<()> {
+        let spare = || lock(&self.spare_copies).pop();
+        let mut widened = self.narrow.as_ref().map(|_| spare().map_or_else(|| self.with_room(TILE), Ok)).transpose()?;
+        for tile in ranges(rows.len().div_ceil(step), TILE) {
+            let numbers: Tile<u32> = std::array::from_fn(|at| (rows.start + (tile.start + at) * step) as u32);
+            let rows = &numbers[..tile.len()];
+            match &mut widened {
+                Some(copy) => {
+                    copy.copy_rows(self, rows);
+                    visit(copy, &super::consecutive(0)[..rows.len()], rows)?;
+                }
+                None => visit(self, rows, rows)?,
+            }
+        }
+        lock(&self.spare_copies).extend(widened);
+        Ok(())
+    }
+
+    /// Some totals over all rows, to which `add` adds a tile at a time. It is given what `for_each_tile` gives, the totals
+    /// and some scratch. They have the same bits on any number of threads.
     pub fn totals<S>(
         &self,
         count: usize,
         team: &Team,
         scratch: impl Fn() -> S + Sync,
-        add: impl Fn(&[u32], &mut [f64], &mut S) + Sync,
+        add: impl Fn(&Self, &[u32], &[u32], &mut [f64], &mut S) + Sync,
     ) -> Result<Vec<f64>> {
         // Each part has totals of its own, so it must have far more values than slots.
         let parts = (self.size() / (32 * self.slots).max(1 << 15)).clamp(1, 128);
         let parts = team.try_map(ranges(self.rows, self.rows.div_ceil(parts).next_multiple_of(TILE)), |part, _| {
             let (mut totals, mut scratch) = (vec![0.0; count], scratch());
-            for tile in ranges(part.len(), TILE) {
-                team.check()?;
-                add(&super::consecutive(part.start + tile.start)[..tile.len()], &mut totals, &mut scratch);
-            }
+            self.for_each_tile(part, 1, |design, own_rows, rows| {
+                add(design, own_rows, rows, &mut totals, &mut scratch);
+                team.check()
+            })?;
             Ok(totals)
         })?;
         team.tabulate(count, |at| parts.iter().map(|totals| totals[at]).sum())
@@ -229,7 +274,7 @@ impl Design {
 
 /// Fills a block's dense values, and returns its entries.
 fn read_block(bound: &Bound, rows: &Rows, positions: Range<usize>, dense: &mut [f64]) -> Result<Groups<Entry>> {
-    let (width, mut centred, mut entries) = (bound.basis.dense_slots(), Vec::new(), Vec::<(u32, Entry)>::new());
+    let (width, mut dense_terms, mut entries) = (bound.basis.dense_slots(), Vec::new(), Vec::<(u32, Entry)>::new());
     entries.reserve(positions.len() * bound.sources.iter().filter(|(_, slots)| slots.levels.is_some()).count());
     let mut note = |position: usize, slot: Option<u32>, value| {
         if let Some(slot) = slot {
@@ -242,7 +287,7 @@ fn read_block(bound: &Bound, rows: &Rows, positions: Range<usize>, dense: &mut [
                 note(position, (!level.is_nan()).then(|| levels.1[level as u32 as usize]), 1.0)
             })?,
             (None, Some((slot, &Value::Centred(centre)))) => {
-                centred.push((source, slot as usize, centre, slots.missing))
+                dense_terms.push((source, slot as usize, centre, slots.missing))
             }
             (None, _) => source.for_each_nonzero(rows, positions.clone(), |position, value| match value.is_nan() {
                 true => note(position, slots.missing, 1.0),
@@ -254,11 +299,10 @@ fn read_block(bound: &Bound, rows: &Rows, positions: Range<usize>, dense: &mut [
     for (tile, dense) in ranges(positions.len(), TILE).zip(dense.chunks_mut(TILE * width)) {
         let (first, values) = (positions.start + tile.start, &mut values[..tile.len()]);
         dense.chunks_exact_mut(width).for_each(|row| row[0] = 1.0);
-        for &(source, slot, centre, missing) in &centred {
+        for &(source, slot, centre, missing) in &dense_terms {
             source.read(rows, first, values)?;
             for (row, value) in dense.chunks_exact_mut(width).zip(&*values) {
-                // A column that varies only by rounding must not be standardised into a signal. NaN fails the test too.
-                row[slot] = if (value - centre).abs() > ROUNDING * centre.abs() { value - centre } else { 0.0 };
+                row[slot] = centred(*value, centre);
             }
             if missing.is_some() {
                 values

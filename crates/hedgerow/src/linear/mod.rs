@@ -9,6 +9,7 @@ mod design;
 mod memory;
 mod mini_batch;
 mod moments;
+mod narrow;
 mod precondition;
 mod sgd;
 mod survey;

@@ -29,9 +29,9 @@ impl Moments {
             2 * slots,
             targets.team,
             || (),
-            |rows, totals, ()| {
+            |design, own_rows, rows, totals, ()| {
                 let (counts, squares) = totals.split_at_mut(slots);
-                Self::add(design, rows, &targets.weights_at(rows), counts, squares);
+                Self::add(design, own_rows, &targets.weights_at(rows), counts, squares);
             },
         )?;
         let (squares, first) = (counts.split_off(slots), design.dense_slots());

@@ -15,6 +15,9 @@ const MOST_CORRELATED: [usize; 2] = [400, 1500];
 /// time of two passes. Small designs are allowed the second number in all.
 const BUDGET: [usize; 2] = [32, 1 << 24];
 
+/// More rows than this for each term make the products no better.
+const AMPLE_ROWS: usize = 500;
+
 /// Keeps terms that repeat each other apart. They then share their weight equally.
 const RIDGE: f64 = 1e-10;
 
@@ -93,28 +96,37 @@ impl Preconditioner {
 /// triangle is right.
 fn products(design: &Design, targets: &Targets, size: usize) -> Result<Vec<f64>> {
     let values_a_row = design.size().div_ceil(design.rows()).min(size);
-    let step =
-        design.rows().div_ceil(((BUDGET[0] * design.size()).max(BUDGET[1]) / values_a_row.pow(2)).max(16 * size));
+    let affordable = (BUDGET[0] * design.size() / values_a_row.pow(2)).min(AMPLE_ROWS * size);
+    let step = design.rows().div_ceil(affordable.max(BUDGET[1] / values_a_row.pow(2)).max(16 * size));
     let sampled = design.rows().div_ceil(step);
-    let parts = targets.team.map(
-        ranges(sampled, sampled.div_ceil(((1 << 22) / size.pow(2)).clamp(2, 32)).max(256)),
-        |part| {
-            let mut sums = vec![0.0; size * size];
-            vectorized!(_ => for row in part.map(|at| at * step) {
-                let (dense, weight) = (design.dense(row as u32), targets.weight(row));
-                for (slot, (sums, value)) in sums.chunks_exact_mut(size).zip(dense).enumerate() {
-                    add_multiple(&mut sums[..size.min((slot + 1).next_multiple_of(8))], weight * value, dense);
-                }
-                let sparse = design.sparse(row as u32).take(if size > dense.len() { usize::MAX } else { 0 });
-                for (slot, value) in sparse.clone() {
-                    let sums = &mut sums[slot * size..][..size];
-                    add_multiple(sums, weight * value, dense);
-                    sparse.clone().for_each(|(other, its_value)| sums[other] += weight * value * its_value);
-                }
-            });
-            sums
-        },
-    )?;
+    let parts = ranges(sampled, sampled.div_ceil(((1 << 22) / size.pow(2)).clamp(2, 32)).max(256));
+    let parts = targets.team.try_map(parts, |part, _| {
+        let mut sums = vec![0.0; size * size];
+        design.for_each_tile(
+            part.start * step..design.rows().min(part.end * step),
+            step,
+            |design, own_rows, rows| {
+                add_products(design, own_rows, &targets.weights_at(rows), &mut sums, size);
+                targets.team.check()
+            },
+        )?;
+        Ok(sums)
+    })?;
     let rows_for_one = design.rows() as f64 / sampled as f64;
     targets.team.tabulate(size * size, |at| rows_for_one * parts.iter().map(|sums| sums[at]).sum::<f64>())
+}
+
+fn add_products(design: &Design, rows: &[u32], weights: &[f64], sums: &mut [f64], size: usize) {
+    vectorized!(_ => for (&row, weight) in rows.iter().zip(weights) {
+        let dense = design.dense(row);
+        for (slot, (sums, value)) in sums.chunks_exact_mut(size).zip(dense).enumerate() {
+            add_multiple(&mut sums[..size.min((slot + 1).next_multiple_of(8))], weight * value, dense);
+        }
+        let sparse = design.sparse(row).take(if size > dense.len() { usize::MAX } else { 0 });
+        for (slot, value) in sparse.clone() {
+            let sums = &mut sums[slot * size..][..size];
+            add_multiple(sums, weight * value, dense);
+            sparse.clone().for_each(|(other, its_value)| sums[other] += weight * value * its_value);
+        }
+    })
 }
