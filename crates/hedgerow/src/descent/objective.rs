@@ -16,7 +16,8 @@ pub struct Objective<'a> {
     pub function: &'a mut Function<'a>,
     /// The penalty on each coordinate's size, or nothing.
     pub l1: &'a [f64],
-    /// With this, the gradient's norm is measured in its terms, and the tolerance is relative to the value, which must not be negative.
+    /// With this, the gradient's norm is measured in its terms, and the tolerance is relative to the value,
+    /// which must not be negative.
     pub precondition: Option<&'a Precondition<'a>>,
 }
 

@@ -49,6 +49,12 @@ pub fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
+/// The smaller, likewise.
+#[inline(always)]
+pub fn smaller(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
 /// The sum of the products of two lists.
 #[inline(always)]
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {

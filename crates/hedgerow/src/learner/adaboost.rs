@@ -122,10 +122,11 @@ fn margin(votes: &[f64], class: f64) -> f64 {
 
 /// Writes 1 for each row unless its own class is the first with the highest score.
 fn mistakes(classes: &[f64], scores: &[Tile], wrong: &mut Tile) {
+    // The one score of two classes is the second's, against a first of zero.
+    let (mut highest, others) = if scores.len() == 1 { ([0.0; TILE], scores) } else { (scores[0], &scores[1..]) };
+    let mut leaders = [0.0; TILE];
     vectorized!(_ => {
-        // The one score of two classes is the second's, against a first of zero.
-        let (mut highest, mut leaders, second) = (if scores.len() == 1 { [0.0; TILE] } else { scores[0] }, [0.0; TILE], scores.len().min(2) - 1);
-        for (scores, class) in scores[second..].iter().zip(1..) {
+        for (scores, class) in others.iter().zip(1..) {
             for row in 0..TILE {
                 leaders[row] = if scores[row] > highest[row] { f64::from(class) } else { leaders[row] };
                 highest[row] = larger(scores[row], highest[row]);

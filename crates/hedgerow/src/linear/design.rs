@@ -208,8 +208,9 @@ impl Design {
             // Four rows at a time spare three in four of the loads and stores of the sums.
             let ((fours, last), (four_factors, _)) = (rows.as_chunks::<4>(), factors.as_chunks::<4>());
             for (rows, [a, b, c, d]) in fours.iter().zip(four_factors) {
-                let values = (self.dense(rows[0]).iter().zip(self.dense(rows[1]))).zip(self.dense(rows[2]).iter().zip(self.dense(rows[3])));
-                for (sum, ((&w, &x), (&y, &z))) in dense_sums.iter_mut().zip(values) {
+                let first_two = self.dense(rows[0]).iter().zip(self.dense(rows[1]));
+                let last_two = self.dense(rows[2]).iter().zip(self.dense(rows[3]));
+                for (sum, ((&w, &x), (&y, &z))) in dense_sums.iter_mut().zip(first_two.zip(last_two)) {
                     *sum += (a * of(w) + b * of(x)) + (c * of(y) + d * of(z));
                 }
             }

@@ -46,9 +46,9 @@ impl Narrow {
         let (width, mut out) = (self.centres.len() / RUN, out);
         vectorized!(_ => for run in rows.chunk_by(|a, b| a + 1 == *b) {
             let values = &self.values[run[0] as usize * width..][..run.len() * width];
-        let out = out.split_off_mut(..values.len()).unwrap_or_default();
+            let out = out.split_off_mut(..values.len()).unwrap_or_default();
             for (out, values) in out.chunks_mut(RUN * width).zip(values.chunks(RUN * width)) {
-            for ((out, &value), &centre) in out.iter_mut().zip(values).zip(&self.centres) {
+                for ((out, &value), &centre) in out.iter_mut().zip(values).zip(&self.centres) {
                     *out = centred(value.into(), centre);
                 }
             }

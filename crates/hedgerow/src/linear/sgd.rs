@@ -106,12 +106,13 @@ impl Sgd {
         let (crowding, dense_slots) = ((batch.values_a_row()).sqrt(), problem.design.dense_slots());
 
         vectorized!(_ => {
-            let slots = firmness.iter_mut().zip(&mut *ridges).zip(lassos.iter_mut().zip(&mut *recencies)).zip(&batch.counts);
-            for (at, (((firmness, ridge), (lasso, recency)), batch_count)) in slots.enumerate() {
+            let slots = firmness.iter_mut().zip(&mut *ridges).zip(lassos.iter_mut().zip(&mut *recencies));
+            for (at, (((firmness, ridge), (lasso, recency)), batch_count)) in slots.zip(&batch.counts).enumerate() {
                 let (count, variance) = (*recency, *ridge);
+                let stiffness = if at < dense_slots { DENSE_STIFFNESS } else { SPARSE_STIFFNESS };
                 *firmness = match fixed_rate {
                     Some(rate) => batch.counts[0] * variance / rate,
-                    None => crowding * if at < dense_slots { DENSE_STIFFNESS } else { SPARSE_STIFFNESS } / larger(count, 1.0).sqrt(),
+                    None => crowding * stiffness / larger(count, 1.0).sqrt(),
                 };
                 // A batch has the dense slots in the same places as the whole design.
                 (*ridge, *lasso) = (passes * penalty.ridge(at, variance), passes * penalty.lasso(at, variance));

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use super::basis::{Basis, Source, Term, Value};
 use crate::Result;
 use crate::features::fewest_level_rows;
-use crate::kernel::math::{fold_lanes, fold_sum, larger};
+use crate::kernel::math::{fold_lanes, fold_sum, larger, smaller};
 use crate::kernel::{TILE, vectorized};
 use crate::table::{Level, LevelIndex, Rows, Schema, Table, tally_new};
 use crate::threads::{Team, ranges};
@@ -64,7 +64,7 @@ impl Numbers {
         let (mut values, mut found) = ([0.0; TILE], Self::NONE);
         source.read(rows, first, &mut values[..count])?;
         vectorized!(_ => {
-            found.least = fold_lanes(&values[..count], found.least, |a, b| if a < b { a } else { b });
+            found.least = fold_lanes(&values[..count], found.least, smaller);
             found.most = fold_lanes(&values[..count], found.most, larger);
             found.nonzero = values.iter().filter(|&&value| value != 0.0).count();
             found.missing = values.iter().filter(|value| value.is_nan()).count();

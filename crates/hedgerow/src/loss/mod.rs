@@ -70,7 +70,9 @@ impl<'a> Targets<'a> {
         let (targets, weights) = (gather(self.values, rows), self.weights_at(rows));
         loss.differentiate(&targets, scores, out);
         vectorized!(_ => for Aligned(tile) in &mut out.0 {
-            tile.iter_mut().zip(&weights).for_each(|(value, &weight)| *value = if weight == 0.0 { 0.0 } else { *value * weight });
+            for (value, &weight) in tile.iter_mut().zip(&weights) {
+                *value = if weight == 0.0 { 0.0 } else { *value * weight };
+            }
         })
     }
 

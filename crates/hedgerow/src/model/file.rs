@@ -17,8 +17,9 @@ const SIGNATURE: &[u8; 8] = b"HEDGEROW";
 /// The version of the model file that this release writes. It reads this one and all before it.
 pub const FORMAT_VERSION: u32 = 2;
 
-/// The most JSON that a model may unpack to.
+/// A model may unpack to this much JSON, or to this many times the size of its file, as a large forest does.
 const MAX_JSON_BYTES: u64 = 4 << 30;
+const MAX_UNPACKING: u64 = 200;
 
 impl Model {
     /// Writes the model to a file. If that fails or is interrupted, any earlier file is left whole.
@@ -53,7 +54,8 @@ impl Model {
     }
 
     fn check_savable(&self) -> Result<()> {
-        let problem = "a model file cannot hold members that your own estimator fitted; pickle the model, or use estimator \"tree\", \"stump\" or \"linear\"";
+        let problem = "a model file cannot hold members that your own estimator fitted; pickle the model, \
+                       or use estimator \"tree\", \"stump\" or \"linear\"";
         if self.custom.is_empty() { Ok(()) } else { Err(Error::Unsupported(problem.into())) }
     }
 
@@ -79,11 +81,10 @@ impl Model {
             let reads = format!("this release reads up to {FORMAT_VERSION}; upgrade hedgerow");
             return Err(Error::Model(format!("its format is version {version}, and {reads}")));
         }
-        let mut json = Vec::new();
-        let unpacked =
-            zstd::Decoder::with_buffer(frame).and_then(|decoder| decoder.take(MAX_JSON_BYTES).read_to_end(&mut json));
-        if unpacked.map_err(|error| damaged(&error))? as u64 == MAX_JSON_BYTES {
-            return Err(Error::Model("it unpacks to more than the limit of 4 GiB".into()));
+        let (mut json, limit) = (Vec::new(), MAX_JSON_BYTES.max(MAX_UNPACKING * frame.len() as u64));
+        let unpacked = zstd::Decoder::with_buffer(frame).and_then(|decoder| decoder.take(limit).read_to_end(&mut json));
+        if unpacked.map_err(|error| damaged(&error))? as u64 == limit {
+            return Err(Error::Model("it unpacks to more than the limit of 4 GiB, and of 200 times its size".into()));
         }
         let parts = match version {
             1 => serde_json::from_slice::<Version1>(&json).map(Parts::from),

@@ -52,7 +52,8 @@ pub fn validate(parts: &Parts, custom_members: usize) -> Result<(), String> {
                 validate_voter(voter, voter.function.width(), outputs)?;
             }
             if let Some(Resumable { memory, unit_weight }) = progress {
-                let is_alone = matches!(&rounds[..], [round] if matches!(&round[..], [voter] if voter.function.weights.len() == outputs));
+                let widths = rounds.iter().map(|round| round.iter().map(|voter| voter.function.weights.len()));
+                let is_alone = rounds.len() == 1 && widths.flatten().eq([outputs]);
                 require(
                     is_alone && memory.has_shape(outputs, 1 + terms.len()) && *unit_weight > 0.0,
                     "its record of progress does not fit it",

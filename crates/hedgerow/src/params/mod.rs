@@ -55,9 +55,10 @@ parameters! {
         /// The share of rows that each member learns from. Each row is drawn on its own.
         subsample: f64, SAMPLED, Domain::of("a number above 0, at most 1", |&x| x > 0.0 && x <= 1.0);
         /// The columns tried at each split: a share (0.5), a count (5), or a function of the number of columns.
-        max_features: MaxFeatures, TREES,
-            Domain::of("a share above 0 and at most 1, a whole number above 0, \"sqrt\" or \"log2\"", MaxFeatures::is_valid)
-                .or_null(|| MaxFeatures::Share(1.0));
+        max_features: MaxFeatures, TREES, Domain::of(
+            "a share above 0 and at most 1, a whole number above 0, \"sqrt\" or \"log2\"",
+            MaxFeatures::is_valid,
+        ).or_null(|| MaxFeatures::Share(1.0));
         /// Whether to predict and score each training row by the members that did not learn from it.
         oob_score: bool, BAGGING, BOOLEAN;
         /// Whether to stop once the validation score stops improving, and keep the best round. Without validation
@@ -103,7 +104,8 @@ parameters! {
         /// The most bins that a column of numbers is cut into. Missing values have a bin besides.
         max_bins: usize = 255, TREES, Domain::of("a whole number from 2 to 255", |bins| (2..=255).contains(bins));
         /// Columns of numbers to treat as categories. Columns of text or categories always are.
-        categorical_features: Option<Vec<ColumnId>> = None, BUILT_IN, Domain::any("a list of column names or positions");
+        categorical_features: Option<Vec<ColumnId>> = None, BUILT_IN,
+            Domain::any("a list of column names or positions");
         /// Weights for the classes, which multiply the rows' own. "balanced" gives each class the same total.
         class_weight: Option<ClassWeight> = None, CLASS_WEIGHTED, Domain::of(
             "\"balanced\", or a mapping from labels to weights of 0 or more",

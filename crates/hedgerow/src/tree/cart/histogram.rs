@@ -78,7 +78,8 @@ impl Histogram {
         }
     }
 
-    /// Adds samples to a lane for each feature. The dense features must come first. With thin ones, the samples must be all the node's; a thin one's default bin is left out.
+    /// Adds samples to a lane for each feature. The dense features must come first. With thin ones, the samples
+    /// must be all the node's; a thin one's default bin is left out.
     pub fn fill(
         &mut self,
         matrix: &Matrix,

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use crate::Result;
 use crate::kernel::gradients::{Cell, Scale};
-use crate::kernel::math::{ROUNDER, fold_lanes, larger, scale_to_bits};
+use crate::kernel::math::{ROUNDER, fold_lanes, larger, scale_to_bits, smaller};
 use crate::kernel::vectorized;
 use crate::loss::Targets;
 
@@ -113,12 +113,13 @@ pub fn gather(targets: &Targets, classes: usize, buffers: &mut [Vec<Sample>; 2])
     let (Targets { values, team, .. }, origin) = (*targets, if classes == 0 { targets.values[0] } else { 0.0 });
     let weights = |rows: &Range<usize>| targets.weights_of(rows.clone());
     let parts = team.map_rows(values.len(), |rows| {
-let (weights, numbers) = (weights(&rows), if classes == 0 { &values[rows.clone()] } else { &[] });
-vectorized!(_ => {
-    let spread = fold_lanes(numbers, origin, larger) - fold_lanes(numbers, origin, |a, b| -larger(-a, -b));
-    (rows, weights.iter().filter(|&&weight| weight > 0.0).count(), fold_lanes(weights, 0.0, |a, b| a + b), spread)
-})
-})?;
+        let (weights, numbers) = (weights(&rows), if classes == 0 { &values[rows.clone()] } else { &[] });
+        vectorized!(_ => {
+            let spread = fold_lanes(numbers, origin, larger) - fold_lanes(numbers, origin, smaller);
+            let count = weights.iter().filter(|&&weight| weight > 0.0).count();
+            (rows, count, fold_lanes(weights, 0.0, |a, b| a + b), spread)
+        })
+    })?;
     let (count, weight, spread) =
         parts.iter().fold((0, 0.0, 0.0), |all, part| (all.0 + part.1, all.1 + part.2, larger(all.2, part.3)));
     let mut scale = Scale::new([0.0, weight], count);
