@@ -97,8 +97,9 @@ impl Search<'_> {
                 continue;
             }
             // Dense features must come first, and neighbours are quicker to fetch together.
-            let mut dense = if has_thin { 0 } else { drawn.len() };
-            for at in dense..drawn.len() {
+            let unsorted = if has_thin { 0 } else { drawn.len() }..drawn.len();
+            let mut dense = unsorted.start;
+            for at in unsorted {
                 if matches!(matrix.bins(drawn[at].1), Bins::Dense(_)) {
                     drawn.swap(dense, at);
                     dense += 1;
