@@ -1,8 +1,8 @@
 //! The grammar of delimited text: where its records and cells end.
 //!
 //! A cell ends at a delimiter, and a record at a line break, unless that is within quotes. Only a cell that starts with
-//! a quote is quoted, and there two quotes stand for one. Finding cells in place, rather than copying them out a byte
-//! at a time, is three times as fast as the `csv` crate, which the tests compare this with.
+//! a quote is quoted, and there two quotes stand for one. Cells are found in place, rather than copied out a byte
+//! at a time. The tests compare this with the `csv` crate.
 
 use std::borrow::Cow;
 use std::ops::Range;

@@ -9,7 +9,7 @@ use crate::learner::examples::Part;
 use crate::learner::job::{Assembly, Job};
 use crate::loss::Targets;
 use crate::model::{Members, Voter};
-use crate::threads::{Team, ranges};
+use crate::threads::Team;
 use crate::tree::{Cart, Limits, Tree, Walk};
 
 pub struct Trees<'a> {
@@ -54,7 +54,7 @@ impl Weak for Trees<'_> {
     fn answer(&self, tree: &Tree, subject: Subject, team: &Team) -> Result<Answers> {
         let (matrix, walk) = (subject.pick(&self.cart.matrix, self.validation.as_ref()), Walk::new(&tree.splits));
         let mut leaves = vec![0; subject.count(matrix.rows())];
-        team.for_each(ranges(leaves.len(), 16 * TILE).zip(leaves.chunks_mut(16 * TILE)), |(part, leaves)| {
+        team.map_rows_mut(&mut leaves, |part, leaves| {
             let bin = matrix.lookup();
             for (first, leaves) in part.step_by(TILE).zip(leaves.chunks_mut(TILE)) {
                 let mut rows = [0; TILE];
