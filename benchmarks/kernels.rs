@@ -34,10 +34,8 @@ fn histograms(criterion: &mut Criterion) {
     let (mut bins, mut candidates) = ([Bin::default(); 256], vec![Lefts::default(); 255]);
     let total = fill_first(&mut bins, LANES, 0, &panel, &rows, copies);
     accumulate(&mut bins, total, None, &mut candidates, None);
-    let terms = Terms { total, count_bits: scale.count_bits, min_rows: 20, l1: 0.0, l2: scale.hessian };
-    measure(criterion, "candidates scanned", LANES * 255, || {
-        scan(black_box(&candidates), &terms, Interest { lanes: u8::MAX, floor: 0.0 })
-    });
+    let terms = Terms { total, count_bits: scale.count_bits, min_rows: 20, l1: 0.0, l2: scale.hessian, bounds: None };
+    measure(criterion, "candidates scanned", LANES * 255, || scan(black_box(&candidates), &terms, &Interest::ALL));
 }
 
 fn rows(criterion: &mut Criterion) {

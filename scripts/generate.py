@@ -19,16 +19,49 @@ PYTHON_TYPES = {
     "usize": "int",
     "f64": "float",
     "bool": "bool",
-    **dict.fromkeys(["LossName", "Preset", "Sampling", "Algorithm", "Voting", "Weighting", "Solver"], "str"),
+    **dict.fromkeys(["Preset", "Sampling", "Algorithm", "Voting", "Weighting", "Solver"], "str"),
+    **dict.fromkeys(["Distribution", "Step", "Schedule"], "str"),
+    "LossName": "str | object",
+    "LineSearch": "bool | str",
+    "Numbers": "float | Iterable[float]",
+    "Init": "str | float | Iterable[float] | Model",
+    "Option<f64>": "float | None",
+    "Option<PathBuf>": "str | PathLike[str] | None",
+    "Option<Monotonic>": "Mapping[Any, int] | Iterable[int] | None",
+    "Option<Interactions>": "Iterable[Iterable[int | str]] | str | None",
+    "Callbacks": "Iterable[Callable[[Progress], object]] | None",
+    "Rates": "float | Iterable[float] | Callable[[int], float] | str",
     "Estimator": "str | BaseEstimator | None",
     "MaxFeatures": "int | float | str",
     "Option<usize>": "int | None",
     "Option<i32>": "int | None",
     "Option<u64>": "int | RandomState | None",
-    "Option<Metric>": "str | None",
+    "Option<Metric>": "str | Callable[..., float] | None",
     "Option<ClassWeight>": "Mapping[Any, float] | str | None",
     "Option<Vec<ColumnId>>": "Iterable[int | str] | None",
 }
+
+# In Rust these are methods of `Learner`.
+PYTHON_ONLY = [
+    {
+        "name": "callbacks",
+        "doc": "Python only. Each is called with a `Progress` after every round, and stops training by returning true.",
+        "expected": "a list of functions",
+        "rust_type": "Callbacks",
+        "takes_null": False,
+        "default": None,
+        "methods": ["boosting", "adaboost"],
+    },
+    {
+        "name": "warm_start",
+        "doc": "Python only. Whether `fit` goes on from the fitted trees, until there are `n_estimators` rounds.",
+        "expected": "true or false",
+        "rust_type": "bool",
+        "takes_null": False,
+        "default": False,
+        "methods": ["boosting"],
+    },
+]
 
 CLASSES = {"boosting": "Boosting", "adaboost": "AdaBoost", "forest": "Forest", "bagging": "Bagging", "linear": "Linear"}
 
@@ -38,13 +71,16 @@ POSITIONAL = {"adaboost": "estimator", "forest": "n_estimators", "bagging": "est
 HEADER = '''\
 """The estimators' parameters. Written by `scripts/generate.py` from their declaration in Rust: do not edit."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from os import PathLike
 from typing import Any, Literal
 
 from numpy.random import RandomState
 from sklearn.base import BaseEstimator
 
 from ._encode import explains_unknown_names
+from ._hooks import Progress
+from ._model import Model
 '''
 
 SIGNATURE = '''
@@ -87,8 +123,9 @@ it is LightGBM's, XGBoost's or CatBoost's.
 """
 
 
-def annotation(spec: Spec) -> str:
-    python_type = PYTHON_TYPES[spec["rust_type"].replace(" ", "")]
+def annotation(spec: Spec, method: str) -> str:
+    has_schedule = (spec["name"], method) == ("learning_rate", "boosting")
+    python_type = PYTHON_TYPES["Rates" if has_schedule else spec["rust_type"].replace(" ", "")]
     if spec["default"] == "auto" and "str" not in python_type:
         python_type += ' | Literal["auto"]'
     return python_type + " | None" * spec["takes_null"]
@@ -99,14 +136,16 @@ def default(spec: Spec) -> str:
 
 
 def docstring_entry(spec: Spec) -> str:
-    text = textwrap.fill(spec["doc"], 120, initial_indent=" " * 12, subsequent_indent=" " * 12)
-    return f"        {spec['name']} : {spec['expected']}\n{text}"
+    indent, is_long = " " * 12, len(spec["expected"]) > 85
+    text = f"{spec['doc']} It takes {spec['expected']}." if is_long else spec["doc"]
+    heading = spec["name"] if is_long else f"{spec['name']} : {spec['expected']}"
+    return f"        {heading}\n{textwrap.fill(text, 120, initial_indent=indent, subsequent_indent=indent)}"
 
 
 def signature(method: str, specs: list[Spec]) -> str:
     specs = [spec for spec in specs if method in spec["methods"]]
     specs.sort(key=lambda spec: spec["name"] != POSITIONAL.get(method))
-    arguments = [f"        {spec['name']}: {annotation(spec)} = {default(spec)}," for spec in specs]
+    arguments = [f"        {spec['name']}: {annotation(spec, method)} = {default(spec)}," for spec in specs]
     arguments.insert(int(method in POSITIONAL), "        *,")
     return SIGNATURE.format(
         name=CLASSES[method],
@@ -124,7 +163,7 @@ def reference_row(spec: Spec) -> str:
 
 def generated() -> dict[Path, str]:
     """What each generated file should hold."""
-    specs = sorted(json.loads(_core.param_specs()), key=lambda spec: spec["name"] != "preset")
+    specs = sorted(json.loads(_core.param_specs()) + PYTHON_ONLY, key=lambda spec: spec["name"] != "preset")
     return {
         ROOT / "python/hedgerow/_params.py": HEADER + "".join(signature(method, specs) for method in CLASSES),
         ROOT / "docs/parameters.md": REFERENCE.format(rows="\n".join(map(reference_row, specs))),

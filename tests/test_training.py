@@ -84,8 +84,28 @@ CHANGES = {
     "solver": "sgd",
     "max_iter": 1,
     "batch_size": 9,
+    "step": "gradient",
+    "schedule": "linear",
+    "init": "zero",
+    "monotonic_cst": {"count": -1},
+    "interaction_cst": "no_interactions",
+    "max_time": 1e-9,
+    "callbacks": [lambda progress: True],
+    "focal_gamma": 4,
 }
 
+# The parameters of losses that a classifier lacks.
+TUNINGS = {
+    "quantile": ("quantile", 0.9),
+    "power": ("tweedie", 1.1),
+    "huber_delta": ("huber", 0.01),
+    "aft_distribution": ("aft", "extreme"),
+    "aft_scale": ("aft", 3),
+    "top_k": ("lambdamart", 2),
+}
+
+
+ONLY_FOR_RUNNING = ["n_jobs", "verbose", "oob_score", "checkpoint", "checkpoint_every", "warm_start"]
 
 # What a parameter needs in order to matter.
 PENALTIES = {name: {"estimator": "linear"} for name in ("l1_regularization", "l2_regularization")}
@@ -109,7 +129,7 @@ CONTEXTS = {
         (method, name)
         for method in CONTEXTS
         for name in getattr(hedgerow, method + "Classifier")().get_params()
-        if name not in ("n_jobs", "verbose", "oob_score") and (method, name) != ("AdaBoost", "loss")
+        if name not in (*ONLY_FOR_RUNNING, *TUNINGS) and (method, name) != ("AdaBoost", "loss")
     ],
 )
 def test_every_parameter_changes_the_predictions(mixed, rng, method, name):
@@ -119,6 +139,18 @@ def test_every_parameter_changes_the_predictions(mixed, rng, method, name):
     value = {"scoring": "auc", "min_samples_leaf": 300} if method == "AdaBoost" else {}
     changed = clone(default).set_params(**{name: value.get(name, CHANGES[name])})
     assert not np.allclose(changed.fit(X, y).predict_proba(X), default.fit(X, y).predict_proba(X))
+
+
+@pytest.mark.parametrize("name", TUNINGS)
+def test_every_parameter_of_a_loss_changes_the_predictions(mixed, name):
+    (X, y), (loss, value) = mixed, TUNINGS[name]
+    y, more = np.exp(y / 3), {"qid": np.arange(1500) % 20} if name == "top_k" else {}
+    y = np.c_[y, np.arange(1500) % 2] if loss == "aft" else y
+    for estimator in (
+        [hedgerow.GradientBoostingRanker] if more else [GradientBoostingRegressor, hedgerow.LinearRegressor]
+    ):
+        default, changed = (estimator(loss=loss, **params).fit(X, y, **more) for params in ({}, {name: value}))
+        assert not np.allclose(changed.predict(X), default.predict(X))
 
 
 def test_verbose_prints_every_so_many_rounds(abc, capsys):
@@ -134,7 +166,7 @@ def test_verbose_prints_every_so_many_rounds(abc, capsys):
         ({"learning_rate": 2.5, "preset": "plain"}, "learning_rate of 2.5 makes training diverge"),
         ({"max_leaf_nodes": 2.5}, "max_leaf_nodes must be a whole number"),
         ({"max_features": "half"}, "max_features must be"),
-        ({"loss": "log_loss"}, "does not apply to regression"),
+        ({"loss": "focal"}, "does not apply to regression"),
         ({"scoring": "auc"}, "does not apply to regression"),
         ({"class_weight": "balanced"}, "only to classification"),
         ({"categorical_features": ["z"]}, 'lists column "z"'),

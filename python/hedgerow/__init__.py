@@ -6,16 +6,19 @@ from typing import TYPE_CHECKING
 from ._core import VERSION, instruction_set
 
 if TYPE_CHECKING:
+    from ._cv import CrossValidation, cv
     from ._ensembles import (
         AdaBoostClassifier,
         AdaBoostRegressor,
         BaggingClassifier,
         BaggingRegressor,
         GradientBoostingClassifier,
+        GradientBoostingRanker,
         GradientBoostingRegressor,
         RandomForestClassifier,
         RandomForestRegressor,
     )
+    from ._hooks import Progress
     from ._linear import LinearClassifier, LinearRegressor
     from ._minimize import Minimum, minimize
     from ._model import Field, Model, load
@@ -26,15 +29,19 @@ __all__ = [
     "AdaBoostRegressor",
     "BaggingClassifier",
     "BaggingRegressor",
+    "CrossValidation",
     "Field",
     "GradientBoostingClassifier",
+    "GradientBoostingRanker",
     "GradientBoostingRegressor",
     "LinearClassifier",
     "LinearRegressor",
     "Minimum",
     "Model",
+    "Progress",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "cv",
     "instruction_set",
     "load",
     "minimize",
@@ -45,6 +52,8 @@ if not TYPE_CHECKING:
         **dict.fromkeys(["Field", "Model", "load"], "._model"),
         **dict.fromkeys(["Minimum", "minimize"], "._minimize"),
         **dict.fromkeys(["LinearClassifier", "LinearRegressor"], "._linear"),
+        **dict.fromkeys(["CrossValidation", "cv"], "._cv"),
+        "Progress": "._hooks",
     }
 
     def __getattr__(name: str) -> object:

@@ -3,14 +3,15 @@
 import functools
 import inspect
 import json
-from collections.abc import Callable, Iterable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple, ParamSpec
 
 import numpy as np
 
 from . import _core
 from ._columns import level
-from ._input import Data
+from ._data import Data
 
 Arguments = ParamSpec("Arguments")
 
@@ -18,10 +19,13 @@ Arguments = ParamSpec("Arguments")
 class Request(NamedTuple):
     """What the core is to learn, and how."""
 
-    classification: bool
+    method: str
+    task: str
     params: list[tuple[str, str]]
     training: Data
-    target_name: str | None
+    target_names: Sequence[str] = ()
+    offset_names: Sequence[str] = ()
+    query_name: str | None = None
 
 
 def encode(params: Mapping[str, object]) -> list[tuple[str, str]]:
@@ -55,6 +59,10 @@ def _plain(value: object) -> object:
         return value.item()
     if isinstance(value, Mapping):
         return {level(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Set):
+        return sorted(map(_plain, value), key=repr)
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         return [_plain(item) for item in value]
     return value

@@ -1,14 +1,15 @@
 """Gradient boosting, AdaBoost, bagging and random forests as scikit-learn estimators."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import RegressorMixin, is_classifier
+from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.validation import check_is_fitted
 
-from ._estimator import Classifier, Estimator, ScoringClassifier
+from ._estimator import Classifier, Estimator, Regressor, ScoringClassifier
 from ._linear import LinearClassifier, LinearRegressor
 from ._params import AdaBoostParams, BaggingParams, BoostingParams, ForestParams
 from ._weak import WeakLearner
@@ -20,15 +21,10 @@ class _Ensemble(Estimator):
     estimators_: list[Any]
     """The fitted members, if `estimator` is a scikit-learn estimator. They know classes by their positions."""
 
-    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+    def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[Any]]:
         """What `predict` would give after each round."""
         table = self._table(X)
-        return self.model_.staged_predict(table)
-
-    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
-        """What `score` would give after each round."""
-        score = accuracy_score if is_classifier(self) else r2_score
-        return (score(y, predicted, sample_weight=sample_weight) for predicted in self.staged_predict(X))
+        return self.model_.staged_predict(table, offset=offset)
 
     def _core_params(self) -> dict[str, Any]:
         params = super()._core_params()
@@ -69,21 +65,28 @@ class _Ensemble(Estimator):
             del self.feature_importances_
 
 
-class _StagedClassifier(Classifier, _Ensemble):
-    def staged_predict_proba(self, X: Any) -> Iterator[NDArray[np.float64]]:
+class _Scored(_Ensemble):
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Iterator[float]:
+        """The accuracy or R² after each round."""
+        score = accuracy_score if is_classifier(self) else r2_score
+        return (score(y, predicted, sample_weight=sample_weight) for predicted in self.staged_predict(X, offset=offset))
+
+
+class _StagedClassifier(Classifier, _Scored):
+    def staged_predict_proba(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
         """What `predict_proba` would give after each round."""
         table = self._table(X)
-        return self.model_.staged_predict_proba(table)
+        return self.model_.staged_predict_proba(table, offset=offset)
 
 
 class _BoostedClassifier(ScoringClassifier, _StagedClassifier):
-    def staged_decision_function(self, X: Any) -> Iterator[NDArray[np.float64]]:
+    def staged_decision_function(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
         """What `decision_function` would give after each round."""
         table = self._table(X)
-        return self.model_.staged_predict_raw(table)
+        return self.model_.staged_predict_raw(table, offset=offset)
 
 
-class _Bagged(_Ensemble):
+class _Bagged(_Scored):
     oob_score_: float
 
     def _describe(self, record: dict[str, Any]) -> None:
@@ -98,8 +101,8 @@ class _Bagged(_Ensemble):
             self.oob_prediction_ = predictions[:, 0]
 
 
-class GradientBoostingRegressor(RegressorMixin, _Ensemble, BoostingParams):
-    """Gradient boosting that predicts a number.
+class GradientBoostingRegressor(Regressor, _Scored, BoostingParams):
+    """Gradient boosting that predicts a number, several numbers or quantiles, or a time that may be censored.
 
     After `fit`, `model_` is the `Model`, `params_` what the preset chose, `n_iter_` the rounds kept, `history_` the
     scores round by round and `feature_importances_` each column's share of the gain.
@@ -107,13 +110,52 @@ class GradientBoostingRegressor(RegressorMixin, _Ensemble, BoostingParams):
 
 
 class GradientBoostingClassifier(_BoostedClassifier, BoostingParams):
-    """Gradient boosting that predicts one of two or more classes.
+    """Gradient boosting that predicts one of two or more classes, or any of several labels.
 
     After `fit`, `classes_` has the labels; the other attributes are those of `GradientBoostingRegressor`.
     """
 
 
-class AdaBoostRegressor(RegressorMixin, _Ensemble, AdaBoostParams):
+class GradientBoostingRanker(_Ensemble, BoostingParams):
+    """Gradient boosting that scores rows, so that the most relevant of each query come first.
+
+    The fitted attributes are those of `GradientBoostingRegressor`.
+    """
+
+    _task = "ranking"
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        qid: Any = None,
+        offset: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        qid_val: Any = None,
+        offset_val: Any = None,
+        groups_val: Any = None,
+        time_val: Any = None,
+    ) -> Self:
+        """`y` is each row's relevance, 0 or more, and `qid` its query. The rows may come in any order.
+
+        The other arguments are those of `GradientBoostingRegressor.fit`.
+        """
+        validation = X_val, y_val, sample_weight_val, offset_val, qid_val, groups_val, time_val
+        return self._fit((X, y, sample_weight, offset, qid, groups, time), validation)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, qid: Any = None, offset: Any = None) -> float:
+        """NDCG@10."""
+        check_is_fitted(self)
+        return self.model_.evaluate(X, y, sample_weight, qid=qid, offset=offset).get("ndcg@10", np.nan)
+
+
+class AdaBoostRegressor(Regressor, _Scored, AdaBoostParams):
     """AdaBoost.R2: the weighted median of trees of depth 3, or of another `estimator`.
 
     After `fit`, `estimator_weights_` and `estimator_errors_` have each member's weight and weighted error.
@@ -127,7 +169,7 @@ class AdaBoostClassifier(_BoostedClassifier, AdaBoostParams):
     """
 
 
-class BaggingRegressor(RegressorMixin, _Bagged, BaggingParams):
+class BaggingRegressor(Regressor, _Bagged, BaggingParams):
     """The mean of full-grown trees, or of another `estimator`, each fitted to a bootstrap sample.
 
     After `fit`, `oob_prediction_` has each row's prediction by the members that left it out, and `oob_score_` their R².
@@ -142,7 +184,7 @@ class BaggingClassifier(_StagedClassifier, _Bagged, BaggingParams):
     """
 
 
-class RandomForestRegressor(RegressorMixin, _Bagged, ForestParams):
+class RandomForestRegressor(Regressor, _Bagged, ForestParams):
     """Bagged trees that try some of the columns at each split. The attributes are those of `BaggingRegressor`."""
 
 

@@ -2,19 +2,23 @@
 
 import functools
 import inspect
+import warnings
 from collections.abc import Callable
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.exceptions import DataConversionWarning
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
-from . import _core, _input
-from ._columns import as_array, is_instance
+from . import _core, _data, _input
+from ._columns import is_instance
 from ._encode import Request, encode, explain_unknown
+from ._hooks import Hooks, take_objects
 from ._model import Model
 from ._weak import WeakLearner, original
 
@@ -23,6 +27,7 @@ class Estimator(BaseEstimator):
     """It goes with one of the classes in `_params`, which gives it a constructor and its `_method`."""
 
     _method: str
+    _task: str
     _declaration: Callable[..., None]
     n_jobs: int | None
 
@@ -40,35 +45,47 @@ class Estimator(BaseEstimator):
         y: Any,
         sample_weight: Any = None,
         *,
+        offset: Any = None,
+        groups: Any = None,
+        time: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
+        offset_val: Any = None,
+        groups_val: Any = None,
+        time_val: Any = None,
     ) -> Self:
         """Trains on a frame, an array or a sparse matrix. Text, nulls and dates need no preparation.
+
+        `offset` is added to each row's raw score, and is then needed to predict. Rows that are held out are never in
+        the same one of the `groups` as a row that is learned from, nor earlier in `time`.
 
         `X_val` and `y_val` are scored, and never learned from. Early stopping watches them instead of rows held out
         of `X`.
         """
-        if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
-            raise ValueError("X_val and y_val go together, and sample_weight_val needs both")
-        weak_learner, table = self._weak_learner(), _input.table(X)
-        names = table.names if isinstance(table, _input.Columns) else None
+        validation = X_val, y_val, sample_weight_val, offset_val, None, groups_val, time_val
+        return self._fit((X, y, sample_weight, offset, None, groups, time), validation)
 
-        def as_needed(table: _input.Table, X: Any) -> _input.Table:
-            return table if weak_learner is None else _input.WithOrigin(table, original(X, names))
-
-        request, y = self._request(as_needed(table, X), y, sample_weight)
-        validation = None
+    def _fit(self, training: tuple[Any, ...], validation: tuple[Any, ...]) -> Self:
+        """Each has the arguments of `_request`."""
+        (X_val, y_val, weights_val, offset_val, *others_val), data_val = validation, None
+        if (X_val is None or y_val is None) and any(each is not None for each in validation):
+            raise ValueError("X_val and y_val go together, and the other _val arguments need both")
+        request, hooks = self._request(*training)
         if X_val is not None:
-            table_val = as_needed(_input.table(X_val, names), X_val)
-            validation = _input.data(table_val, flat_target(y_val), sample_weight_val)
-        self._adopt(Model(_core.fit(self._method, request, validation, weak_learner), self.n_jobs), X, y)
+            names = _input.names(request.training.table)
+            table = _data.with_offset(
+                _for_members(_input.table(X_val, names), X_val, names, hooks.weak_learner), offset_val
+            )
+            targets, _ = _data.targets(y_val, is_survival=self._is_survival(), order=request.target_names)
+            data_val = _data.data(table, targets, weights_val, *others_val)
+        self._adopt(Model(_core.fit(request, hooks, data_val), self.n_jobs), *training[:2])
         return self
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """A number for each row, or for a classifier the likeliest label."""
+    def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
+        """For each row: a number or several, a classifier's likeliest label, or a ranker's score."""
         table = self._table(X)
-        return self.model_.predict(table)
+        return self.model_.predict(table, offset=offset)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the model's file, for `hedgerow.load` and the command."""
@@ -92,6 +109,7 @@ class Estimator(BaseEstimator):
         theirs = get_tags(member).input_tags if hasattr(member, "__sklearn_tags__") else None
         tags.input_tags.allow_nan = theirs is None or theirs.allow_nan
         tags.input_tags.sparse = theirs is None or theirs.sparse
+        tags.target_tags.multi_output = self._method in ("boosting", "linear") and self._task != "ranking"
         return tags
 
     def _changed_params(self) -> dict[str, Any]:
@@ -110,13 +128,29 @@ class Estimator(BaseEstimator):
     def _weak_learner(self) -> WeakLearner | None:
         return None
 
-    def _request(self, X: Any, y: Any, sample_weight: Any) -> tuple[Request, Any]:
-        """What the core is asked to learn, and the target with one dimension."""
+    def _is_survival(self) -> bool:
+        return getattr(self, "loss", None) in ("cox", "aft")
+
+    def _request(
+        self, X: Any, y: Any, sample_weight: Any, offset: Any, qid: Any = None, groups: Any = None, time: Any = None
+    ) -> tuple[Request, Hooks]:
+        """What the core is asked to learn."""
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        y, name = flat_target(y), getattr(y, "name", None)
-        data, name = _input.data(X, y, sample_weight), name if isinstance(name, str) and name else None
-        return Request(is_classifier(self), encode(self._core_params()), data, name), y
+        weak_learner, table, params = self._weak_learner(), _input.table(X), self._core_params()
+        table = _data.with_offset(_for_members(table, X, _input.names(table), weak_learner), offset)
+        targets, names = _data.targets(y, is_survival=self._is_survival())
+        if len(targets) == 1 and len(getattr(y, "shape", ())) == 2:
+            message = "A column-vector y was passed when a 1d array was expected. It is taken as one target."
+            warnings.warn(message, DataConversionWarning, stacklevel=4)
+        hooks = take_objects(params, targets=len(targets), classifies=is_classifier(self))
+        earlier = self.model_._core if params.pop("warm_start", False) and hasattr(self, "model_") else None
+        data = _data.data(table, targets, sample_weight, qid, groups, time)
+        offset_names, query_names = ([] if each is None else _data.names(each) for each in (offset, qid))
+        request = Request(
+            self._method, self._task, encode(params), data, names, offset_names, next(iter(query_names), None)
+        )
+        return request, hooks._replace(weak_learner=weak_learner, warm_start=earlier)
 
     def _adopt(self, model: Model, X: Any, y: Any, earlier: Model | None = None) -> None:
         """Sets the fitted attributes. If the model goes on from an earlier one, its columns are the same."""
@@ -131,6 +165,11 @@ class Estimator(BaseEstimator):
         self.feature_importances_ = model.importances()
         if model.classes is not None:
             self.classes_ = model.classes = _in_type_of(y, model.classes)
+        elif model.goal == "labels":
+            self.classes_, model._label_type = (
+                np.arange(len(model.baseline)),
+                y.dtype if isinstance(y, np.ndarray) else int,
+            )
         self._describe(record)
 
     def _describe(self, record: dict[str, Any]) -> None:
@@ -145,20 +184,59 @@ class Estimator(BaseEstimator):
         return table
 
 
+class Regressor(RegressorMixin, Estimator):
+    _task = "regression"
+
+    def predict_interval(self, X: Any, coverage: float = 0.9, *, offset: Any = None) -> NDArray[np.float64]:
+        """A lower and an upper bound for each row. See `Model.predict_interval`."""
+        table = self._table(X)
+        return self.model_.predict_interval(table, coverage, offset=offset)
+
+    def calibrate(self, X: Any, y: Any, *, offset: Any = None) -> Self:
+        """Calibrates `predict_interval` on rows that the model has not learned from."""
+        check_is_fitted(self)
+        self.model_.calibrate(X, y, offset=offset)
+        return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """R²; for survival, the concordance index; and for several quantiles, the negated pinball loss."""
+        check_is_fitted(self)
+        if self.model_.goal in ("hazard", "lifetime") or len(self.model_.quantiles) > 1:
+            scores = self.model_.evaluate(X, y, sample_weight, offset=offset)
+            return -scores["pinball"] if self.model_.quantiles else scores.get("concordance", np.nan)
+        return float(r2_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
+
+
 class Classifier(ClassifierMixin, Estimator):
+    _task = "classification"
     classes_: NDArray[Any]
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """The probability of each row and class."""
+    def predict_proba(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
+        """The probability of each row and class, or of each of several labels."""
         table = self._table(X)
-        return self.model_.predict_proba(table)
+        return self.model_.predict_proba(table, offset=offset)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """The share of rows that are predicted right."""
+        return float(accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label, tags.target_tags.multi_output = tags.target_tags.multi_output, False
+        return tags
 
 
 class ScoringClassifier(Classifier):
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
+    def decision_function(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
         """For two classes the log-odds of the second, and for more a score for each."""
         table = self._table(X)
-        return self.model_.predict_raw(table)
+        return self.model_.predict_raw(table, offset=offset)
+
+
+def _for_members(
+    table: _input.Table, X: Any, names: list[str] | None, weak_learner: WeakLearner | None
+) -> _input.Table:
+    return table if weak_learner is None else _input.Extended(table, original(X, names))
 
 
 @functools.cache
@@ -177,15 +255,3 @@ def _in_type_of(y: Any, classes: NDArray[Any]) -> NDArray[Any]:
     if getattr(dtype, "kind", None) == "S":
         return np.char.encode(classes)
     return classes.astype(object) if classes.dtype.kind == "U" and getattr(dtype, "kind", None) != "U" else classes
-
-
-def flat_target(y: Any) -> Any:
-    """The target with one dimension, and with labels of the user's own type."""
-    if hasattr(y, "categories") or (hasattr(y, "cat") and is_instance(y, "pandas", "Series")):
-        return np.asarray(y) if y.dtype.categories.dtype.kind in "biuf" else y
-    if is_instance(getattr(y, "type", None), "pyarrow", "DictionaryType"):
-        return y.cast(y.type.value_type)
-    if hasattr(y, "__arrow_c_stream__") and len(getattr(y, "shape", ())) < 2:
-        return y
-    array = as_array(y)
-    return array if array.ndim == 1 else column_or_1d(array, warn=True)

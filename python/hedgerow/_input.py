@@ -1,6 +1,6 @@
 """Describes the user's table to the compiled core, whatever container it comes in."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,19 +27,15 @@ class Sparse(NamedTuple):
     by_rows: bool
 
 
-class WithOrigin(NamedTuple):
-    """A table, and the user's own container for a scikit-learn estimator to read."""
+class Extended(NamedTuple):
+    """A table with its rows' offsets, or with the user's own container for a scikit-learn estimator to read."""
 
     table: "Table"
-    origin: Any
+    origin: Any = None
+    offsets: Sequence[Column] = ()
 
 
-Table = Matrix | Columns | Sparse | Arrow | WithOrigin
-Data = tuple[Table, Column, Column | None]
-
-
-def data(X: Any, y: Any, sample_weight: Any, needed: Iterable[str] | None = None) -> Data:
-    return table(X, needed), column(y, "y"), None if sample_weight is None else column(sample_weight, "sample_weight")
+Table = Matrix | Columns | Sparse | Arrow | Extended
 
 
 def table(X: Any, needed: Iterable[str] | None = None) -> Table:
@@ -85,9 +81,15 @@ def width(described: Table) -> int | None:
             return columns
         case Columns(columns, names=None):
             return len(columns)
-        case WithOrigin(inner):
+        case Extended(inner):
             return width(inner)
     return None
+
+
+def names(described: Table) -> list[str] | None:
+    if isinstance(described, Extended):
+        return names(described.table)
+    return described.names if isinstance(described, Columns) else None
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

@@ -2,14 +2,14 @@
 
 import functools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _input
+from . import _core, _data, _input
 from ._encode import Request, encode
 
 
@@ -26,9 +26,14 @@ class Model:
     """A trained model, from `hedgerow.load` or an estimator's `model_`. It is safe to share between threads.
 
     Its methods take a frame, an array, a sparse matrix, a dict (of one row, or of columns) or a list of dicts.
-    Columns are matched by name where both sides have names, and otherwise by position.
+    Columns are matched by name where both sides have names, and otherwise by position. A model that was trained
+    with an `offset` needs one for every row.
     """
 
+    goal: str
+    """What it predicts: "mean", "quantiles", "class", "labels", "probability", "order", "hazard" or "lifetime"."""
+    quantiles: list[float]
+    """Those that it predicts, if any."""
     classes: NDArray[Any] | None
     """A classifier's labels, in the order of `predict_proba`'s columns."""
     baseline: NDArray[np.float64]
@@ -40,7 +45,11 @@ class Model:
     def __init__(self, core: _core.Model, n_jobs: int | None = None) -> None:
         self._core, self.n_jobs = core, n_jobs
         self._members = core.members()
-        self._names, self._columns, classes, baseline, self.n_rounds = json.loads(core.outline())
+        self._names, self._columns, self._task, goal, classes, baseline, self.n_rounds = json.loads(core.outline())
+        self.goal, self.quantiles = (
+            (goal, []) if isinstance(goal, str) else (next(iter(goal)), goal.get("quantiles", []))
+        )
+        self._label_type: Any = int
         self.classes = None if classes is None else np.array(classes)
         self.baseline = np.array(baseline, np.float64)
         self._threads()
@@ -67,43 +76,68 @@ class Model:
         """Writes the model's file. If that fails or is interrupted, any earlier file is left whole."""
         self._core.save(path)
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """A number for each row, or a classifier's likeliest label."""
-        return self._decide(self._run(X, raw=False))
+    def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
+        """For each row: a number, one for each target or quantile, the likeliest class, or 0 or 1 for each label."""
+        return self._decide(self._run(X, offset, raw=False))
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """A classifier's probability for each row and class."""
+    def predict_proba(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
+        """A classifier's probability for each row and class, or each of several labels."""
         self._check_classifier()
-        return self._run(X, raw=False)
+        return self._run(X, offset, raw=False)
 
-    def predict_raw(self, X: Any) -> NDArray[np.float64]:
+    def predict_raw(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
         """The scores before the link: for two classes the log-odds, and for more a score a class.
 
         In bagging they are the probabilities themselves.
         """
-        return _squeeze(self._run(X, raw=True))
+        return squeeze(self._run(X, offset, raw=True))
 
-    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+    def predict_interval(self, X: Any, coverage: float = 0.9, *, offset: Any = None) -> NDArray[np.float64]:
+        """A lower and an upper bound for each row (and target), along the last axis.
+
+        They hold the target for at least the share `coverage` of rows like those that the model was validated or
+        calibrated on.
+        """
+        bounds = self._core.predict_interval(self._table(X, offset), coverage, self._threads())
+        return bounds if bounds.shape[1] == 2 else bounds.reshape(len(bounds), -1, 2)
+
+    def calibrate(self, X: Any, y: Any, *, offset: Any = None) -> Self:
+        """Calibrates `predict_interval` on rows that the model has not learned from."""
+        self._core = self._core.calibrated(self._labelled(X, y, None, offset), self._threads())
+        return self
+
+    def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[Any]]:
         """What `predict` would give after each round."""
-        return map(self._decide, self._stages(X, raw=False))
+        return map(self._decide, self._stages(X, offset, raw=False))
 
-    def staged_predict_proba(self, X: Any) -> Iterator[NDArray[np.float64]]:
+    def staged_predict_proba(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
         """What `predict_proba` would give after each round."""
         self._check_classifier()
-        return self._stages(X, raw=False)
+        return self._stages(X, offset, raw=False)
 
-    def staged_predict_raw(self, X: Any) -> Iterator[NDArray[np.float64]]:
+    def staged_predict_raw(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
         """What `predict_raw` would give after each round."""
-        return map(_squeeze, self._stages(X, raw=True))
+        return map(squeeze, self._stages(X, offset, raw=True))
 
-    def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, float]:
-        """RMSE, MAE and R² for a regressor; log loss, accuracy and AUC for a classifier."""
-        return dict(self._core.evaluate(_input.data(self._table(X), y, sample_weight), self._threads()))
+    def evaluate(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        qid: Any = None,
+        metrics: Iterable[str] = (),
+    ) -> dict[str, float]:
+        """The metrics that are usual for the model, and any others that are named, such as "ndcg@5"."""
+        extra = [metrics] if isinstance(metrics, str) else list(metrics)
+        return dict(self._core.evaluate(self._labelled(X, y, sample_weight, offset, qid), extra, self._threads()))
 
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:
         """Has a linear model go on learning from more rows, with the parameters that it was trained with."""
-        data = _input.data(self._table(X), y, sample_weight)
-        request = Request(self.classes is not None, encode({"n_jobs": self.n_jobs}), data, None)
+        request = Request(
+            "linear", self._task, encode({"n_jobs": self.n_jobs}), self._labelled(X, y, sample_weight, offset)
+        )
         learned = Model(_core.partial_fit(self._core, request, None), self.n_jobs)
         if self.classes is not None and learned.classes is not None and len(learned.classes) == len(self.classes):
             learned.classes = self.classes
@@ -117,6 +151,7 @@ class Model:
     def training(self) -> dict[str, Any]:
         """How the model was trained. `docs/python.md` describes the keys."""
         record: dict[str, Any] = json.loads(self._core.training())
+        del record["standing"]
         history = {name: np.array(series) for name, series in record["history"].items() if series}
         estimate = record["estimate"] and record["estimate"] | {"scores": dict(record["estimate"]["scores"])}
         return record | {"history": history, "validation": dict(record["validation"]), "estimate": estimate}
@@ -131,41 +166,49 @@ class Model:
         return terms | {"kind": np.array(terms["kind"], object), "level": np.array(terms["level"], object)}
 
     def _check_classifier(self) -> None:
-        if self.classes is None:
-            raise TypeError("a regressor has no probabilities; use predict")
+        if self._task != "classification":
+            raise TypeError("only a classifier has probabilities; use predict")
 
     def _decide(self, values: NDArray[np.float64]) -> NDArray[Any]:
-        return values[:, 0] if self.classes is None else self.classes[values.argmax(axis=1)]
+        if self.goal == "labels":
+            return (values > 0.5).astype(self._label_type)
+        return squeeze(values) if self.classes is None else self.classes[values.argmax(axis=1)]
 
     def _threads(self) -> int | None:
         return None if self.n_jobs is None else _core.check_params(encode({"n_jobs": self.n_jobs}))
 
-    def _table(self, X: Any) -> _input.Table:
+    def _table(self, X: Any, offset: Any = None) -> _input.Table:
         table = _input.table(X, self._names)
-        if not self._members or table is X:
-            return table
-        # Unpickling the members has imported scikit-learn already.
-        from ._weak import original
+        if self._members and table is not X:
+            # Unpickling the members has imported scikit-learn already.
+            from ._weak import original
 
-        return _input.WithOrigin(table, original(X, self._names))
+            table = _input.Extended(table, original(X, self._names))
+        return _data.with_offset(table, offset)
 
-    def _run(self, X: Any, raw: bool) -> NDArray[np.float64]:
-        return self._core.predict(self._table(X), raw, self._threads())
+    def _labelled(self, X: Any, y: Any, sample_weight: Any, offset: Any, qid: Any = None) -> _data.Data:
+        order = self.training()["names"]["targets"] if len(_data.names(y)) > 1 else ()
+        targets, _ = _data.targets(y, is_survival=self.goal in ("hazard", "lifetime"), order=order)
+        return _data.data(self._table(X, offset), targets, sample_weight, qid)
 
-    def _stages(self, X: Any, raw: bool) -> Iterator[NDArray[np.float64]]:
-        core, stages, table, threads = self._core, _core.Stages(), self._table(X), self._threads()
+    def _run(self, X: Any, offset: Any, raw: bool) -> NDArray[np.float64]:
+        return self._core.predict(self._table(X, offset), raw, self._threads())
+
+    def _stages(self, X: Any, offset: Any, raw: bool) -> Iterator[NDArray[np.float64]]:
+        core, stages, table, threads = self._core, _core.Stages(), self._table(X, offset), self._threads()
         while (values := core.next_stage(stages, table, raw, threads)) is not None:
             yield values
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model._from_frame, (self._core.frame(), self._members, self.n_jobs), {"classes": self.classes}
+        state = {"classes": self.classes, "_label_type": self._label_type}
+        return Model._from_frame, (self._core.frame(), self._members, self.n_jobs), state
 
     def __repr__(self) -> str:
-        task = "regression" if self.classes is None else f"{len(self.classes)} classes"
+        task = self._task if self.classes is None else f"{len(self.classes)} classes"
         return f"<hedgerow.Model: {task}, {self._columns} columns, {self.n_rounds} rounds>"
 
 
-def _squeeze(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+def squeeze(scores: NDArray[np.float64]) -> NDArray[np.float64]:
     return scores[:, 0] if scores.shape[1] == 1 else scores
 
 

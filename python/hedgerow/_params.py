@@ -1,12 +1,15 @@
 """The estimators' parameters. Written by `scripts/generate.py` from their declaration in Rust: do not edit."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from os import PathLike
 from typing import Any, Literal
 
 from numpy.random import RandomState
 from sklearn.base import BaseEstimator
 
 from ._encode import explains_unknown_names
+from ._hooks import Progress
+from ._model import Model
 
 
 class BoostingParams(BaseEstimator):
@@ -17,10 +20,18 @@ class BoostingParams(BaseEstimator):
         self,
         *,
         preset: str = "auto",
-        loss: str = "auto",
+        loss: str | object = "auto",
+        quantile: float | Iterable[float] | Literal["auto"] = "auto",
+        power: float | Literal["auto"] = "auto",
+        huber_delta: float | Literal["auto"] = "auto",
+        focal_gamma: float | Literal["auto"] = "auto",
+        aft_distribution: str = "auto",
+        aft_scale: float | Literal["auto"] = "auto",
+        top_k: int | Literal["auto"] = "auto",
+        line_search: bool | str = "auto",
         estimator: str | BaseEstimator | None = "auto",
         n_estimators: int | Literal["auto"] = "auto",
-        learning_rate: float | Literal["auto"] = "auto",
+        learning_rate: float | Iterable[float] | Callable[[int], float] | str = "auto",
         max_leaf_nodes: int | Literal["auto"] | None = "auto",
         max_depth: int | Literal["auto"] | None = "auto",
         min_samples_leaf: int | Literal["auto"] = "auto",
@@ -28,20 +39,29 @@ class BoostingParams(BaseEstimator):
         subsample: float | Literal["auto"] = "auto",
         max_features: int | float | str | None = "auto",
         early_stopping: bool | Literal["auto"] = "auto",
-        validation_fraction: float | Literal["auto"] = "auto",
+        validation_fraction: float | Literal["auto"] | None = "auto",
         n_iter_no_change: int | Literal["auto"] = "auto",
         tol: float | Literal["auto"] = "auto",
-        line_search: bool = False,
+        step: str = "newton",
+        schedule: str = "constant",
+        init: str | float | Iterable[float] | Model | None = "best",
+        monotonic_cst: Mapping[Any, int] | Iterable[int] | None = None,
+        interaction_cst: Iterable[Iterable[int | str]] | str | None = None,
         min_split_gain: float = 0.0,
         l1_regularization: float = 0.0,
         max_bins: int = 255,
         categorical_features: Iterable[int | str] | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
         sampling: str = "uniform",
-        scoring: str | None = None,
+        scoring: str | Callable[..., float] | None = None,
+        max_time: float | None = None,
+        checkpoint: str | PathLike[str] | None = None,
+        checkpoint_every: int | None = None,
         random_state: int | RandomState | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
+        callbacks: Iterable[Callable[[Progress], object]] | None = None,
+        warm_start: bool = False,
     ) -> None:
         """Parameters left at "auto" are chosen for the data.
 
@@ -50,16 +70,39 @@ class BoostingParams(BaseEstimator):
         preset : "auto" or "plain"
             Decides the parameters left at "auto". "plain" is textbook boosting on every row and column; "auto" aims at
             a low loss without tuning, and what it chooses may improve from release to release.
-        loss : "squared_error", "log_loss", "exponential", "linear" or "square"
-            The loss to minimize. It is "squared_error" for regression, and "log_loss" or (for two classes)
-            "exponential" for classification. AdaBoost.R2 judges errors as "linear", "square" or "exponential".
+        loss
+            The loss to minimize. By default it is "squared_error" for numbers, "log_loss" for classes and "lambdamart"
+            for ranking. AdaBoost.R2 judges errors as "linear", "square" or "exponential". Python also takes an object
+            with a value and a gradient. It takes "squared_error", "absolute_error", "huber", "quantile", "poisson",
+            "gamma", "tweedie", "log_loss", "exponential", "focal", "cox", "aft", "lambdamart", "pairwise", "softmax",
+            "linear" or "square".
+        quantile : a number between 0 and 1, or a list of them in ascending order
+            The quantile that the "quantile" loss predicts, or several. By default it is 0.5.
+        power : a number from 1 to 2
+            The power of the mean that the variance grows as, for the "tweedie" loss. By default it is 1.5.
+        huber_delta : a number above 0
+            The residual at which the "huber" loss turns from squared to absolute. By default it is half the target's
+            median absolute deviation. A linear model rounds the corner of "absolute_error" and "quantile" over a
+            hundredth of it.
+        focal_gamma : a number from 0 to 100
+            How strongly the "focal" loss discounts rows that are already right. By default it is 2.
+        aft_distribution : "normal", "logistic" or "extreme"
+            The noise on the logarithm of the time, for the "aft" loss. By default it is "normal".
+        aft_scale : a number from 0.001 to 1,000
+            The scale of that noise. By default it is 1.
+        top_k : a whole number from 1 to 1,000,000,000
+            The ranks at the head of each query that the "lambdamart" loss cares for. By default it is 30.
+        line_search : "round", "leaf", true or false
+            Whether to find the step with the least training loss, before it is shrunk: one length a "round" (which true
+            also means), or a value for each "leaf". By default only a loss without a hessian is searched.
         estimator : "tree", "stump" or "linear"
             The weak learner that the members are. Python also takes a scikit-learn estimator.
         n_estimators : a whole number from 1 to 1,000,000,000
             The most rounds. A round adds one member; in gradient boosting, one a class for three or more classes.
         learning_rate : a number above 0, at most 1,000,000
             The factor by which each member is shrunk before it is added. For a linear model, it is a fixed rate for the
-            "gd" and "sgd" solvers, which otherwise find their own steps.
+            "gd" and "sgd" solvers, which otherwise find their own steps. For gradient boosting, Python also takes a
+            list of rates or a function of the round, counting from 0.
         max_leaf_nodes : a whole number, 2 or more
             The most leaves in a tree. The leaf whose split gains most is split first.
         max_depth : a whole number from 1 to 1,000,000,000
@@ -75,15 +118,28 @@ class BoostingParams(BaseEstimator):
         early_stopping : true or false
             Whether to stop once the validation score stops improving, and keep the best round. Without validation data,
             some of the training rows are held out.
-        validation_fraction : a number between 0 and 1
-            The share of rows held out for early stopping, class by class for a classifier.
+        validation_fraction : a number from 0 up to 1
+            The share of rows held out for early stopping: by time, group or query if those are given, and class by
+            class. At 0 (or Python's None), gradient boosting watches the training rows instead.
         n_iter_no_change : a whole number from 1 to 1,000,000,000
             The rounds without improvement after which early stopping stops.
         tol : a number, 0 or more
             The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
             scores are within about this share of their error from the optimum's.
-        line_search : true or false
-            Whether to stretch each round's step to the length with the least training loss, before it is shrunk.
+        step : "newton" or "gradient"
+            What the members are fitted to. "newton" weighs the loss's gradient by its hessian, and "gradient" takes the
+            gradient alone: the pseudo-residuals.
+        schedule : "constant", "linear", "cosine" or "adaptive"
+            How the learning rate changes. "linear" and "cosine" take it to zero over `n_estimators` rounds, and
+            "adaptive" halves it whenever the validation score stalls.
+        init : "best", "zero", a number, or one for each output
+            The raw score before the first round. "best" is the constant with the least loss. Python also takes a model
+            to go on from.
+        monotonic_cst : a list of 1, 0 or -1 for every column, or a mapping to those from names or positions
+            For each column, 1 if predictions may only rise with it, -1 if they may only fall, and otherwise 0.
+        interaction_cst : a list of lists of column names or positions, "pairwise" or "no_interactions"
+            The groups of columns that may be combined on one path through a tree. Columns that are not listed make one
+            more group.
         min_split_gain : a number, 0 or more
             The gain that a split must exceed. In gradient boosting, gain is the rise in G² / (H + L2), summed over
             leaves; elsewhere it is the fall in the sum of squared errors.
@@ -98,8 +154,17 @@ class BoostingParams(BaseEstimator):
         sampling : "uniform" or "gradient"
             How `subsample` draws rows. "gradient" favours the rows that the model gets most wrong, and reweighs the
             sample so that its sums stay unbiased.
-        scoring : "rmse", "mae", "r2", "log_loss", "accuracy" or "auc"
-            The validation metric that early stopping watches. By default it is the loss.
+        scoring
+            The metric that early stopping watches. By default it is the loss. Python also takes a function, or any of
+            scikit-learn's scorers. It takes "rmse", "mae", "r2", "pinball", "deviance", "log_loss", "accuracy", "auc",
+            "average_precision", "f1", "concordance", or "ndcg", "map" or "mrr" with or without a cut-off such as
+            "ndcg@10".
+        max_time : a number above 0
+            The seconds after which no more rounds are started.
+        checkpoint : a path
+            A file that training saves its progress to. If it exists, training goes on from it.
+        checkpoint_every : a whole number above 0
+            The rounds between checkpoints. By default one is saved every second or so, if that takes little time.
         random_state : a whole number, 0 or more
             The seed of all sampling. By default it is 0, so that runs repeat.
         n_jobs : a whole number from 1 to 1,024, or -1
@@ -108,9 +173,21 @@ class BoostingParams(BaseEstimator):
         verbose : a whole number, 0 or more
             Has Python and the command print the progress every so many rounds, on standard error. The Rust library
             itself prints nothing.
+        callbacks : a list of functions
+            Python only. Each is called with a `Progress` after every round, and stops training by returning true.
+        warm_start : true or false
+            Python only. Whether `fit` goes on from the fitted trees, until there are `n_estimators` rounds.
         """
         self.preset = preset
         self.loss = loss
+        self.quantile = quantile
+        self.power = power
+        self.huber_delta = huber_delta
+        self.focal_gamma = focal_gamma
+        self.aft_distribution = aft_distribution
+        self.aft_scale = aft_scale
+        self.top_k = top_k
+        self.line_search = line_search
         self.estimator = estimator
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
@@ -124,7 +201,11 @@ class BoostingParams(BaseEstimator):
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
         self.tol = tol
-        self.line_search = line_search
+        self.step = step
+        self.schedule = schedule
+        self.init = init
+        self.monotonic_cst = monotonic_cst
+        self.interaction_cst = interaction_cst
         self.min_split_gain = min_split_gain
         self.l1_regularization = l1_regularization
         self.max_bins = max_bins
@@ -132,9 +213,14 @@ class BoostingParams(BaseEstimator):
         self.class_weight = class_weight
         self.sampling = sampling
         self.scoring = scoring
+        self.max_time = max_time
+        self.checkpoint = checkpoint
+        self.checkpoint_every = checkpoint_every
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.callbacks = callbacks
+        self.warm_start = warm_start
 
     _declaration = staticmethod(__init__)
 
@@ -147,7 +233,7 @@ class AdaBoostParams(BaseEstimator):
         self,
         estimator: str | BaseEstimator | None = "auto",
         *,
-        loss: str = "auto",
+        loss: str | object = "auto",
         n_estimators: int | Literal["auto"] = "auto",
         learning_rate: float | Literal["auto"] = "auto",
         max_leaf_nodes: int | Literal["auto"] | None = "auto",
@@ -156,7 +242,7 @@ class AdaBoostParams(BaseEstimator):
         l2_regularization: float | Literal["auto"] = "auto",
         max_features: int | float | str | None = "auto",
         early_stopping: bool | Literal["auto"] = "auto",
-        validation_fraction: float | Literal["auto"] = "auto",
+        validation_fraction: float | Literal["auto"] | None = "auto",
         n_iter_no_change: int | Literal["auto"] = "auto",
         tol: float | Literal["auto"] = "auto",
         algorithm: str = "discrete",
@@ -164,10 +250,12 @@ class AdaBoostParams(BaseEstimator):
         l1_regularization: float = 0.0,
         max_bins: int = 255,
         categorical_features: Iterable[int | str] | None = None,
-        scoring: str | None = None,
+        scoring: str | Callable[..., float] | None = None,
+        max_time: float | None = None,
         random_state: int | RandomState | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
+        callbacks: Iterable[Callable[[Progress], object]] | None = None,
     ) -> None:
         """Parameters left at "auto" are chosen for the data.
 
@@ -175,14 +263,18 @@ class AdaBoostParams(BaseEstimator):
         ----------
         estimator : "tree", "stump" or "linear"
             The weak learner that the members are. Python also takes a scikit-learn estimator.
-        loss : "squared_error", "log_loss", "exponential", "linear" or "square"
-            The loss to minimize. It is "squared_error" for regression, and "log_loss" or (for two classes)
-            "exponential" for classification. AdaBoost.R2 judges errors as "linear", "square" or "exponential".
+        loss
+            The loss to minimize. By default it is "squared_error" for numbers, "log_loss" for classes and "lambdamart"
+            for ranking. AdaBoost.R2 judges errors as "linear", "square" or "exponential". Python also takes an object
+            with a value and a gradient. It takes "squared_error", "absolute_error", "huber", "quantile", "poisson",
+            "gamma", "tweedie", "log_loss", "exponential", "focal", "cox", "aft", "lambdamart", "pairwise", "softmax",
+            "linear" or "square".
         n_estimators : a whole number from 1 to 1,000,000,000
             The most rounds. A round adds one member; in gradient boosting, one a class for three or more classes.
         learning_rate : a number above 0, at most 1,000,000
             The factor by which each member is shrunk before it is added. For a linear model, it is a fixed rate for the
-            "gd" and "sgd" solvers, which otherwise find their own steps.
+            "gd" and "sgd" solvers, which otherwise find their own steps. For gradient boosting, Python also takes a
+            list of rates or a function of the round, counting from 0.
         max_leaf_nodes : a whole number, 2 or more
             The most leaves in a tree. The leaf whose split gains most is split first.
         max_depth : a whole number from 1 to 1,000,000,000
@@ -196,8 +288,9 @@ class AdaBoostParams(BaseEstimator):
         early_stopping : true or false
             Whether to stop once the validation score stops improving, and keep the best round. Without validation data,
             some of the training rows are held out.
-        validation_fraction : a number between 0 and 1
-            The share of rows held out for early stopping, class by class for a classifier.
+        validation_fraction : a number from 0 up to 1
+            The share of rows held out for early stopping: by time, group or query if those are given, and class by
+            class. At 0 (or Python's None), gradient boosting watches the training rows instead.
         n_iter_no_change : a whole number from 1 to 1,000,000,000
             The rounds without improvement after which early stopping stops.
         tol : a number, 0 or more
@@ -215,8 +308,13 @@ class AdaBoostParams(BaseEstimator):
             The most bins that a column of numbers is cut into. Missing values have a bin besides.
         categorical_features : a list of column names or positions
             Columns of numbers to treat as categories. Columns of text or categories always are.
-        scoring : "rmse", "mae", "r2", "log_loss", "accuracy" or "auc"
-            The validation metric that early stopping watches. By default it is the loss.
+        scoring
+            The metric that early stopping watches. By default it is the loss. Python also takes a function, or any of
+            scikit-learn's scorers. It takes "rmse", "mae", "r2", "pinball", "deviance", "log_loss", "accuracy", "auc",
+            "average_precision", "f1", "concordance", or "ndcg", "map" or "mrr" with or without a cut-off such as
+            "ndcg@10".
+        max_time : a number above 0
+            The seconds after which no more rounds are started.
         random_state : a whole number, 0 or more
             The seed of all sampling. By default it is 0, so that runs repeat.
         n_jobs : a whole number from 1 to 1,024, or -1
@@ -225,6 +323,8 @@ class AdaBoostParams(BaseEstimator):
         verbose : a whole number, 0 or more
             Has Python and the command print the progress every so many rounds, on standard error. The Rust library
             itself prints nothing.
+        callbacks : a list of functions
+            Python only. Each is called with a `Progress` after every round, and stops training by returning true.
         """
         self.estimator = estimator
         self.loss = loss
@@ -245,9 +345,11 @@ class AdaBoostParams(BaseEstimator):
         self.max_bins = max_bins
         self.categorical_features = categorical_features
         self.scoring = scoring
+        self.max_time = max_time
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.callbacks = callbacks
 
     _declaration = staticmethod(__init__)
 
@@ -451,7 +553,13 @@ class LinearParams(BaseEstimator):
     def __init__(
         self,
         *,
-        loss: str = "auto",
+        loss: str | object = "auto",
+        quantile: float | Iterable[float] | Literal["auto"] = "auto",
+        power: float | Literal["auto"] = "auto",
+        huber_delta: float | Literal["auto"] = "auto",
+        focal_gamma: float | Literal["auto"] = "auto",
+        aft_distribution: str = "auto",
+        aft_scale: float | Literal["auto"] = "auto",
         learning_rate: float | Literal["auto"] = "auto",
         l2_regularization: float | Literal["auto"] = "auto",
         tol: float | Literal["auto"] = "auto",
@@ -469,12 +577,30 @@ class LinearParams(BaseEstimator):
 
         Parameters
         ----------
-        loss : "squared_error", "log_loss", "exponential", "linear" or "square"
-            The loss to minimize. It is "squared_error" for regression, and "log_loss" or (for two classes)
-            "exponential" for classification. AdaBoost.R2 judges errors as "linear", "square" or "exponential".
+        loss
+            The loss to minimize. By default it is "squared_error" for numbers, "log_loss" for classes and "lambdamart"
+            for ranking. AdaBoost.R2 judges errors as "linear", "square" or "exponential". Python also takes an object
+            with a value and a gradient. It takes "squared_error", "absolute_error", "huber", "quantile", "poisson",
+            "gamma", "tweedie", "log_loss", "exponential", "focal", "cox", "aft", "lambdamart", "pairwise", "softmax",
+            "linear" or "square".
+        quantile : a number between 0 and 1, or a list of them in ascending order
+            The quantile that the "quantile" loss predicts, or several. By default it is 0.5.
+        power : a number from 1 to 2
+            The power of the mean that the variance grows as, for the "tweedie" loss. By default it is 1.5.
+        huber_delta : a number above 0
+            The residual at which the "huber" loss turns from squared to absolute. By default it is half the target's
+            median absolute deviation. A linear model rounds the corner of "absolute_error" and "quantile" over a
+            hundredth of it.
+        focal_gamma : a number from 0 to 100
+            How strongly the "focal" loss discounts rows that are already right. By default it is 2.
+        aft_distribution : "normal", "logistic" or "extreme"
+            The noise on the logarithm of the time, for the "aft" loss. By default it is "normal".
+        aft_scale : a number from 0.001 to 1,000
+            The scale of that noise. By default it is 1.
         learning_rate : a number above 0, at most 1,000,000
             The factor by which each member is shrunk before it is added. For a linear model, it is a fixed rate for the
-            "gd" and "sgd" solvers, which otherwise find their own steps.
+            "gd" and "sgd" solvers, which otherwise find their own steps. For gradient boosting, Python also takes a
+            list of rates or a function of the round, counting from 0.
         l2_regularization : a number, 0 or more
             The L2 penalty on boosted leaf values or on standardised coefficients, in units of rows of average weight.
         tol : a number, 0 or more
@@ -503,6 +629,12 @@ class LinearParams(BaseEstimator):
             itself prints nothing.
         """
         self.loss = loss
+        self.quantile = quantile
+        self.power = power
+        self.huber_delta = huber_delta
+        self.focal_gamma = focal_gamma
+        self.aft_distribution = aft_distribution
+        self.aft_scale = aft_scale
         self.learning_rate = learning_rate
         self.l2_regularization = l2_regularization
         self.tol = tol

@@ -20,9 +20,16 @@ fn value(spec: &Spec, text: &str) -> Value {
     };
     let column = |text: &str| Some(scalar(text)).filter(Value::is_u64).unwrap_or_else(|| text.into());
     let entry = |entry: &str| entry.rsplit_once('=').map(|(key, value)| (key.to_owned(), scalar(value)));
+    let columns = |text: &str| text.split(',').map(column).collect::<Value>();
+    let parts = || text.split(',').map(|part| scalar(part.trim()));
     match scalar(text) {
+        _ if spec.rust_type.contains("Path") => text.into(),
         json @ (Value::Array(_) | Value::Object(_)) => json,
-        _ if spec.rust_type.contains("Vec") => text.split(',').map(column).collect(),
+        _ if spec.rust_type.contains("Vec") => columns(text),
+        _ if spec.rust_type.contains("Interactions") && !["pairwise", "no_interactions"].contains(&text) => {
+            text.split(';').map(columns).collect()
+        }
+        _ if text.contains(',') && parts().all(|part| part.is_number()) => parts().collect(),
         plain => text.split(',').map(entry).collect::<Option<_>>().map_or(plain, Value::Object),
     }
 }
@@ -41,6 +48,7 @@ impl clap::Args for ParamFlags {
             Arg::new(spec.name)
                 .long(flag(spec.name))
                 .value_name("VALUE")
+                .allow_hyphen_values(spec.rust_type.contains("Monotonic"))
                 .allow_negative_numbers(true)
                 .help_heading("Parameters")
                 .help(format!("{summary}{default}"))

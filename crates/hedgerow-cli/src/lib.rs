@@ -15,8 +15,10 @@ pub use read::arrow;
 #[derive(Parser)]
 #[command(name = "hedgerow", bin_name = "hedgerow", version, max_term_width = 110)]
 enum Command {
-    /// Train a model on a CSV or Parquet file
+    /// Train a model on a CSV, Parquet or LIBSVM file
     Train(Box<commands::Train>),
+    /// Score a way of training by cross-validation
+    Cv(Box<commands::Cv>),
     /// Write a model's predictions for a file, as CSV
     Predict(commands::Predict),
     /// Score a model on a file that has the target
@@ -29,6 +31,7 @@ enum Command {
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match Command::try_parse_from(arguments) {
         Ok(Command::Train(command)) => command.run(),
+        Ok(Command::Cv(command)) => command.run(),
         Ok(Command::Predict(command)) => command.run(),
         Ok(Command::Evaluate(command)) => command.run(),
         Ok(Command::Inspect(command)) => command.run(),

@@ -62,6 +62,11 @@ pub fn remark(text: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(text));
 }
 
+/// Finds out now, and not after the work, whether an output can be written.
+pub fn check<'a>(path: Option<&Path>, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    path.map_or(Ok(()), |path| Ok(create(path, inputs)?.discard()?))
+}
+
 /// Starts a file that appears, whole, only when it is committed. It may not replace one of the inputs.
 pub fn create<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<AtomicWriteFile> {
     if let Ok(existing) = path.metadata() {

@@ -1,14 +1,15 @@
 //! Training, and the parameters that steer it.
 
-use hedgerow::{Learner, Method, Online, Params, Task};
+use hedgerow::{ColumnNames, Folds, Learner, Method, Online, Params, RateSchedule, Task};
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use serde_json::Value;
 
 use crate::errors::to_python;
 use crate::input::{ColumnInput, DataInput};
-use crate::model::Model;
-use crate::{interrupt, weak};
+use crate::model::{Matrix, Model, matrix};
+use crate::{hooks, interrupt, weak};
 
 /// Parameters from their names and JSON values. What is not JSON, such as NaN, is refused as the text that it is.
 fn parse_params(given: Vec<(String, String)>) -> PyResult<Params> {
@@ -21,10 +22,6 @@ fn parse_params(given: Vec<(String, String)>) -> PyResult<Params> {
 
 fn parse_method(name: String) -> PyResult<Method> {
     serde_json::from_value(name.into()).map_err(|error| PyValueError::new_err(error.to_string()))
-}
-
-fn task(classification: bool) -> Task {
-    if classification { Task::Classification } else { Task::Regression }
 }
 
 /// Checks parameters, and returns the number of threads that they ask for.
@@ -48,45 +45,112 @@ pub fn param_specs() -> String {
 /// What is to be learned, and how.
 #[derive(FromPyObject)]
 pub struct Request<'py> {
-    classification: bool,
+    method: String,
+    task: String,
     params: Vec<(String, String)>,
     training: DataInput<'py>,
-    target_name: Option<String>,
+    target_names: Vec<String>,
+    offset_names: Vec<String>,
+    query_name: Option<String>,
+}
+
+impl Request<'_> {
+    fn parse(&self) -> PyResult<(Method, Task, Params, ColumnNames)> {
+        let task = serde_json::from_value(self.task.clone().into())
+            .map_err(|error| PyValueError::new_err(error.to_string()))?;
+        let names = ColumnNames {
+            targets: self.target_names.clone(),
+            offsets: self.offset_names.clone(),
+            queries: self.query_name.clone(),
+        };
+        Ok((parse_method(self.method.clone())?, task, parse_params(self.params.clone())?, names))
+    }
+}
+
+/// The parameters that are Python's objects.
+#[derive(FromPyObject)]
+pub struct Hooks {
+    weak_learner: Option<weak::Learner>,
+    loss: Option<hooks::Loss>,
+    metric: Option<hooks::Metric>,
+    schedule: Option<Py<PyAny>>,
+    callback: Option<Py<PyAny>>,
+    init: Option<Py<Model>>,
+    warm_start: Option<Py<Model>>,
+}
+
+impl Hooks {
+    /// Lends `work` a learner that calls them.
+    fn with_learner<T>(&self, request: (Method, Task, Params, ColumnNames), work: impl FnOnce(Learner) -> T) -> T {
+        let (method, task, params, names) = request;
+        let schedule = self.schedule.as_ref().map(|schedule| |round| hooks::rate(schedule, round));
+        let mut learner = Learner::new(method, task, params).column_names(names);
+        learner = self.weak_learner.iter().fold(learner, |learner, weak| learner.weak_learner(weak));
+        learner = self.loss.iter().fold(learner, |learner, loss| learner.loss(loss));
+        learner = self.metric.iter().fold(learner, |learner, metric| learner.metric(metric));
+        learner = schedule.iter().fold(learner, |learner, schedule: &_| learner.schedule(schedule as &RateSchedule));
+        learner = self
+            .callback
+            .iter()
+            .fold(learner, |learner, callback| learner.stop_when(|progress| hooks::is_enough(callback, progress)));
+        learner = self.init.iter().fold(learner, |learner, model| learner.init(&model.get().0));
+        work(self.warm_start.iter().fold(learner, |learner, model| learner.warm_start(&model.get().0)))
+    }
 }
 
 #[pyfunction]
-pub fn fit(
-    py: Python,
-    method: String,
-    request: Request,
-    validation: Option<DataInput>,
-    weak_learner: Option<Py<PyAny>>,
-) -> PyResult<Model> {
-    let (method, task, params) = (parse_method(method)?, task(request.classification), parse_params(request.params)?);
-    let (training, validation) = (request.training.view(), validation.as_ref().map(DataInput::view));
-    let (weak_learner, target_name) = (weak_learner.map(weak::Learner), request.target_name);
-    let model = interrupt::run(py, move |cancel, print| {
-        let (threads, verbose) = (Some(params.threads()), params.verbose);
+pub fn fit(py: Python, request: Request, hooks: Hooks, validation: Option<DataInput>) -> PyResult<Model> {
+    let (parsed, training, validation) =
+        (request.parse()?, request.training.view(), validation.as_ref().map(DataInput::view));
+    let model = interrupt::run(py, |cancel, print| {
+        let (threads, verbose) = (Some(parsed.2.threads()), parsed.2.verbose);
         let training = training.build(threads)?;
         let validation = validation.map(|view| view.build(threads)).transpose();
         let validation = validation.map_err(|error| hedgerow::Error::Validation(error.into()))?;
-        let mut learner = Learner::new(method, task, params).cancel_on(cancel).on_round(|progress| {
-            if progress.round.is_multiple_of(verbose) {
-                print(progress.to_string());
-            }
-        });
-        if let Some(validation) = &validation {
-            learner = learner.validation(validation.dataset());
-        }
-        if let Some(weak_learner) = &weak_learner {
-            learner = learner.weak_learner(weak_learner);
-        }
-        if let Some(name) = target_name {
-            learner = learner.target_name(name);
-        }
-        learner.fit(training.dataset())
+        hooks.with_learner(parsed, |learner| {
+            let learner = learner.cancel_on(cancel).on_round(|progress| {
+                if progress.round.is_multiple_of(verbose) {
+                    print(progress.to_string());
+                }
+            });
+            validation.iter().fold(learner, |learner, data| learner.validation(data.dataset())).fit(training.dataset())
+        })
     })?;
     Ok(model.into())
+}
+
+#[derive(FromPyObject)]
+pub enum FoldsInput<'py> {
+    Count(usize),
+    Given(ColumnInput<'py>),
+}
+
+/// Each fold's model, rows and scores; every row's predictions; and each metric's mean and standard deviation.
+type Validated<'py> =
+    (Vec<(Model, Bound<'py, PyArray1<usize>>, Vec<(String, f64)>)>, Matrix<'py>, Vec<(String, f64, f64)>);
+
+#[pyfunction]
+pub fn cross_validate<'py>(
+    py: Python<'py>,
+    request: Request,
+    hooks: Hooks,
+    folds: FoldsInput,
+) -> PyResult<Validated<'py>> {
+    let (parsed, training) = (request.parse()?, request.training.view());
+    let (count, given) = match &folds {
+        FoldsInput::Count(count) => (*count, None),
+        FoldsInput::Given(folds) => (0, Some(folds.view("folds".into()))),
+    };
+    let found = interrupt::run(py, |cancel, _| {
+        let threads = Some(parsed.2.threads());
+        let (training, given) = (training.build(threads)?, given.map(|view| view.build(threads)).transpose()?);
+        let folds = given.as_ref().map_or(Folds::Count(count), Folds::Given);
+        hooks.with_learner(parsed, |learner| learner.cancel_on(cancel).cross_validate(training.dataset(), folds))
+    })?;
+    let summary =
+        found.summary().into_iter().map(|(name, mean, deviation)| (name.to_owned(), mean, deviation)).collect();
+    let folds = found.folds.into_iter().map(|fold| (fold.model.into(), fold.rows.into_pyarray(py), fold.scores));
+    Ok((folds.collect(), matrix(py, found.predictions)?, summary))
 }
 
 /// A linear model that has learned from one more batch. The earlier one, if there is one, is left as it was.
@@ -97,20 +161,16 @@ pub fn partial_fit(
     request: Request,
     classes: Option<ColumnInput>,
 ) -> PyResult<Model> {
-    let (task, params, rows) = (task(request.classification), parse_params(request.params)?, request.training.rows());
+    let ((_, task, params, names), rows) = (request.parse()?, request.training.rows());
     let (training, classes) = (request.training.view(), classes.as_ref().map(|labels| labels.view("classes".into())));
-    let target_name = request.target_name;
     let model = interrupt::run_rows(py, rows, move |cancel| {
         let threads = Some(params.threads());
         let mut learner = match earlier {
             Some(model) => Online::resume(&model.0, &params)?,
-            None => Online::new(task, params),
+            None => Online::new(task, params).column_names(names),
         };
         if let Some(classes) = classes {
             learner = learner.with_classes(&classes.build(threads)?)?;
-        }
-        if let Some(name) = target_name {
-            learner = learner.target_name(name);
         }
         learner = learner.cancel_on(cancel);
         learner.learn(training.build(threads)?.dataset())?;

@@ -213,59 +213,89 @@ impl Layout<'_> {
     }
 }
 
-/// A table, and perhaps the user's own container for a weak learner to read.
-pub struct TableInput<'py>(Layout<'py>, Option<Arc<Py<PyAny>>>);
+/// A table, perhaps with offsets, and with the user's own container for a weak learner to read.
+pub struct TableInput<'py> {
+    layout: Layout<'py>,
+    origin: Option<Arc<Py<PyAny>>>,
+    offsets: Vec<ColumnInput<'py>>,
+}
 
 impl<'py> FromPyObject<'_, 'py> for TableInput<'py> {
     type Error = PyErr;
 
     fn extract(described: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        Ok(match described.getattr_opt("origin")? {
-            Some(origin) => Self(described.getattr("table")?.extract()?, Some(Arc::new(origin.unbind()))),
-            None => Self(described.extract()?, None),
+        let Some(origin) = described.getattr_opt("origin")? else {
+            return Ok(Self { layout: described.extract()?, origin: None, offsets: Vec::new() });
+        };
+        Ok(Self {
+            layout: described.getattr("table")?.extract()?,
+            origin: Some(Arc::new(origin.unbind())),
+            offsets: described.getattr("offsets")?.extract()?,
         })
     }
+}
+
+fn view_all<'a>(columns: impl IntoIterator<Item = &'a ColumnInput<'a>>, name: &str) -> View<'a, Vec<Column<'a>>> {
+    let views: Vec<_> = columns.into_iter().map(|column| column.view(name.into())).collect();
+    View::new(move |threads| build_all(views, 0, threads))
 }
 
 impl TableInput<'_> {
     pub fn rows(&self) -> usize {
-        self.0.rows()
+        self.layout.rows()
     }
 
     pub fn view(&self) -> View<'_, Table<'_>> {
-        let (view, origin) = (self.0.view(), self.1.clone());
+        let (view, origin, offsets) = (self.layout.view(), self.origin.clone(), view_all(&self.offsets, "offset"));
         View::new(move |threads| {
-            Ok(origin.into_iter().fold(view.build(threads)?, |table, origin| table.with_origin(origin)))
+            let table = view.build(threads)?.with_offsets(offsets.build(threads)?)?;
+            Ok(origin.into_iter().fold(table, |table, origin| table.with_origin(origin)))
         })
     }
 }
 
-/// A table, its target and perhaps its weights.
+/// A table, and what else is known of its rows.
 #[derive(FromPyObject)]
-pub struct DataInput<'py>(TableInput<'py>, ColumnInput<'py>, Option<ColumnInput<'py>>);
+pub struct DataInput<'py> {
+    table: TableInput<'py>,
+    targets: Vec<ColumnInput<'py>>,
+    weights: Option<ColumnInput<'py>>,
+    queries: Option<ColumnInput<'py>>,
+    groups: Option<ColumnInput<'py>>,
+    times: Option<ColumnInput<'py>>,
+}
 
-pub struct Data<'a>(Table<'a>, Column<'a>, Option<Column<'a>>);
+pub struct Data<'a> {
+    table: Table<'a>,
+    targets: Vec<Column<'a>>,
+    /// The weights, queries, groups and times: one column each, or none.
+    others: Vec<Vec<Column<'a>>>,
+}
 
 impl DataInput<'_> {
     pub fn rows(&self) -> usize {
-        self.0.rows()
+        self.table.rows()
     }
 
     pub fn view(&self) -> View<'_, Data<'_>> {
-        let (table, target) = (self.0.view(), self.1.view("y".into()));
-        let weights = self.2.as_ref().map(|weights| weights.view("sample_weight".into()));
+        let (table, targets) = (self.table.view(), view_all(&self.targets, "y"));
+        let others =
+            [(&self.weights, "sample_weight"), (&self.queries, "qid"), (&self.groups, "groups"), (&self.times, "time")];
+        let others = others.map(|(column, name)| view_all(column, name));
         View::new(move |threads| {
-            Ok(Data(
-                table.build(threads)?,
-                target.build(threads)?,
-                weights.map(|view| view.build(threads)).transpose()?,
-            ))
+            let (table, targets) = (table.build(threads)?, targets.build(threads)?);
+            Ok(Data {
+                table,
+                targets,
+                others: others.into_iter().map(|view| view.build(threads)).collect::<Result<_>>()?,
+            })
         })
     }
 }
 
 impl Data<'_> {
     pub fn dataset(&self) -> Dataset<'_> {
-        Dataset { table: &self.0, target: &self.1, weights: self.2.as_ref() }
+        let [weights, queries, groups, times] = std::array::from_fn(|at| self.others[at].first());
+        Dataset { table: &self.table, targets: &self.targets, weights, queries, groups, times }
     }
 }

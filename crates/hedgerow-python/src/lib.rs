@@ -3,6 +3,7 @@
 mod descent;
 mod errors;
 mod fit;
+mod hooks;
 mod input;
 mod interrupt;
 mod model;
@@ -28,7 +29,7 @@ mod _core {
     #[pymodule_export]
     use super::descent::minimize;
     #[pymodule_export]
-    use super::fit::{check_name, check_params, fit, param_specs, partial_fit};
+    use super::fit::{check_name, check_params, cross_validate, fit, param_specs, partial_fit};
     #[pymodule_export]
     use super::model::{Model, Stages};
     #[pymodule_export]

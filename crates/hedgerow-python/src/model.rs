@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use hedgerow::{Factor, Fitted, Node, Predictions, Predictor, Test};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods};
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde_json::json;
@@ -15,7 +15,7 @@ use crate::input::{DataInput, TableInput};
 use crate::interrupt;
 use crate::weak::Member;
 
-type Matrix<'py> = Bound<'py, PyArray2<f64>>;
+pub type Matrix<'py> = Bound<'py, PyArray2<f64>>;
 
 #[pyclass(frozen, module = "hedgerow._core")]
 pub struct Model(pub hedgerow::Model, Mutex<Option<Predictions>>);
@@ -39,7 +39,7 @@ impl Stages {
     }
 }
 
-fn matrix(py: Python<'_>, predictions: Predictions) -> PyResult<Matrix<'_>> {
+pub fn matrix(py: Python<'_>, predictions: Predictions) -> PyResult<Matrix<'_>> {
     let shape = [predictions.rows().len(), predictions.width];
     predictions.values.into_pyarray(py).reshape(shape)
 }
@@ -106,19 +106,49 @@ impl Model {
         stage.map_err(to_python)?.map(|predictions| matrix(py, predictions)).transpose()
     }
 
-    fn evaluate(&self, py: Python, data: DataInput, n_jobs: Option<usize>) -> PyResult<Vec<(String, f64)>> {
+    fn predict_interval<'py>(
+        &self,
+        py: Python<'py>,
+        table: TableInput,
+        coverage: f64,
+        n_jobs: Option<usize>,
+    ) -> PyResult<Matrix<'py>> {
+        let view = table.view();
+        let bounds = interrupt::run_rows(py, table.rows(), |cancel| {
+            Predictor { model: &self.0, n_jobs, cancel: Some(cancel) }.predict_interval(&view.build(n_jobs)?, coverage)
+        })?;
+        matrix(py, bounds)
+    }
+
+    fn calibrated(&self, py: Python, data: DataInput, n_jobs: Option<usize>) -> PyResult<Self> {
         let view = data.view();
+        let model = interrupt::run(py, |cancel, _| {
+            Predictor { model: &self.0, n_jobs, cancel: Some(cancel) }.calibrated(view.build(n_jobs)?.dataset())
+        });
+        model.map(Self::from)
+    }
+
+    fn evaluate(
+        &self,
+        py: Python,
+        data: DataInput,
+        metrics: Vec<String>,
+        n_jobs: Option<usize>,
+    ) -> PyResult<Vec<(String, f64)>> {
+        let metrics = metrics.iter().map(|name| name.parse()).collect::<Result<Vec<_>, String>>();
+        let (view, metrics) = (data.view(), metrics.map_err(PyValueError::new_err)?);
         let scores = interrupt::run(py, |cancel, _| {
-            Predictor { model: &self.0, n_jobs, cancel: Some(cancel) }.evaluate(view.build(n_jobs)?.dataset())
+            Predictor { model: &self.0, n_jobs, cancel: Some(cancel) }.evaluate(view.build(n_jobs)?.dataset(), &metrics)
         })?;
         Ok(scores.into_iter().map(|(metric, value)| (metric.to_string(), value)).collect())
     }
 
-    /// The columns' names and number, and the classes, baseline and number of rounds, as JSON.
+    /// The columns' names and number, and the task, goal, classes, baseline and number of rounds, as JSON.
     fn outline(&self) -> String {
         let (model, fields) = (&self.0, self.0.schema().fields());
         let names: Option<Vec<_>> = fields.iter().map(|field| field.name.as_ref()).collect();
-        json!([names, fields.len(), model.classes(), model.baseline(), model.rounds()]).to_string()
+        json!([names, fields.len(), model.task(), model.goal(), model.classes(), model.baseline(), model.rounds()])
+            .to_string()
     }
 
     fn schema(&self) -> String {

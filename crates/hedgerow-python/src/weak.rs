@@ -10,7 +10,9 @@ use pyo3::prelude::*;
 
 use crate::errors::from_python;
 
-pub struct Learner(pub Py<PyAny>);
+#[derive(FromPyObject)]
+#[pyo3(transparent)]
+pub struct Learner(Py<PyAny>);
 
 pub struct Member(pub Py<PyAny>);
 

@@ -45,14 +45,15 @@ mod tree;
 
 pub use error::{Error, Result};
 pub use kernel::instruction_set;
-pub use learner::{Learner, Lesson, Online, Progress, Task, WeakLearner};
-pub use metric::Metric;
+pub use learner::{CrossValidation, Fold, Folds, Learner, Lesson, Online, Progress, RateSchedule, Task, WeakLearner};
+pub use loss::{CustomLoss, Goal, Link, LossName};
+pub use metric::{CustomMetric, Judged, Metric};
 pub use model::{
-    Classes, Coefficient, Dataset, Estimate, EstimateKind, FORMAT_VERSION, Factor, Fitted, History, Label, Model, Node,
-    NodeSplit, Predictions, Predictor, Stages, Test, Training,
+    Classes, Coefficient, ColumnNames, Dataset, Estimate, EstimateKind, FORMAT_VERSION, Factor, Fitted, History, Label,
+    Model, Node, NodeSplit, Predictions, Predictor, Stages, Test, Training,
 };
 pub use params::{
-    Algorithm, ClassWeight, ColumnId, Estimator, LossName, MaxFeatures, Method, Params, Preset, Sampling, Solver, Spec,
-    Voting, Weighting,
+    Algorithm, ClassWeight, ColumnId, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures, Method,
+    Monotonic, Numbers, Params, Preset, Sampling, Schedule, Solver, Spec, Step, Voting, Weighting,
 };
 pub use table::{Column, Table};

@@ -225,6 +225,33 @@ impl<'a> Team<'a> {
         self.map(ranges(values.len(), PART_ROWS).zip(values.chunks_mut(PART_ROWS)), |(rows, values)| map(rows, values))
     }
 
+    /// The same, with two lists to change.
+    pub fn map_rows_zipped<A: Send, B: Send, R: Send>(
+        &self,
+        first: &mut [A],
+        second: &mut [B],
+        map: impl Fn(Range<usize>, &mut [A], &mut [B]) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        let parts = ranges(first.len(), PART_ROWS).zip(first.chunks_mut(PART_ROWS).zip(second.chunks_mut(PART_ROWS)));
+        self.map(parts, |(rows, (first, second))| map(rows, first, second))
+    }
+
+    /// Replaces each entry by the sum of those up to and including it.
+    pub fn accumulate<const N: usize>(&self, entries: &mut [[f64; N]]) -> Result<()> {
+        let add = |a: [f64; N], b: [f64; N]| std::array::from_fn(|at| a[at] + b[at]);
+        let running = |entries: &mut [[f64; N]]| {
+            entries.iter_mut().fold([0.0; N], |sum, entry| {
+                *entry = add(sum, *entry);
+                *entry
+            })
+        };
+        let mut totals = self.map_rows_mut(entries, |_, entries| running(entries))?;
+        running(&mut totals);
+        self.for_each(entries.chunks_mut(PART_ROWS).skip(1).zip(totals), |(entries, before)| {
+            entries.iter_mut().for_each(|entry| *entry = add(before, *entry))
+        })
+    }
+
     /// The sum of a term for each of `0..rows`.
     pub fn sum(&self, rows: usize, term: impl Fn(usize) -> f64 + Sync) -> Result<f64> {
         Ok(self.map_rows(rows, |part| part.fold(0.0, |sum, row| sum + term(row)))?.into_iter().sum())

@@ -1,14 +1,18 @@
 //! The subcommands, one file each.
 
+mod cv;
 mod evaluate;
 mod inspect;
 mod predict;
+mod problem;
+mod results;
 mod summary;
 mod train;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
+pub use cv::Cv;
 pub use evaluate::Evaluate;
 use hedgerow::{Error, Model, Params, Predictor};
 pub use inspect::Inspect;
@@ -42,8 +46,11 @@ impl CsvFlags {
 struct Application {
     /// The model
     model: PathBuf,
-    /// A CSV or Parquet file with the model's columns, in any order
+    /// A CSV, Parquet or LIBSVM file with the model's columns, in any order
     file: PathBuf,
+    /// The column of offsets [default: the one that the model was trained with]
+    #[arg(long, value_name = "COLUMN")]
+    offset: Vec<String>,
     /// The number of threads [default: every core]
     #[arg(long, value_name = "COUNT", allow_negative_numbers = true)]
     n_jobs: Option<i32>,
@@ -61,6 +68,16 @@ impl Application {
     fn open(&self, keeps_empty_rows: bool) -> Result<(Model, Source)> {
         let options = Options { keeps_empty_rows, ..self.csv.options(self.threads()?) };
         Ok((load(&self.model)?, Source::open(&self.file, options)?))
+    }
+
+    fn offsets(&self, model: &Model, source: &Source) -> Result<Vec<String>> {
+        let offsets =
+            source.listed(if self.offset.is_empty() { &model.training().names.offsets } else { &self.offset })?;
+        ensure!(
+            !offsets.is_empty() || !model.takes_offset(),
+            "the model was trained with an offset; name its column with --offset"
+        );
+        Ok(offsets)
     }
 
     fn predictor<'a>(&self, model: &'a Model) -> Result<Predictor<'a>> {

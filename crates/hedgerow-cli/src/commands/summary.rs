@@ -1,7 +1,7 @@
 //! What `train` and `inspect` say about a model.
 
 use hedgerow::table::{Field, Kind};
-use hedgerow::{Estimate, EstimateKind, Label, Method, Metric, Model};
+use hedgerow::{Estimate, EstimateKind, Goal, Label, Method, Metric, Model};
 use serde_json::{Value, json};
 
 use crate::output::{aligned, counted, printable, scores_json, scores_text};
@@ -9,30 +9,28 @@ use crate::output::{aligned, counted, printable, scores_json, scores_text};
 /// A longer list of columns or classes is cut short for people, but not for programs.
 pub const MOST_LISTED: usize = 30;
 
-fn task(model: &Model) -> &'static str {
-    if model.classes().is_some() { "classification" } else { "regression" }
-}
-
 fn kind(field: &Field) -> Kind {
     if field.categorical { Kind::Category } else { field.kind }
 }
 
 pub fn json(model: &Model) -> Value {
-    let training = model.training();
+    let (training, targets) = (model.training(), &model.training().names.targets);
     let column =
         |(field, importance): (&Field, f64)| json!({"name": field.name, "kind": kind(field), "importance": importance});
     let estimate =
         |Estimate { kind, rows, scores }: &Estimate| json!({"kind": kind, "rows": rows, "scores": scores_json(scores)});
     json!({
         "learner": training.method,
-        "task": task(model),
-        "target": training.target,
+        "task": model.task(),
+        "target": if let [target] = &targets[..] { json!(target) } else { json!((!targets.is_empty()).then_some(targets)) },
+        "offset": model.takes_offset().then_some(&training.names.offsets),
         "classes": model.classes(),
         "columns": model.schema().fields().iter().zip(model.importances()).map(column).collect::<Value>(),
         "rounds": model.rounds(),
         "training_rows": training.rows,
         "validation_rows": training.validation_rows,
         "held_out": training.held_out,
+    "split_by": training.split_by,
         "validation": scores_json(&training.validation),
         "estimate": training.estimate.as_ref().map(estimate),
         "params": training.params,
@@ -40,12 +38,18 @@ pub fn json(model: &Model) -> Value {
 }
 
 pub fn text(model: &Model) -> String {
-    [headline(model), columns(model), outcome(model)].join("\n\n")
+    let (training, fields) = (model.training(), model.schema().fields());
+    let (rows, count) = (counted(training.rows, "row"), counted(fields.len(), "column"));
+    let offset = if model.takes_offset() { " and an offset" } else { "" };
+    let learned = format!("{}\nLearned from {rows} and {count}, with {}{offset}", headline(model), training.method);
+    [learned, columns(model), outcome(model)].join("\n\n")
 }
 
-fn headline(model: &Model) -> String {
-    let training = model.training();
-    let target = training.target.as_ref().map(|name| format!(" of {name:?}")).unwrap_or_default();
+/// What the model predicts.
+pub fn headline(model: &Model) -> String {
+    let targets: Vec<_> =
+        model.training().names.targets.iter().take(MOST_LISTED).map(|name| format!("{name:?}")).collect();
+    let targets = if targets.is_empty() { String::new() } else { format!(" of {}", targets.join(", ")) };
     let classes = model.classes().map(|classes| {
         let shown: Vec<String> = classes.iter().take(MOST_LISTED).map(Label::to_string).collect();
         format!(
@@ -55,13 +59,23 @@ fn headline(model: &Model) -> String {
             if classes.len() > shown.len() { ", ..." } else { "" }
         )
     });
-    let task = if model.classes().is_some() { "Classification" } else { "Regression" };
-    let (rows, columns) = (counted(training.rows, "row"), counted(model.schema().fields().len(), "column"));
-    format!(
-        "{}\nLearned from {rows} and {columns}, with {}",
-        printable(&format!("{task}{target}{}", classes.unwrap_or_default())),
-        training.method
-    )
+    let task = match model.goal() {
+        Goal::Class | Goal::Labels => "Classification",
+        Goal::Order => "Ranking",
+        Goal::Quantiles(_) => "Quantile regression",
+        Goal::Hazard | Goal::Lifetime => "Survival analysis",
+        Goal::Mean { .. } | Goal::Probability => "Regression",
+    };
+    printable(&format!("{task}{targets}{}", classes.unwrap_or_default()))
+}
+
+/// How rows are chosen to be held out.
+pub fn split(model: &Model) -> String {
+    match &model.training().split_by[..] {
+        [] if model.classes().is_some() => "at random, class by class".into(),
+        [] => "at random".into(),
+        shapers => format!("by {}", shapers.join(" and ")),
+    }
 }
 
 fn columns(model: &Model) -> String {
@@ -118,8 +132,10 @@ fn outcome(model: &Model) -> String {
             }
         },
         _ if !training.held_out => format!("{rows} of validation data"),
-        _ if model.classes().is_none() => format!("{rows} held out at random"),
-        _ => format!("{rows} held out at random, class by class"),
+        _ if training.split_by.iter().any(|by| by == "time") => {
+            format!("{rows} held out {}, before all were learned from", split(model))
+        }
+        _ => format!("{rows} held out {}", split(model)),
     };
     format!("{work}. Scores on {judged_on}:\n{}", scores_text(scores(model)))
 }

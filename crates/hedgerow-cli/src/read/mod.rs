@@ -5,9 +5,11 @@ mod blocks;
 mod cells;
 mod csv;
 mod decimal;
+pub mod libsvm;
 mod parquet;
 mod pieces;
 mod records;
+mod request;
 mod stream;
 mod text;
 mod text_stream;
@@ -17,11 +19,12 @@ use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 pub use cells::Decimal;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use hedgerow::table::Kind;
-use hedgerow::{Column, Dataset, Error, Label, Model, Table};
+use hedgerow::{Column, Error, Label, Model};
+pub use request::{Data, Request, Roles};
 pub use stream::{Opened, Stream};
 
 /// How to read a column from a format that has no types of its own.
@@ -44,6 +47,16 @@ impl Reading {
 trait Format: Send + Sync {
     fn names(&self) -> &[String];
 
+    /// The position of a column that is there although it is not among the names.
+    fn unlisted(&self, _name: &str) -> Option<usize> {
+        None
+    }
+
+    /// The names of so many columns to predict from, if the format numbers them.
+    fn in_order(&self, _count: usize) -> Option<Result<Vec<String>>> {
+        None
+    }
+
     /// Reads the columns at some positions.
     fn columns(&self, wanted: &[(usize, Reading)]) -> Result<Vec<Column<'static>>>;
 
@@ -63,38 +76,19 @@ pub struct Options {
     pub keeps_empty_rows: bool,
 }
 
-/// An open CSV or Parquet file, or one batch of its rows.
+/// An open file, or one batch of its rows.
 pub struct Source {
     path: PathBuf,
     format: Box<dyn Format>,
+    /// Each name's position, unless it appears twice.
+    positions: HashMap<String, Option<usize>>,
     pool: Arc<rayon::ThreadPool>,
-}
-
-/// What to read from a file.
-#[derive(Clone)]
-pub struct Request {
-    pub features: Vec<(String, Reading)>,
-    pub target: Option<(String, Reading)>,
-    pub weight: Option<String>,
-}
-
-/// What was read.
-pub struct Data {
-    pub table: Table<'static>,
-    pub target: Option<Column<'static>>,
-    pub weights: Option<Column<'static>>,
-}
-
-impl Data {
-    pub fn dataset(&self) -> Result<Dataset<'_>> {
-        let target = self.target.as_ref().context("no target was read")?;
-        Ok(Dataset { table: &self.table, target, weights: self.weights.as_ref() })
-    }
 }
 
 /// A file whose format is known.
 enum Input {
     Parquet(parquet::Parquet),
+    Libsvm(Box<dyn Read + Send>),
     /// With its size, unless it is a pipe.
     Text(Box<dyn Read + Send>, Option<u64>),
 }
@@ -109,10 +103,11 @@ impl Input {
             (Box::new(file), metadata.is_file().then_some(metadata.len()))
         };
         let mut start = Vec::new();
-        text.by_ref().take(4).read_to_end(&mut start)?;
-        Ok(match (&start[..], size) {
+        text.by_ref().take(4096).read_to_end(&mut start)?;
+        Ok(match (&start[..start.len().min(4)], size) {
             (b"PAR1", None) => bail!("Parquet cannot be read from a pipe; give the file"),
             (b"PAR1", _) => Self::Parquet(parquet::Parquet::open(path)?),
+            _ if libsvm::is_start(&start) => Self::Libsvm(Box::new(Cursor::new(start).chain(text))),
             _ => Self::Text(Box::new(Cursor::new(start).chain(text)), size),
         })
     }
@@ -128,13 +123,27 @@ impl Source {
     }
 
     fn of(path: &Path, input: Input, options: Options) -> Result<Self> {
-        let format: Box<dyn Format> = match input {
-            Input::Parquet(parquet) => Box::new(parquet),
-            Input::Text(text, _) => {
-                Box::new(csv::Csv::open(text, options).with_context(|| path.display().to_string())?)
-            }
-        };
-        Ok(Self { path: path.into(), format, pool: pool(options.threads)? })
+        let pool = pool(options.threads)?;
+        let format = pool.install(|| -> Result<Box<dyn Format>> {
+            Ok(match input {
+                Input::Parquet(parquet) => Box::new(parquet),
+                Input::Libsvm(text) => Box::new(libsvm::Libsvm::open(text)?),
+                Input::Text(text, _) => Box::new(csv::Csv::open(text, options)?),
+            })
+        });
+        Ok(Self::new(path, format.with_context(|| path.display().to_string())?, pool))
+    }
+
+    fn new(path: &Path, format: Box<dyn Format>, pool: Arc<rayon::ThreadPool>) -> Self {
+        let mut positions = HashMap::default();
+        for (position, name) in format.names().iter().enumerate() {
+            positions.entry(name.clone()).and_modify(|twice| *twice = None).or_insert(Some(position));
+        }
+        Self { path: path.into(), format, positions, pool }
+    }
+
+    pub fn is_libsvm(&self) -> bool {
+        self.format.in_order(0).is_some()
     }
 
     pub fn names(&self) -> &[String] {
@@ -143,12 +152,11 @@ impl Source {
 
     pub fn position(&self, name: &str) -> Result<usize> {
         // A header's names are trimmed as they are read, but a model trained elsewhere may have kept the spaces.
-        let name = if self.names().iter().any(|other| other == name) { name } else { name.trim() };
-        let mut matches = self.names().iter().enumerate().filter(|(_, other)| *other == name);
-        match (matches.next(), matches.next()) {
-            (Some((position, _)), None) => Ok(position),
-            (Some(_), Some(_)) => bail!("{}: column {name:?} appears twice", self.path.display()),
-            (None, _) => {
+        let name = if self.positions.contains_key(name) { name } else { name.trim() };
+        match self.positions.get(name).copied().or_else(|| self.format.unlisted(name).map(Some)) {
+            Some(Some(position)) => Ok(position),
+            Some(None) => bail!("{}: column {name:?} appears twice", self.path.display()),
+            None => {
                 let shown: Vec<_> = self.names().iter().take(20).map(|name| format!("{name:?}")).collect();
                 let more = if self.names().len() > shown.len() { ", ..." } else { "" };
                 bail!(
@@ -174,18 +182,7 @@ impl Source {
     /// The columns that a model needs. A model trained without names takes all but `others`, in order.
     pub fn features_for(&self, model: &Model, others: &[&String]) -> Result<Vec<(String, Reading)>> {
         let fields = model.schema().fields();
-        let rest: Vec<_> = self.names().iter().filter(|name| !others.contains(name)).collect();
-        if fields[0].name.is_none() && rest.len() != fields.len() {
-            let (given, expected) = (rest.len(), fields.len());
-            bail!(
-                "{}: it has {given} columns to predict from, but the model has {expected} without names",
-                self.path.display()
-            );
-        }
-        let is_data = |(at, name): (usize, &String)| name.parse::<f64>().is_ok() && *name != at.to_string();
-        if fields[0].name.is_none() && self.names().iter().enumerate().any(is_data) {
-            bail!("{}: its first line holds numbers, but must be a header", self.path.display());
-        }
+        let rest = if fields[0].name.is_none() { self.in_order(fields.len(), others)? } else { Vec::new() };
         let levels = model.levels();
         let feature = |(at, field): (usize, &hedgerow::table::Field)| {
             let reading = if field.kind == Kind::Category {
@@ -198,28 +195,60 @@ impl Source {
         Ok(fields.iter().enumerate().map(feature).collect())
     }
 
-    /// A request for a model's columns, and a target of its kind.
-    pub fn request_for(&self, model: &Model, target: String, weight: Option<String>) -> Result<Request> {
+    /// The names of the columns that a model without names takes.
+    fn in_order(&self, count: usize, others: &[&String]) -> Result<Vec<String>> {
+        let listed = || {
+            let rest: Vec<_> = self.names().iter().filter(|name| !others.contains(name)).cloned().collect();
+            ensure!(
+                rest.len() == count,
+                "it has {} columns to predict from, but the model has {count} without names",
+                rest.len()
+            );
+            let is_data = |(at, name): (usize, &String)| name.parse::<f64>().is_ok() && *name != at.to_string();
+            ensure!(
+                !self.names().iter().enumerate().any(is_data),
+                "its first line holds numbers, but must be a header"
+            );
+            Ok(rest)
+        };
+        self.format.in_order(count).unwrap_or_else(listed).with_context(|| self.path.display().to_string())
+    }
+
+    /// A request for a model's columns, and targets of its kind.
+    pub fn request_for(&self, model: &Model, mut roles: Roles) -> Result<Request> {
         let labels = model.classes().map(|classes| Reading::Text(classes.iter().map(Label::to_string).collect()));
-        let features = self.features_for(model, &[&target].into_iter().chain(&weight).collect::<Vec<_>>())?;
-        Ok(Request { features, target: Some((target, labels.unwrap_or(Reading::As(Kind::Number)))), weight })
+        // Between the classes 0 and 1, a target may be a probability.
+        let is_binary = model.classes().is_some_and(|classes| **classes == [Label::Integer(0), Label::Integer(1)]);
+        let reading = labels.filter(|_| !is_binary).unwrap_or(Reading::As(Kind::Number));
+        roles.targets.iter_mut().for_each(|(_, own)| *own = reading.clone());
+        let features = self.features_for(model, &roles.columns().map(|(name, _)| name).collect::<Vec<_>>())?;
+        Ok(Request { features, roles })
+    }
+
+    /// Has a request start with a model's own columns, read as the model reads them.
+    pub fn follow(&self, model: &Model, request: &mut Request) -> Result<()> {
+        let Request { features: known, roles } = self.request_for(model, request.roles.clone())?;
+        let names: HashSet<_> = known.iter().map(|(name, _)| name.clone()).collect();
+        request.features.retain(|(name, _)| !names.contains(name));
+        request.features.splice(..0, known);
+        request.roles = roles;
+        Ok(())
     }
 
     pub fn read(&self, request: &Request) -> Result<Data> {
-        let weight = request.weight.clone().map(|name| (name, Reading::As(Kind::Number)));
-        let wanted = request.features.iter().chain(&request.target).chain(&weight);
         let wanted =
-            wanted.map(|(name, reading)| Ok((self.position(name)?, reading.clone()))).collect::<Result<Vec<_>>>()?;
-        let columns = self.pool.install(|| self.format.columns(&wanted));
-        let mut columns = columns.with_context(|| self.path.display().to_string())?.into_iter();
-        let table = Table::new(request.features.iter().map(|(name, _)| name).zip(&mut columns));
-        let table = table.map_err(|error| self.explain(error))?;
-        let target = request.target.as_ref().and_then(|_| columns.next());
-        Ok(Data { table, target, weights: columns.next() })
+            request.features.iter().map(|(name, reading)| (name, reading.clone())).chain(request.roles.columns());
+        let wanted = wanted.map(|(name, reading)| Ok((self.position(name)?, reading))).collect::<Result<Vec<_>>>()?;
+        let columns =
+            self.pool.install(|| self.format.columns(&wanted)).with_context(|| self.path.display().to_string())?;
+        request.assemble(columns.into_iter()).map_err(|error| self.explain(error))
     }
 
-    pub fn verbatim(&self, name: &str) -> Result<Vec<String>> {
-        self.format.verbatim(self.position(name)?).with_context(|| self.path.display().to_string())
+    /// Some columns' cells as the file has them, each with its name.
+    pub fn verbatim(&self, names: Vec<String>) -> Result<Vec<(String, Vec<String>)>> {
+        let cells =
+            |name: &str| self.format.verbatim(self.position(name)?).with_context(|| self.path.display().to_string());
+        names.into_iter().map(|name| cells(&name).map(|cells| (name, cells))).collect()
     }
 
     /// A library error about this file's data, in terms of the file.

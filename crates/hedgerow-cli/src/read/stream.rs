@@ -7,7 +7,7 @@ use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
@@ -66,6 +66,7 @@ impl Opened {
                 }
                 Pipe::open(text, options).map(Supply::Pipe)
             }
+            Input::Libsvm(_) if always => bail!("{}: a LIBSVM file cannot be streamed", path.display()),
             input => return Source::of(path, input, options).map(Self::Whole),
         };
         let (supply, pool) =
@@ -152,5 +153,5 @@ impl Stream {
 
 fn make(recipe: Result<Recipe>, path: &Path, pool: &Arc<rayon::ThreadPool>) -> Result<Source> {
     let format = recipe.and_then(|recipe| recipe()).with_context(|| path.display().to_string())?;
-    Ok(Source { path: path.into(), format, pool: Arc::clone(pool) })
+    Ok(Source::new(path, format, Arc::clone(pool)))
 }

@@ -11,7 +11,7 @@ const TOLERANCE: f64 = 3e-8;
 /// Where a function with one minimum between two bounds is least. `guess` is tried first.
 ///
 /// Each trial is the vertex of the parabola through the best three so far, or a golden section if those stop closing in.
-pub fn least_between(
+fn least_between(
     mut function: impl FnMut(f64) -> Result<f64>,
     [mut low, mut high]: [f64; 2],
     guess: f64,
@@ -36,6 +36,26 @@ pub fn least_between(
         best.insert(best.iter().position(|&(_, value)| trial < value).unwrap_or(best.len()), (x + step, trial));
         best.truncate(3);
     }
+}
+
+/// The length, from 0 up to a limit, at which a function with one minimum is least. It may be of any size.
+pub fn best_length(mut function: impl FnMut(f64) -> Result<f64>, limit: f64) -> Result<f64> {
+    const FACTOR: f64 = 8.0;
+    let (start, mut length, mut value) = (function(0.0)?, 1.0, function(1.0)?);
+    while value >= start || value.is_nan() {
+        length /= FACTOR;
+        value = function(length)?;
+        if value == start || length < 1e-100 {
+            return Ok(0.0);
+        }
+    }
+    while length < limit {
+        match function((length * FACTOR).min(limit))? {
+            further if further < value => (length, value) = ((length * FACTOR).min(limit), further),
+            _ => break,
+        }
+    }
+    Ok(length * least_between(|share| function(share * length), [0.0, FACTOR.min(limit / length)], 1.0)?)
 }
 
 /// How far the vertex of the parabola through three points is from the first.

@@ -13,6 +13,7 @@
 //! ```
 
 mod brent;
+mod crossings;
 mod direction;
 mod line_search;
 mod objective;
@@ -20,7 +21,8 @@ mod options;
 
 use std::ops::ControlFlow;
 
-pub(crate) use brent::least_between;
+pub(crate) use brent::best_length;
+pub(crate) use crossings::crossings;
 use direction::Compass;
 pub(crate) use objective::Objective;
 use objective::Point;

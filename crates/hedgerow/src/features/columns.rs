@@ -18,6 +18,11 @@ pub struct Thin {
 }
 
 impl Thin {
+    fn push(&mut self, row: usize, bin: u8) {
+        self.rows.push(row as u32);
+        self.bins.push(bin);
+    }
+
     /// The rows and bins of the entries among some rows.
     pub fn entries(&self, rows: Range<usize>) -> impl ExactSizeIterator<Item = (usize, u8)> {
         let [start, end] = [rows.start, rows.end].map(|bound| self.rows.partition_point(|&row| (row as usize) < bound));
@@ -100,8 +105,7 @@ impl Columns {
             let mut thin = Thin { default: encoder.thin_default()?, rows: Vec::new(), bins: Vec::new() };
             encoder.for_each_stored(rows, 0..rows.len(), |position, bin| {
                 if bin != thin.default {
-                    thin.rows.push(position as u32);
-                    thin.bins.push(bin);
+                    thin.push(position, bin);
                 }
             });
             Some(thin)
@@ -117,12 +121,9 @@ impl Columns {
             }
         }
 
-        let shard_rows = shard_rows(rows.len(), team.size(), places.len() > dense_features);
-        let (shards, stride) = (ranges(rows.len(), shard_rows), shard_rows + PADDING);
         // Dense columns go a tile at a time, since they may be interleaved in a matrix.
-        let step = if encoders.iter().all(Encoder::is_sparse) { shard_rows } else { TILE };
-        let mut dense = Buffer::zeroed(shards.len() * dense_features * stride)?;
-        team.try_map(shards.zip(dense.chunks_mut((dense_features * stride).max(1))), |(shard, bins), _| {
+        let step = if encoders.iter().all(Encoder::is_sparse) { usize::MAX / 2 } else { TILE };
+        Self::filled(rows.len(), places, dense_features, team, |shard, bins, stride| {
             for tile in ranges(shard.len(), step) {
                 team.check()?;
                 for &(encoder, first) in &dense_encoders {
@@ -131,8 +132,55 @@ impl Columns {
                 }
             }
             Ok(())
+        })
+    }
+
+    /// The bins of some of the rows, which ascend.
+    pub fn select(&self, rows: &[u32], team: &Team) -> Result<Self> {
+        let places = team.map(&self.places, |place| match place {
+            Place::Dense(at) => Place::Dense(*at),
+            Place::Thin(whole) => {
+                let mut thin = Thin { default: whole.default, rows: Vec::new(), bins: Vec::new() };
+                whole.join(rows, |&row| row, |position, bin| thin.push(position, bin));
+                Place::Thin(thin)
+            }
         })?;
-        Ok(Self { rows: rows.len(), shard_rows, places, dense_features, dense })
+        Self::filled(rows.len(), places, self.dense_features, team, |shard, bins, stride| {
+            let mut done = 0;
+            for run in rows[shard].chunk_by(|&a, &b| a as usize / self.shard_rows == b as usize / self.shard_rows) {
+                let source = run[0] as usize / self.shard_rows;
+                for (at, bins) in bins.chunks_mut(stride).enumerate() {
+                    let (from, first) = (self.dense_bins(at, source), source * self.shard_rows);
+                    bins[done..].iter_mut().zip(run).for_each(|(bin, &row)| *bin = from[row as usize - first]);
+                }
+                done += run.len();
+            }
+            Ok(())
+        })
+    }
+
+    /// `fill(rows, bins, stride)` writes a shard's dense features, each `stride` bytes after the one before.
+    fn filled(
+        rows: usize,
+        places: Vec<Place>,
+        dense_features: usize,
+        team: &Team,
+        fill: impl Fn(Range<usize>, &mut [u8], usize) -> Result<()> + Sync,
+    ) -> Result<Self> {
+        let shard_rows = shard_rows(rows, team.size(), places.len() > dense_features);
+        let (shards, stride) = (ranges(rows, shard_rows), shard_rows + PADDING);
+        let mut dense = Buffer::zeroed(shards.len() * dense_features * stride)?;
+        let pieces = dense.chunks_mut((dense_features * stride).max(1));
+        team.try_map(shards.zip(pieces), |(shard, bins), _| fill(shard, bins, stride))?;
+        Ok(Self { rows, shard_rows, places, dense_features, dense })
+    }
+
+    fn dense_bins(&self, at: usize, shard: usize) -> &[u8] {
+        &self.dense[(shard * self.dense_features + at) * (self.shard_rows + PADDING)..]
+    }
+
+    pub fn features(&self) -> usize {
+        self.places.len()
     }
 
     pub fn into_places(self) -> Vec<Place> {
@@ -168,9 +216,7 @@ impl Columns {
         let rows = self.shard(shard);
         let length = rows.len().next_multiple_of(TILE);
         match &self.places[feature] {
-            Place::Dense(at) => {
-                Cow::Borrowed(&self.dense[(shard * self.dense_features + at) * (self.shard_rows + PADDING)..][..length])
-            }
+            Place::Dense(at) => Cow::Borrowed(&self.dense_bins(*at, shard)[..length]),
             Place::Thin(thin) => {
                 let mut bins = vec![thin.default; length];
                 thin.entries(rows.clone()).for_each(|(row, bin)| bins[row - rows.start] = bin);

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use foldhash::HashSet;
+
 use super::{Binning, Feature};
 use crate::Result;
 use crate::kernel::TILE;
@@ -27,7 +29,7 @@ pub struct Codebook {
 }
 
 impl Codebook {
-    pub fn new(plan: &[Feature]) -> Self {
+    pub fn new<'p>(plan: &'p [Feature]) -> Self {
         let mut first = 0;
         let entry = |features: &[Feature]| {
             let lookup = if let Binning::Cuts(cuts) = &features[0].binning {
@@ -45,8 +47,24 @@ impl Codebook {
             first += features.len();
             Entry { column: features[0].column, features: first - features.len()..first, lookup }
         };
-        let together = |a: &Feature, b: &Feature| a.column == b.column && a.is_categorical() && b.is_categorical();
-        Self { entries: plan.chunk_by(together).map(entry).collect() }
+        let mut seen = HashSet::default();
+        // A model that has gone on learning from new rows may have a level in two features. The second starts afresh.
+        let mut together = |a: &'p Feature, b: &'p Feature| {
+            let joins = match (&a.binning, &b.binning) {
+                (Binning::Levels(before), Binning::Levels(levels)) if a.column == b.column => {
+                    seen.extend(before);
+                    levels.iter().all(|level| !seen.contains(level))
+                }
+                _ => false,
+            };
+            if !joins {
+                seen = HashSet::default();
+            }
+            joins
+        };
+        let joins: Vec<bool> = plan.windows(2).map(|pair| together(&pair[0], &pair[1])).collect();
+        let (mut rest, lengths) = (plan, joins.split(|joins| !joins).map(|joined| joined.len() + 1));
+        Self { entries: lengths.filter_map(|length| rest.split_off(..length)).map(entry).collect() }
     }
 
     /// Matches a table's columns to the plan's.

@@ -2,14 +2,13 @@
 
 use std::sync::OnceLock;
 
+use super::Columns;
 use super::columns::{Place, Thin};
-use super::{Columns, Encoder};
 use crate::Result;
 use crate::kernel::TILE;
 use crate::kernel::buffer::Buffer;
 use crate::kernel::group::Groups;
 use crate::kernel::histogram::LANES;
-use crate::table::Rows;
 use crate::threads::{Team, ranges};
 
 pub struct Matrix {
@@ -31,14 +30,13 @@ pub enum Bins<'a> {
 }
 
 impl Matrix {
-    pub fn encode(encoders: &[Encoder], rows: &Rows, team: &Team) -> Result<Self> {
-        let columns = Columns::encode(encoders, rows, team)?;
-        let features = encoders.last().map_or(0, |encoder| encoder.features().end);
-        let dense_features: Vec<usize> = (0..features).filter(|&feature| columns.thin(feature).is_none()).collect();
-        let width = dense_features.len();
-        let mut dense = Buffer::zeroed(rows.len() * width + LANES)?;
+    pub fn new(columns: Columns, team: &Team) -> Result<Self> {
+        let dense_features: Vec<usize> =
+            (0..columns.features()).filter(|&feature| columns.thin(feature).is_none()).collect();
+        let (rows, width) = (columns.rows(), dense_features.len());
+        let mut dense = Buffer::zeroed(rows * width + LANES)?;
         team.for_each(
-            dense[..rows.len() * width].chunks_mut(columns.shard_rows() * width.max(1)).enumerate(),
+            dense[..rows * width].chunks_mut(columns.shard_rows() * width.max(1)).enumerate(),
             |(shard, bytes)| {
                 for (tile, bytes) in ranges(columns.shard(shard).len(), TILE).zip(bytes.chunks_mut(TILE * width)) {
                     for (offset, &feature) in dense_features.iter().enumerate() {
@@ -48,7 +46,7 @@ impl Matrix {
                 }
             },
         )?;
-        Ok(Self { rows: rows.len(), places: columns.into_places(), width, dense, thin_by_row: OnceLock::new() })
+        Ok(Self { rows, places: columns.into_places(), width, dense, thin_by_row: OnceLock::new() })
     }
 
     pub fn rows(&self) -> usize {

@@ -106,11 +106,17 @@ pub fn weighted_sum(values: &mut Tile, weights: &Tile) -> f64 {
 
 /// Weighs derivatives into pairs and returns the sums of their magnitudes. Leaves the derivatives spoilt.
 ///
-/// `unit` brings gradients of any size within the range of an `f32`.
-pub fn weigh(gradients: &mut Tile, hessians: &mut Tile, weights: &Tile, unit: f64, pairs: &mut Tile<Pair>) -> [f64; 2] {
+/// `units` bring gradients and hessians of any size within the range of an `f32`.
+pub fn weigh(
+    gradients: &mut Tile,
+    hessians: &mut Tile,
+    weights: &Tile,
+    units: [f64; 2],
+    pairs: &mut Tile<Pair>,
+) -> [f64; 2] {
     vectorized!(_ => {
         for row in 0..TILE {
-            let (gradient, hessian) = (gradients[row] * weights[row] * unit, hessians[row] * weights[row]);
+            let (gradient, hessian) = (gradients[row] * weights[row] * units[0], hessians[row] * weights[row] * units[1]);
             pairs[row] = [gradient as f32, hessian as f32];
             (gradients[row], hessians[row]) = (gradient.abs(), hessian);
         }
@@ -196,7 +202,7 @@ mod tests {
             let mut hessians = std::array::from_fn(|_| rng.random_range(0.0..1.0));
             let expected: Tile<Pair> = std::array::from_fn(|row| [gradients[row] as f32, (hessians[row] * 2.0) as f32]);
             let mut pairs = [[0.0; 2]; TILE];
-            let magnitudes = weigh(&mut gradients, &mut hessians, &[2.0; TILE], 0.5, &mut pairs);
+            let magnitudes = weigh(&mut gradients, &mut hessians, &[2.0; TILE], [0.5, 1.0], &mut pairs);
             assert_eq!(pairs, expected);
             assert!((magnitudes[0] - pairs.iter().map(|pair| f64::from(pair[0].abs())).sum::<f64>()).abs() < 1e-4);
 

@@ -123,6 +123,28 @@ pub fn ln(x: f64) -> f64 {
     exponent * LN_2_PARTS[0] + (s * polynomial(&LN_SERIES, s * s) + exponent * LN_2_PARTS[1])
 }
 
+/// (1 + cos(πx)) / 2, which falls from 1 to 0 as x goes from 0 to 1.
+pub fn cosine_fall(x: f64) -> f64 {
+    let angle = std::f64::consts::PI * (0.5 - x);
+    let sine = (1..10).rev().fold(1.0, |rest, k| 1.0 - angle * angle / f64::from(2 * k * (2 * k + 1)) * rest) * angle;
+    (0.5 + 0.5 * sine).clamp(0.0, 1.0)
+}
+
+/// Mills' ratio for z of 0 or more: the normal distribution's upper tail over its density.
+#[inline(always)]
+pub fn mills_ratio(z: f64) -> f64 {
+    // Interpolates (z + 5) times the ratio, as a function of (z - 5) / (z + 5), at twenty Chebyshev points.
+    #[rustfmt::skip]
+    const SERIES: [f64; 20] = [
+        1.9280810471531318, -1.6678665951889675, 1.241547061579042, -0.7859110755457569, 0.4136447155608589,
+        -0.17325473410827608, 0.05212550463150052, -0.007503282570343118, -0.001999976578071027, 0.0013658575628710428,
+        -0.00014877755331781372, -0.00012472960074774164, 4.168496852798852e-5, 9.960474017134402e-6, -6.7545614001574e-6,
+        -8.14672966953367e-7, 9.190203854814176e-7, 7.66944140195847e-8, -8.093193173408509e-8, -6.332993507385254e-9,
+    ];
+    let inverse = (z + 5.0).recip();
+    polynomial(&SERIES, (z - 5.0) * inverse) * inverse
+}
+
 /// The power of two that brings a magnitude into `2^(bits - 1)..2^bits`; 1 for zero.
 pub fn scale_to_bits(magnitude: f64, bits: u32) -> f64 {
     let exponent = (magnitude.to_bits() >> 52) as i64 - 1023;

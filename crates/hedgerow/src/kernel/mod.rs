@@ -12,6 +12,7 @@ pub mod random;
 pub mod route;
 pub mod scan;
 pub mod search;
+pub mod select;
 pub mod sparse;
 
 use std::sync::LazyLock;

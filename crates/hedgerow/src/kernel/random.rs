@@ -7,7 +7,7 @@ pub struct Key(pub u64);
 impl Key {
     /// An independent stream for a round, an output, a child node and so on. This is SplitMix64.
     pub fn child(self, index: usize) -> Self {
-        let x = self.0.wrapping_add((index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        let x = self.0.wrapping_add((index as u64).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
         let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
         Self(x ^ (x >> 31))

@@ -34,6 +34,8 @@ pub struct Terms {
     pub l1: f64,
     /// Above zero, so that nothing is divided by zero.
     pub l2: f64,
+    /// Under monotone constraints, the least and the most that a side's step may be.
+    pub bounds: Option<[f64; 2]>,
 }
 
 /// The score of a candidate that leaves too few rows on one side, or that was passed over.
@@ -51,6 +53,13 @@ pub struct Interest {
     /// One bit a lane.
     pub lanes: u8,
     pub floor: f64,
+    /// Where there are bounds: 1 for a lane whose right step must be at least its left, -1 for the reverse, or else 0.
+    pub directions: [f64; LANES],
+}
+
+impl Interest {
+    /// Every candidate that scores anything.
+    pub const ALL: Self = Self { lanes: u8::MAX, floor: 0.0, directions: [0.0; LANES] };
 }
 
 /// Each lane's best score, and the first step that reached it. Only the best of the lanes of interest is sure to be
@@ -168,6 +177,25 @@ impl<S: Simd> Judge<S> {
         self.allows(rows, rows).select(score, f64x8::splat(rows.token(), INVALID))
     }
 
+    /// The same where steps are held within bounds and in order. It is never the higher of the two.
+    #[inline(always)]
+    fn bounded_score(&self, lefts: &Lefts, bounds: [f64; 2], directions: f64x8<S>) -> f64x8<S> {
+        let (gradient, hessian, rows) = self.left(lefts);
+        let left = self.bounded_side(gradient, hessian, bounds);
+        let right = self.bounded_side(self.gradient - gradient, self.hessian - hessian, bounds);
+        let is_valid = self.allows(rows, rows) & ((right.0 - left.0) * directions).simd_ge(0.0);
+        is_valid.select(left.1 + right.1, f64x8::splat(rows.token(), INVALID))
+    }
+
+    /// A side's step, and its part of the score.
+    #[inline(always)]
+    fn bounded_side(&self, gradient: f64x8<S>, hessian: f64x8<S>, [least, most]: [f64; 2]) -> (f64x8<S>, f64x8<S>) {
+        let (gradient, hessian) =
+            ((gradient.abs() - self.terms.l1).max(0.0).copysign(gradient), hessian + self.terms.l2);
+        let step = (-gradient / hessian).max(least).min(most);
+        (step, -step * (gradient * 2.0 + hessian * step))
+    }
+
     /// Whether a run of candidates may hold one that reaches a score. It costs a third as much as scoring them.
     ///
     /// With a and b the sides' H + l2, and S = a + b, a score is at most G² / S + S d² / ab, where d is the left
@@ -190,7 +218,26 @@ impl<S: Simd> Judge<S> {
     }
 
     #[inline(always)]
-    fn peaks(&self, candidates: &[Lefts], interest: Interest) -> Peaks {
+    fn peaks(&self, candidates: &[Lefts], interest: &Interest) -> Peaks {
+        let directions = f64x8::load_array_ref(self.gradient.token(), &interest.directions);
+        match self.terms.bounds {
+            None => self.peaks_by(
+                candidates,
+                interest,
+                #[inline(always)]
+                |lefts| self.score(lefts),
+            ),
+            Some(bounds) => self.peaks_by(
+                candidates,
+                interest,
+                #[inline(always)]
+                |lefts| self.bounded_score(lefts, bounds, directions),
+            ),
+        }
+    }
+
+    #[inline(always)]
+    fn peaks_by(&self, candidates: &[Lefts], interest: &Interest, score: impl Fn(&Lefts) -> f64x8<S>) -> Peaks {
         let (simd, mut floor, mut reach) = (self.gradient.token(), interest.floor, 0);
         let lanes = mask64x8::from_bitmask(simd, interest.lanes.into());
         let (mut scores, mut steps) = (f64x8::splat(simd, INVALID), i64x8::splat(simd, 0));
@@ -204,7 +251,7 @@ impl<S: Simd> Judge<S> {
             }
             let mut step = i64x8::splat(simd, (at * RUN) as i64);
             for lefts in run {
-                let score = self.score(lefts);
+                let score = score(lefts);
                 (steps, scores, step) = (score.simd_gt(scores).select(step, steps), scores.max(score), step + 1);
             }
             if candidates.len() > RUN {
@@ -216,12 +263,12 @@ impl<S: Simd> Judge<S> {
 }
 
 /// The best of some candidates, whose left sides must only grow from step to step.
-pub fn scan(candidates: &[Lefts], terms: &Terms, interest: Interest) -> Peaks {
+pub fn scan(candidates: &[Lefts], terms: &Terms, interest: &Interest) -> Peaks {
     vectorized!(simd => Judge::new(terms, Sums::splat(simd, Cell::default())).peaks(candidates, interest))
 }
 
 /// The same, once the first candidate's rows (those with a missing value) are moved to the right.
-pub fn scan_without_first(candidates: &[Lefts], terms: &Terms, interest: Interest) -> Peaks {
+pub fn scan_without_first(candidates: &[Lefts], terms: &Terms, interest: &Interest) -> Peaks {
     vectorized!(simd => Judge::new(terms, Sums::load(simd, &candidates[0])).peaks(candidates, interest))
 }
 
@@ -316,7 +363,7 @@ mod tests {
                         (0..LANES).for_each(|lane| bins[rng.random_range(0..40)].0[lane] += cell);
                         total += cell;
                     }
-                    (bins, Terms { total, count_bits: COUNT_BITS, min_rows, l1, l2: 50.0 })
+                    (bins, Terms { total, count_bits: COUNT_BITS, min_rows, l1, l2: 50.0, bounds: None })
                 };
                 let nodes = [random_node(), random_node()];
                 let [(bins, terms), (sibling_bins, sibling_terms)] = &nodes;
@@ -342,7 +389,7 @@ mod tests {
                             let peaks = [scan, scan_without_first][skip](
                                 candidates,
                                 terms,
-                                Interest { lanes: 1 << lane, floor },
+                                &Interest { lanes: 1 << lane, floor, ..Interest::ALL },
                             );
                             assert!((peaks.scores[lane] - score).abs() <= 1e-12 * score.abs());
                             assert_eq!(peaks.steps[lane], step);

@@ -11,7 +11,7 @@ use super::running::Running;
 use super::weak::{Subject, Weak};
 use crate::kernel::math::{exp, larger, ln};
 use crate::kernel::{TILE, Tile, vectorized};
-use crate::loss::{self, Link, Targets};
+use crate::loss::{Link, Targets};
 use crate::metric::likeliest;
 use crate::model::{Combination, Vote, Voter};
 use crate::params::Settings;
@@ -21,13 +21,13 @@ use crate::{Algorithm, LossName, Result};
 const ROUNDING: f64 = 1e-10;
 
 pub fn classify<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Outcome> {
-    let (&Settings { n_estimators, learning_rate: rate, algorithm, .. }, targets) = (job.settings, job.targets());
-    let (classes, log_loss) = (job.classes as f64, loss::built_in(LossName::LogLoss, job.classes)?);
+    let (&Settings { learning_rate: rate, algorithm, .. }, targets) = (job.settings, job.targets());
+    let (classes, log_loss) = (job.classes as f64, job.loss);
     let running = |targets| Running::new(targets, Combination::Sum, job.zeros());
     let (mut training, mut validation) = (running(targets), job.validation.map(|part| running(part.targets(job.team))));
     let (mut emphasis, mut members) = (Emphasis::new(targets), Members::default());
 
-    for round in 0..n_estimators {
+    while let Some(round) = monitor.next_round() {
         let weighted = emphasis.targets();
         let member = weak.fit(&weighted, job.classes, job.key.child(round))?;
         let answers = weak.answer(&member, Subject::Training, job.team)?;
@@ -54,23 +54,24 @@ pub fn classify<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Out
             running.add(&weak.answer(&member, Subject::Validation, job.team)?.cast(vote), mistakes)
         };
         let validation_error = validation.as_mut().map(validate).transpose()?;
-        members.push(member, vote, error);
-        let predictions = || validation.as_ref().map_or(Ok(Vec::new()), |running| running.predictions(log_loss.link()));
-        if monitor.record(Some(training_error), validation_error, predictions)?.is_break() || error == 0.0 {
+        members.push(member, vote, vote.weight(), error);
+        let predictions = || validation.as_ref().map_or(Ok(Vec::new()), |running| running.predictions(log_loss.link));
+        monitor.record(Some(training_error), validation_error, predictions)?;
+        if error == 0.0 {
             break;
         }
     }
     let baseline = if members.errors.is_empty() { log_loss.best_constant(&targets)? } else { job.zeros() };
-    members.finish(weak, log_loss.link(), baseline, monitor)
+    members.finish(weak, log_loss.link, baseline, monitor)
 }
 
 pub fn regress<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Outcome> {
-    let (&Settings { n_estimators, learning_rate: rate, loss, .. }, targets) = (job.settings, job.targets());
+    let (&Settings { learning_rate: rate, loss, .. }, targets) = (job.settings, job.targets());
     let mut validation =
         job.validation.map(|part| Running::new(part.targets(job.team), Combination::Median(Vec::new()), job.zeros()));
     let (mut emphasis, mut members) = (Emphasis::new(targets), Members::default());
 
-    for round in 0..n_estimators {
+    while let Some(round) = monitor.next_round() {
         let (weighted, key) = (emphasis.targets(), job.key.child(round));
         let counts = bootstrap::draw(&targets, key.child(0), |row, key| times_drawn(weighted.weight(row), key))?;
         let member = weak.fit(&Targets { weights: Some(&counts), ..targets }, 0, key.child(1))?;
@@ -102,11 +103,9 @@ pub fn regress<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Outc
             Ok((0.5 * squares / predictions.len() as f64, predictions))
         };
         let (validation_loss, predictions) = validation.as_mut().map(validate).transpose()?.unzip();
-        members.push(member, Vote::Scaled(1.0), error);
-        members.weights[round] = weight;
-        if monitor.record(None, validation_loss, || Ok(predictions.unwrap_or_default()))?.is_break()
-            || !(error > 0.0 && error < 0.5)
-        {
+        members.push(member, Vote::Scaled(1.0), weight, error);
+        monitor.record(None, validation_loss, || Ok(predictions.unwrap_or_default()))?;
+        if !(error > 0.0 && error < 0.5) {
             break;
         }
     }
@@ -152,9 +151,9 @@ impl<M> Default for Members<M> {
 }
 
 impl<M> Members<M> {
-    fn push(&mut self, function: M, vote: Vote, error: f64) {
+    fn push(&mut self, function: M, vote: Vote, weight: f64, error: f64) {
         self.rounds.push(vec![Voter { function, vote, first_output: 0 }]);
-        self.weights.push(vote.weight());
+        self.weights.push(weight);
         self.errors.push(error);
     }
 

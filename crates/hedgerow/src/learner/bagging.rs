@@ -39,7 +39,7 @@ pub fn bag<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Outcome>
             weights.push(weight);
             errors.extend(error);
             ballots.extend(trial.filter(|_| oob_score).map(|trial| (trial, vote)));
-            monitor.count_round(None, None);
+            monitor.count_round(None, None, None);
         }
         out_of_bag.add(&ballots)?;
     }
@@ -52,6 +52,9 @@ pub fn bag<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Outcome>
     if oob_score {
         (outcome.out_of_bag, outcome.training.estimate) =
             out_of_bag.finish().map(|(all, estimate)| (Some(all), estimate))?;
+        // A row that is out of bag still has its group, and later rows, in the bag.
+        let labelled = &job.training.labelled;
+        outcome.training.estimate.take_if(|_| labelled.groups.is_some() || labelled.times.is_some());
     }
     Ok(Outcome { combination: Combination::Mean(weights), ..outcome })
 }

@@ -1,28 +1,39 @@
 //! The rows that a fit learns from and is judged on, with their targets.
 
-use super::holdout::hold_out;
+use super::origin::Origin;
 use super::{Task, weights};
-use crate::features::{Codebook, Encoder};
-use crate::kernel::random::Key;
+use crate::features::{Codebook, Columns};
+use crate::kernel::Tile;
 use crate::linear::{Basis, Design};
-use crate::loss::Targets;
-use crate::model::{Classes, Dataset, Labelled};
-use crate::params::Settings;
+use crate::loss::{Goal, Loss, Shape, Targets};
+use crate::model::{Classes, Dataset, Labelled, Model, offsets};
 use crate::table::{Schema, Table};
 use crate::threads::Team;
-use crate::tree::Examples;
-use crate::{Error, Result};
+use crate::{Error, LossName, Params, Result};
 
-/// A dataset's classes, if the task has any, and its rows that have weight.
-pub fn read_targets(data: Dataset, task: Task, team: &Team) -> Result<(Option<Classes>, Labelled)> {
+/// A dataset's classes if it has any, what there is to predict, and its rows that have weight. A model that is to be
+/// built on keeps its classes, although new rows may lack some.
+pub fn read_targets(
+    data: Dataset,
+    task: Task,
+    params: &Params,
+    earlier: Option<&Model>,
+    team: &Team,
+) -> Result<(Option<Classes>, Shape, Labelled)> {
     let weighted = data.weighted(team)?;
-    let classes =
-        (task == Task::Classification).then(|| Classes::of(data.target, weighted.rows(), team)).transpose()?;
-    let labelled = weighted.labelled(data.target, classes.as_ref(), team)?;
+    let classes = match (task, data.targets, earlier.and_then(Model::classes)) {
+        (Task::Classification, [_], Some(classes)) => Some(classes.clone()),
+        (Task::Classification, [target], None) => {
+            Some(Classes::of(target, &weighted.rows, params.loss == Some(LossName::LogLoss), team)?)
+        }
+        _ => None,
+    };
+    let labelled = weighted.labelled(classes.as_ref(), team)?;
     if let Some([only]) = classes.as_deref() {
         return Err(Error::Data(format!("the target has only one class, {only}; a classifier needs two or more")));
     }
-    Ok((classes, labelled))
+    let shape = task.shape(classes.as_ref(), data.targets.len());
+    Ok((classes, shape, labelled))
 }
 
 /// Some rows of a table.
@@ -33,67 +44,40 @@ pub struct Part<'a> {
     loss_weights: Option<Vec<f64>>,
     /// The weight that the loss counts as 1.
     pub unit_weight: f64,
+    /// Their offsets, plus the scores of any model that is built on.
+    starts: Option<Vec<Tile>>,
 }
 
 impl<'a> Part<'a> {
-    /// The training rows, and the validation rows: those given, or else some that are held out if that is asked for.
-    pub fn split(
-        (table, all): (&'a Table<'a>, Labelled),
-        given: Option<Dataset<'a>>,
-        holds_out: bool,
-        classes: Option<&Classes>,
-        settings: &Settings,
-        key: Key,
+    pub fn new(
+        table: &'a Table<'a>,
+        labelled: Labelled,
+        class_factors: Option<&[f64]>,
+        loss: &Loss,
+        origin: Option<&Origin>,
         team: &Team,
-    ) -> Result<(Self, Option<Self>)> {
-        let factors = settings.class_weight.as_ref().map(|by| weights::class_factors(by, classes, &all)).transpose()?;
-        let part = |table, labelled| {
-            let (loss_weights, unit_weight) = weights::loss_weights(&labelled, factors.as_deref(), None)?;
-            Ok(Self { table, labelled, loss_weights, unit_weight })
+    ) -> Result<Self> {
+        if loss.goal == Goal::Order && labelled.targets.iter().all(|&relevance| relevance == 0.0) {
+            return Err(Error::Data("no row has a relevance above 0, so every order is as good as another".into()));
+        }
+        let (loss_weights, unit_weight) = weights::loss_weights(&labelled, class_factors, None)?;
+        let starts = match origin {
+            Some(origin) => Some(origin.model.raw_tiles(table, &labelled.rows, team)?),
+            None => offsets(table, (&labelled.rows, 0..labelled.len()), (loss.link, loss.outputs), team)?,
         };
-        let (training, validation) = match given {
-            Some(given) => {
-                let read = given.weighted(team).and_then(|rows| rows.labelled(given.target, classes, team));
-                (all, Some(read.and_then(|labelled| part(given.table, labelled))))
-            }
-            None if holds_out => {
-                let (training, held) =
-                    hold_out(&all, classes.map(|classes| classes.len()), settings.validation_fraction, key)?;
-                (training, Some(part(table, held)))
-            }
-            None => (all, None),
-        };
-        Ok((part(table, training)?, validation.transpose().map_err(Error::in_validation)?))
+        Ok(Self { table, labelled, loss_weights, unit_weight, starts })
     }
 
+    /// As the loss sees them.
     pub fn targets(&'a self, team: &'a Team) -> Targets<'a> {
-        Targets { values: &self.labelled.targets, weights: self.loss_weights.as_deref(), team }
+        Targets { weights: self.loss_weights.as_deref(), offsets: self.starts.as_deref(), ..self.labelled.truth(team) }
     }
 
     pub fn design(&self, basis: &Basis, schema: &Schema, team: &Team) -> Result<Design> {
         Design::new(&basis.bind(schema, self.table, team)?, &self.labelled.rows, 0..self.labelled.len(), team)
     }
 
-    /// Matches the table's columns to a plan's.
-    pub fn bind(&'a self, codebook: &'a Codebook, schema: &Schema) -> Result<Bound<'a>> {
-        Ok(Bound { encoders: codebook.bind(schema, self.table)?, part: self })
-    }
-}
-
-/// Some rows, and how to bin them.
-pub struct Bound<'a> {
-    part: &'a Part<'a>,
-    encoders: Vec<Encoder<'a>>,
-}
-
-impl Bound<'_> {
-    pub fn examples(&self) -> Examples<'_> {
-        let Part { labelled, loss_weights, .. } = self.part;
-        Examples {
-            encoders: &self.encoders,
-            rows: &labelled.rows,
-            targets: &labelled.targets,
-            weights: loss_weights.as_deref(),
-        }
+    pub fn columns(&self, codebook: &Codebook, schema: &Schema, team: &Team) -> Result<Columns> {
+        Columns::encode(&codebook.bind(schema, self.table)?, &self.labelled.rows, team)
     }
 }

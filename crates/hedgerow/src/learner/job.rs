@@ -1,26 +1,44 @@
 //! What every way of learning is given, and what it gives back.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::course::Course;
 use super::examples::Part;
+use super::monitor::Monitor;
+use super::origin::Origin;
+use crate::features::{self, Codebook, Columns, Feature};
 use crate::kernel::random::Key;
-use crate::loss::{Link, Targets};
-use crate::model::{Combination, Fitted, Members, Predictions, Training, Vote};
+use crate::loss::{Goal, Link, Loss, Targets};
+use crate::model::{Combination, Fitted, Members, Model, Parts, Predictions, Training};
 use crate::params::Settings;
-use crate::table::Schema;
+use crate::table::{Rows, Schema};
 use crate::threads::Team;
-use crate::{Error, Result};
+use crate::{Error, Method, Result};
 
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
+    pub course: &'a Course<'a>,
     pub settings: &'a Settings,
     pub schema: &'a Schema,
-    /// 0 for regression.
+    /// 0 unless the target is a class.
     pub classes: usize,
+    pub loss: &'a Loss<'a>,
     pub training: &'a Part<'a>,
     pub validation: Option<&'a Part<'a>>,
+    /// Whether the validation rows were taken from the training table.
+    pub holds_out: bool,
+    pub origin: Option<&'a Origin>,
+    pub binned: Option<&'a Binned<'a>>,
     pub key: Key,
     pub team: &'a Team<'a>,
+}
+
+/// The bins of some rows, which several jobs take their own from.
+pub struct Binned<'a> {
+    pub plan: Vec<Feature>,
+    pub columns: Columns,
+    pub rows: &'a Rows,
 }
 
 impl<'a> Job<'a> {
@@ -35,12 +53,81 @@ impl<'a> Job<'a> {
 
     /// A score of zero for each output.
     pub fn zeros(&self) -> Vec<f64> {
-        vec![0.0; Vote::outputs(self.classes.max(1))]
+        vec![0.0; self.loss.outputs]
     }
 
     /// Makes something of the validation rows, if there are any, and blames them for what goes wrong.
     pub fn with_validation<T>(&self, make: impl FnOnce(&'a Part<'a>) -> Result<T>) -> Result<Option<T>> {
         self.validation.map(make).transpose().map_err(Error::in_validation)
+    }
+
+    /// The features, with the bins of the training rows and of any validation rows.
+    pub fn bin(&self) -> Result<(Cow<'a, [Feature]>, Columns, Option<Columns>)> {
+        let Self { settings, schema, training, team, .. } = *self;
+        if let Some(Binned { plan, columns, rows: all }) = self.binned {
+            let select = |Part { labelled, .. }: &Part| {
+                let positions = (0..labelled.len()).filter_map(|at| all.position(labelled.rows.row(at)));
+                columns.select(&positions.map(|position| position as u32).collect::<Vec<_>>(), team)
+            };
+            return Ok((plan.into(), select(training)?, self.with_validation(select)?));
+        }
+        let plan = features::plan(training.table, schema, &training.labelled.rows, settings.max_bins, team)?;
+        let codebook = Codebook::new(&plan);
+        let encode = |part: &Part| part.columns(&codebook, schema, team);
+        Ok((plan.into(), encode(training)?, self.with_validation(encode)?))
+    }
+
+    /// Makes a model of an outcome, with so many of the run's rounds.
+    pub fn model(&self, outcome: Outcome, monitor: &Monitor, rounds: usize) -> Result<Model> {
+        let Outcome {
+            link,
+            mut baseline,
+            combination,
+            assembly: Assembly { mut members, custom },
+            training,
+            out_of_bag,
+        } = outcome;
+        let (Course { wishes, classes, table, .. }, mut bases) = (self.course, Vec::new());
+        if let Some(Origin { model: Model { parts: earlier, .. }, own, inherited, .. }) = self.origin {
+            (baseline, bases) = (earlier.baseline.clone(), earlier.bases.clone());
+            if let Some((before, after)) = earlier.members.as_trees().zip(members.as_trees()) {
+                members = Members::joined([(before.0, &before.1[..inherited + rounds.min(*own)]), after], self.team)?;
+            }
+        }
+        let (labelled, goal) = (&self.training.labelled, self.loss.goal.clone());
+        let shapers = [
+            ("time", labelled.times.is_some()),
+            ("groups", labelled.groups.is_some()),
+            ("queries", goal == Goal::Order),
+        ];
+        let training = Training {
+            method: wishes.method,
+            params: self.course.record(),
+            names: wishes.names.clone(),
+            rows: self.rows(),
+            validation_rows: self.validation.map_or(0, |part| part.labelled.len()),
+            held_out: self.holds_out,
+            split_by: shapers.into_iter().filter(|&(_, shapes)| shapes).map(|(name, _)| name.into()).collect(),
+            history: monitor.history.clone(),
+            standing: matches!(wishes.method, Method::Boosting | Method::AdaBoost).then_some(monitor.standing),
+            ..training
+        };
+        let parts = Parts {
+            schema: self.schema.clone(),
+            classes: classes.clone(),
+            goal,
+            link,
+            baseline,
+            takes_offset: !table.offsets().is_empty(),
+            bases,
+            combination,
+            members,
+            calibration: None,
+            training,
+        };
+        let mut model = Model::new(parts, custom);
+        model.out_of_bag = out_of_bag;
+        Ok(model)
     }
 }
 

@@ -4,21 +4,21 @@ use super::job::{Job, Outcome};
 use super::monitor::Monitor;
 use crate::Result;
 use crate::linear::{Basis, Design, Fit, Linear, Moments, Problem};
-use crate::loss::{self, Link};
+use crate::loss::Link;
 use crate::model::{Members, Resumable, Vote, Voter};
 
 pub fn fit(job: Job, basis: Basis, monitor: &mut Monitor) -> Result<Outcome> {
-    let loss = &*loss::built_in(job.settings.loss, job.classes)?;
+    let loss = job.loss;
     let design = Design::for_fitting(
         &basis.bind(job.schema, job.training.table, job.team)?,
         &job.training.labelled.rows,
         job.team,
     )?;
     let problem = Problem { design: &design, targets: job.targets(), loss, settings: job.settings };
-    let Fit { memory, converged } = problem.solve(job.key, |value| monitor.count_round(Some(value), None))?;
+    let Fit { memory, converged } = problem.solve(job.key, |value| _ = monitor.count_round(Some(value), None, None))?;
 
     let progress = Resumable { memory, unit_weight: job.training.unit_weight };
-    let mut outcome = Outcome::sum(loss.link(), job.zeros(), alone(&basis, progress).into());
+    let mut outcome = Outcome::sum(loss.link, job.zeros(), alone(&basis, progress).into());
     outcome.training.out_of_steps = !converged;
     Ok(outcome)
 }

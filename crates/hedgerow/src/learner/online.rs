@@ -5,19 +5,20 @@ use std::sync::atomic::AtomicBool;
 
 use super::fit::CELLS_A_THREAD;
 use super::preset::{self, Situation};
-use super::{Task, linear, weights};
+use super::{Task, checks, linear, weights};
 use crate::kernel::TILE;
 use crate::kernel::random::Key;
-use crate::linear::{Admission, Basis, Design, Linear, Memory, Problem, Sgd, consecutive};
-use crate::loss::{self, Targets};
+use crate::linear::{Admission, Basis, Design, Memory, Problem, Sgd, consecutive};
+use crate::loss::{Goal, Link, Loss, Runs, Setup, Targets};
 use crate::metric::Outcomes;
 use crate::model::{
-    Classes, Combination, Dataset, Estimate, EstimateKind, Labelled, Members, Model, Parts, Resumable, Training, Vote,
+    Classes, ColumnNames, Combination, Dataset, Estimate, EstimateKind, Labelled, Members, Model, Parts, Resumable,
+    Training, offsets,
 };
-use crate::params::{Base, Settings};
+use crate::params::{Base, RIDGE_AS_NEEDED, Settings};
 use crate::table::{Column, Rows, Schema};
 use crate::threads::{Team, ranges};
-use crate::{ClassWeight, Error, Method, Params, Result, Solver};
+use crate::{ClassWeight, Error, LossName, Method, Params, Result, Solver};
 
 /// The estimate of a stream's model is from about this many predicted values, and from the last quarter of its rows at
 /// most.
@@ -58,6 +59,9 @@ struct State {
     basis: Basis,
     sgd: Sgd,
     unit_weight: f64,
+    /// What every batch must have, as the first did.
+    targets: usize,
+    takes_offset: bool,
 }
 
 impl<'a> Online<'a> {
@@ -79,7 +83,7 @@ impl<'a> Online<'a> {
 
     /// Goes on from a linear model, with its own parameters except where `params` differs from the default.
     pub fn resume(model: &Model, params: &Params) -> Result<Self> {
-        let Parts { schema, classes, members, training, .. } = &model.parts;
+        let Parts { schema, classes, takes_offset, members, training, .. } = &model.parts;
         let Members::Linear { terms, progress: Some(Resumable { memory, unit_weight }), .. } = members else {
             return Err(Error::Unsupported(format!(
                 "only a linear model can go on learning, and this is {}",
@@ -93,20 +97,22 @@ impl<'a> Online<'a> {
             basis: Basis::new(schema.fields().len(), terms.iter().cloned()),
             sgd: Sgd::new(memory.clone()),
             unit_weight: *unit_weight,
+            targets: model.targets(),
+            takes_offset: *takes_offset,
         };
-        let mut resumed =
-            Self::new(if classes.is_some() { Task::Classification } else { Task::Regression }, params.or(&recorded));
-        (resumed.training.target, resumed.training.rows) = (training.target.clone(), training.rows);
+        let mut resumed = Self::new(model.task(), params.or(&recorded));
+        (resumed.training.names, resumed.training.rows) = (training.names.clone(), training.rows);
         Ok(Self { classes: classes.clone(), state: Some(state), ..resumed })
     }
 
     /// Makes sure that these labels are among the classes. Any other label becomes one when it is first seen, but the
     /// first batch must bring the number to two.
     pub fn with_classes(mut self, labels: &Column) -> Result<Self> {
-        if self.task == Task::Regression {
+        if self.task != Task::Classification {
             return Err(Error::parameter("classes", "apply only to classification"));
         }
-        self.adopt(Classes::of(labels, &Rows::all(labels.len()), &Team::new(1, None))?).map(|()| self)
+        self.adopt(Classes::of(labels, &Rows::all(labels.len()), self.may_be_soft(), &Team::new(1, None))?)
+            .map(|()| self)
     }
 
     /// Has the latest rows predicted before they are learned from, for [`Training::estimate`].
@@ -114,9 +120,9 @@ impl<'a> Online<'a> {
         Self { recent: Some(VecDeque::new()), ..self }
     }
 
-    /// Has the model remember what its target was called.
-    pub fn target_name(mut self, name: impl Into<String>) -> Self {
-        self.training.target = Some(name.into());
+    /// Has the model remember what its targets and the like were called.
+    pub fn column_names(mut self, names: ColumnNames) -> Self {
+        self.training.names = names;
         self
     }
 
@@ -137,13 +143,24 @@ impl<'a> Online<'a> {
         // Only reading the batch is shared out, and the caller may be making the next one meanwhile.
         let team = &Team::new((self.params.threads() / 2).min(cells / (4 * CELLS_A_THREAD)), self.cancel);
         let Some(weighted) = data.any_weighted(team)? else { return Ok(()) };
-        if self.task == Task::Classification {
-            self.adopt(Classes::of(data.target, weighted.rows(), team)?)?;
+        let (width, takes_offset) = (data.targets.len(), !data.table.offsets().is_empty());
+        if self.state.as_ref().is_some_and(|state| (state.targets, state.takes_offset) != (width, takes_offset)) {
+            return Err(Error::Data(
+                "every batch must have as many targets as the first, and an offset only if that had one".into(),
+            ));
         }
-        let labelled = weighted.labelled(data.target, self.classes.as_ref(), team)?;
-        let situation = self.situation(labelled.len())?;
-        let settings = self.settings(&situation)?;
-        let (loss, rows) = (&*loss::built_in(settings.loss, situation.classes)?, &labelled.rows);
+        if let (Task::Classification, [target]) = (self.task, data.targets) {
+            self.adopt(Classes::of(target, &weighted.rows, self.may_be_soft(), team)?)?;
+        }
+        let labelled = weighted.labelled(self.classes.as_ref(), team)?;
+        let (settings, ref loss) = self.set_up(width, Some(labelled.truth(team)))?;
+        // A scale that was taken from the first batch holds for the rest.
+        self.params.huber_delta =
+            settings.is_read_by_loss("huber_delta", Method::Linear).then_some(settings.huber_delta);
+        self.params.l2_regularization = Some(settings.l2_regularization).filter(|&l2| l2 != RIDGE_AS_NEEDED);
+        let labelled = labelled.fitted_to(data, (&loss.goal, loss.outputs), loss.domain, team)?;
+        let rows = &labelled.rows;
+        let offsets = offsets(data.table, (rows, 0..rows.len()), (loss.link, loss.outputs), team)?;
         let factors =
             settings.class_weight.as_ref().map(|by| weights::class_factors(by, self.classes.as_ref(), &labelled));
         let (weights, unit_weight) = weights::loss_weights(
@@ -151,7 +168,7 @@ impl<'a> Online<'a> {
             factors.transpose()?.as_deref(),
             self.state.as_ref().map(|state| state.unit_weight),
         )?;
-        let targets = Targets { values: &labelled.targets, weights: weights.as_deref(), team };
+        let targets = Targets { weights: weights.as_deref(), offsets: offsets.as_deref(), ..labelled.truth(team) };
 
         let State { schema, basis, sgd, .. } = match &mut self.state {
             Some(state) => {
@@ -165,8 +182,15 @@ impl<'a> Online<'a> {
                 let basis = Basis::plan(data.table, &schema, rows, Admission::Stream, team)?;
                 // A few rows say little about how common the classes are.
                 let start =
-                    if situation.classes == 0 { loss.best_constant(&targets)? } else { vec![0.0; loss.outputs()] };
-                self.state.insert(State { schema, basis, sgd: Sgd::new(Memory::new(&start)), unit_weight })
+                    if self.task == Task::Regression { loss.best_constant(&targets)? } else { vec![0.0; loss.outputs] };
+                self.state.insert(State {
+                    schema,
+                    basis,
+                    sgd: Sgd::new(Memory::new(&start)),
+                    unit_weight,
+                    targets: width,
+                    takes_offset,
+                })
             }
         };
         sgd.memory.grow(basis.slots());
@@ -175,8 +199,7 @@ impl<'a> Online<'a> {
         // In a long stream, one batch in several is enough.
         let is_estimating =
             self.recent.is_some() && !self.is_repeating && self.batches.is_multiple_of(1 + self.batches.min(256) / 32);
-        let predictions =
-            is_estimating.then(|| predict(&Linear { link: loss.link(), weights: sgd.memory.weights() }, &design));
+        let predictions = is_estimating.then(|| predict(&sgd.memory.weights(), loss.link, &design, &targets));
 
         let key = Key(settings.random_state.unwrap_or(0)).child(sgd.memory.moments.rows() as usize);
         sgd.learn(&Problem { design: &design, targets, loss, settings: &settings }, None, key)?;
@@ -187,42 +210,41 @@ impl<'a> Online<'a> {
 
     /// The model so far.
     pub fn model(&self) -> Result<Model> {
-        let State { schema, basis, sgd, unit_weight } = self
+        let State { schema, basis, sgd, unit_weight, targets, takes_offset } = self
             .state
             .as_ref()
             .ok_or_else(|| Error::Data("there is nothing to learn from: no row has had any weight".into()))?;
-        let situation = self.situation(self.training.rows)?;
-        let settings = self.settings(&situation)?;
+        let (settings, loss) = self.set_up(*targets, None)?;
         let members = linear::alone(basis, Resumable { memory: sgd.memory_of_one_pass(), unit_weight: *unit_weight });
         let training = Training {
             params: settings.record(Method::Linear, Base::Linear),
 
-            estimate: self.estimate()?,
+            estimate: self.estimate(&loss.goal)?,
             ..self.training.clone()
         };
         let parts = Parts {
             schema: schema.clone(),
             classes: self.classes.clone(),
-            link: loss::built_in(settings.loss, situation.classes)?.link(),
-            baseline: vec![0.0; Vote::outputs(situation.classes.max(1))],
+            goal: loss.goal,
+            link: loss.link,
+            baseline: vec![0.0; loss.outputs],
+            takes_offset: *takes_offset,
+            bases: Vec::new(),
             combination: Combination::Sum,
             members,
+            calibration: None,
             training,
         };
         Ok(Model::new(parts, Vec::new()))
     }
 
-    fn situation(&self, rows: usize) -> Result<Situation> {
+    /// The settings and the loss, for so many targets.
+    fn set_up(&self, width: usize, targets: Option<Targets>) -> Result<(Settings, Loss<'static>)> {
         if let Some([only]) = self.classes.as_deref() {
             return Err(Error::Data(format!(
                 "the first batch has only one class, {only}; shuffle the rows, or name the classes"
             )));
         }
-        let classes = self.classes.as_ref().map_or(0, |classes| classes.len());
-        Ok(Situation { method: Method::Linear, base: Base::Linear, classes, rows, has_validation: false })
-    }
-
-    fn settings(&self, situation: &Situation) -> Result<Settings> {
         self.params.check_scope(Method::Linear, Base::Linear)?;
         if self.params.class_weight == Some(ClassWeight::Balanced) {
             return Err(Error::parameter(
@@ -230,7 +252,31 @@ impl<'a> Online<'a> {
                 "cannot be \"balanced\" before all rows are known; give each class's weight",
             ));
         }
-        preset::settings(&Params { solver: Solver::Sgd, ..self.params.clone() }, situation)
+        if self.task == Task::Ranking {
+            return Err(Error::Unsupported(
+                "ranking needs all rows at once, and cannot be learned batch by batch".into(),
+            ));
+        }
+        let shape = self.task.shape(self.classes.as_ref(), width);
+        let situation = Situation {
+            method: Method::Linear,
+            base: Base::Linear,
+            shape,
+            rows: self.training.rows,
+            has_validation: false,
+            can_hold_out: false,
+            targets: targets.filter(|_| self.state.is_none()),
+            custom_loss: None,
+        };
+        let settings = preset::settings(&Params { solver: Solver::Sgd, ..self.params.clone() }, &situation)?;
+        let loss = Loss::built_in(&Setup { shape, settings: &settings, smooth: true })?;
+        checks::loss(&loss, &settings, &situation).map(|()| (settings, loss))
+    }
+
+    /// Whether a target between 0 and 1 is a probability.
+    fn may_be_soft(&self) -> bool {
+        self.params.loss == Some(LossName::LogLoss)
+            && self.classes.as_ref().is_none_or(|classes| *classes == Classes::binary())
     }
 
     /// Adds any classes that are new.
@@ -256,24 +302,32 @@ impl<'a> Online<'a> {
         }
     }
 
-    fn estimate(&self) -> Result<Option<Estimate>> {
-        let batches = self.recent.iter().flatten();
+    fn estimate(&self, goal: &Goal) -> Result<Option<Estimate>> {
+        let (batches, team) = (self.recent.iter().flatten(), &Team::new(1, None));
         let predictions: Vec<f64> = batches.clone().flat_map(|(predictions, _)| predictions).copied().collect();
-        let (targets, weights): (Vec<f64>, Vec<f64>) = batches.flat_map(|(_, rows)| rows.iter()).unzip();
+        let (targets, weights): (Vec<f64>, Vec<f64>) = batches.clone().flat_map(|(_, rows)| rows.iter()).unzip();
         // Predictions made before anything was learned say nothing.
         if targets.is_empty() || targets.len() == self.training.rows {
             return Ok(None);
         }
-        let scores = Outcomes { predictions: &predictions, targets: &targets, weights: Some(&weights) }
-            .measure_all(&Team::new(1, None))?;
+        let others = 0..batches.clone().next().map_or(0, |(_, rows)| rows.more_targets.len());
+        let more: Vec<Vec<f64>> =
+            others.map(|at| batches.clone().flat_map(|(_, rows)| &rows.more_targets[at]).copied().collect()).collect();
+        let runs = goal.is_survival().then(|| Runs::of_times(&targets, team)).transpose()?;
+        let truth = Targets { more: &more, runs: runs.as_ref(), ..Targets::new(&targets, Some(&weights), team) };
+        let scores = Outcomes { predictions: &predictions, goal, truth }.measure_all(&[])?;
         Ok(Some(Estimate { kind: EstimateKind::Progressive, rows: targets.len(), scores }))
     }
 }
 
-fn predict(function: &Linear, design: &Design) -> Vec<f64> {
-    let mut predictions = vec![0.0; design.rows() * function.width()];
-    for (tile, out) in ranges(design.rows(), TILE).zip(predictions.chunks_mut(TILE * function.width())) {
-        function.predict(design, &consecutive(tile.start)[..tile.len()], out);
+fn predict(weights: &[Vec<f64>], link: Link, design: &Design, targets: &Targets) -> Vec<f64> {
+    let (width, mut scores) = (link.width(weights.len()), vec![[0.0; TILE]; weights.len()]);
+    let mut predictions = vec![0.0; design.rows() * width];
+    for (tile, out) in ranges(design.rows(), TILE).zip(predictions.chunks_mut(TILE * width)) {
+        let rows = &consecutive(tile.start)[..tile.len()];
+        design.score_all(rows, weights.iter().map(Vec::as_slice), &mut scores);
+        targets.add_offsets(rows, &mut scores);
+        link.predict(&scores, out);
     }
     predictions
 }

@@ -95,8 +95,8 @@ impl<'a> OutOfBag<'a> {
             known.extend_from_slice(out);
         }
         let outcomes =
-            Outcomes { predictions: &known, targets: &labelled.targets, weights: labelled.weights.as_deref() };
-        let scores = (!known.is_empty()).then(|| outcomes.measure_all(self.job.team)).transpose()?;
+            Outcomes { predictions: &known, goal: &self.job.loss.goal, truth: labelled.truth(self.job.team) };
+        let scores = (!known.is_empty()).then(|| outcomes.measure_all(&[])).transpose()?;
         let estimate = scores.map(|scores| Estimate { kind: EstimateKind::OutOfBag, rows: labelled.len(), scores });
         Ok((Predictions { values: all, width }, estimate))
     }

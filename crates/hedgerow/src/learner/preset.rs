@@ -1,22 +1,62 @@
-//! What is chosen for the parameters left at "auto", and whether the whole makes sense.
+//! What is chosen for the parameters left at "auto".
 
-use crate::params::{Base, Choices, NO_RATE, RIDGE_AS_NEEDED, Settings, UNLIMITED};
+use super::checks;
+use super::fit::Wishes;
+use crate::kernel::math::{exp, ln};
+use crate::kernel::select::quantiles;
+use crate::loss::{Curvature, Shape, Targets};
+use crate::params::{Base, Choices, NO_RATE, RIDGE_AS_NEEDED, Settings, TUNINGS, UNLIMITED};
 use crate::{
-    Algorithm, Error, Estimator, LossName, MaxFeatures, Method, Metric, Params, Preset, Result, Solver, Voting,
-    Weighting, loss,
+    Distribution, Error, Estimator, LineSearch, LossName, MaxFeatures, Method, Model, Numbers, Params, Preset, Result,
+    Solver, Table,
 };
 
 /// With fewer rows than this, those held out would be missed more than they help.
 pub const FEWEST_ROWS_TO_HOLD_OUT: usize = 100;
 
 /// What the choices depend on, besides the other parameters.
-pub struct Situation {
+pub struct Situation<'a> {
     pub method: Method,
     pub base: Base,
-    /// 0 for regression.
-    pub classes: usize,
+    pub shape: Shape,
     pub rows: usize,
     pub has_validation: bool,
+    /// Whether there are enough groups, queries and times to spare some.
+    pub can_hold_out: bool,
+    /// Those at hand, to take a scale from.
+    pub targets: Option<Targets<'a>>,
+    /// That of the user's own loss, if there is one.
+    pub custom_loss: Option<Curvature>,
+}
+
+/// The parameters, with what defines an earlier model's problem filled in where they are silent.
+pub fn inherit(
+    Wishes { params, loss, method, .. }: &Wishes,
+    base: Base,
+    earlier: &Model,
+    table: &Table,
+) -> Result<Params> {
+    let (recorded, mut inherited) = (&earlier.training().params, Params::default());
+    let has_same_columns =
+        earlier.schema().locate(table).is_ok_and(|found| found.into_iter().eq(0..table.columns().len()));
+    let mut names =
+        if has_same_columns { vec!["categorical_features", "monotonic_cst", "interaction_cst"] } else { vec![] };
+    let is_same_loss =
+        params.asked_loss().is_none_or(|asked| recorded.get("loss").is_some_and(|name| *name == asked.to_string()));
+    if loss.is_none() && is_same_loss && matches!(earlier.training().method, Method::Boosting | Method::Linear) {
+        if recorded.get("loss").is_some_and(|name| name == "custom") {
+            return Err(Error::parameter("loss", "must be given, since the earlier model was trained on a user's own"));
+        }
+        let is_its_own =
+            |&(_, loss): &(&str, LossName)| recorded.get("loss").is_some_and(|name| *name == loss.to_string());
+        names.extend(TUNINGS.into_iter().filter(is_its_own).map(|(name, _)| name).chain(["loss"]));
+    }
+    for (name, value) in names.into_iter().filter_map(|name| recorded.get_key_value(name)) {
+        let mut tried = inherited.clone();
+        tried.set(name, value)?;
+        inherited = if tried.check_scope(*method, base).is_ok() { tried } else { inherited };
+    }
+    Ok(params.or(&inherited))
 }
 
 pub fn settings(params: &Params, situation: &Situation) -> Result<Settings> {
@@ -30,28 +70,79 @@ pub fn settings(params: &Params, situation: &Situation) -> Result<Settings> {
     let choices = match situation.method {
         Method::Boosting => boosting(params, situation, usual),
         Method::AdaBoost => adaboost(params, situation, usual),
-        Method::Forest if situation.classes == 0 => Choices { max_features: MaxFeatures::Share(0.5), ..usual },
+        Method::Forest if situation.shape.classes() == 0 => Choices { max_features: MaxFeatures::Share(0.5), ..usual },
         Method::Forest => Choices { max_features: MaxFeatures::Sqrt, ..usual },
         Method::Bagging => usual,
         Method::Linear => {
             Choices { learning_rate: NO_RATE, tol: if solver == Solver::Sgd { 1e-4 } else { usual.tol }, ..usual }
         }
     };
-    let settings = Settings { solver, ..params.resolve(choices)? };
-    check(&settings, situation).map(|()| settings)
+    let mut settings = Settings { solver, ..params.resolve(choices)? };
+    checks::settings(params, &settings, situation)?;
+    situation.targets.map_or(Ok(()), |targets| follow_scale(&mut settings, params, situation, &targets))?;
+    Ok(settings)
+}
+
+/// Sets the parameters that are in the target's units, so that its scale does not matter.
+fn follow_scale(settings: &mut Settings, params: &Params, situation: &Situation, targets: &Targets) -> Result<()> {
+    // The median of those of some values that pass a test, or zero.
+    let median = |value: &(dyn Fn(usize) -> f64 + Sync), counts: fn(f64) -> bool| {
+        let read = |row| (0, value(row), if counts(value(row)) { targets.weight(row) } else { 0.0 });
+        quantiles(targets.rows(), 1, 0.5, read, targets.team).map(|found| found[0])
+    };
+    if params.huber_delta.is_none() && settings.is_read_by_loss("huber_delta", situation.method) {
+        let spread = |values: &[f64]| {
+            let middle = median(&|row| values[row], |_| true)?;
+            median(&|row| (values[row] - middle).abs(), |distance| distance > 0.0)
+        };
+        let spreads = (0..targets.width()).map(|at| spread(targets.of_output(at))).sum::<Result<f64>>()?;
+        settings.huber_delta = if spreads > 1e-150 { spreads / targets.width() as f64 / 2.0 } else { 1.0 };
+    }
+    // Under these losses a row's hessian grows with its mean. For counts that are mostly 0 and 1, the penalty stays 1.
+    let power = if settings.loss == LossName::Poisson { 1.0 } else { settings.power };
+    if params.l2_regularization.is_none() && matches!(settings.loss, LossName::Poisson | LossName::Tweedie) {
+        let typical = median(&|row| targets.values[row], |target| target > 0.0)?;
+        let hessian = if typical > 0.0 { exp((2.0 - power) * ln(typical)) } else { 1.0 };
+        // A linear model's own light ridge does no harm unless the hessians are tiny.
+        if situation.base == Base::Trees || (situation.method == Method::Linear && hessian < 0.01) {
+            settings.l2_regularization = hessian;
+        }
+    }
+    Ok(())
 }
 
 /// Full-grown trees on all rows and columns.
 fn usual(params: &Params, situation: &Situation) -> Choices {
+    let &Situation { method, base, shape, custom_loss, .. } = situation;
+    let loss = match params.asked_loss().unwrap_or(shape.usual_loss()) {
+        LossName::Lambdamart if custom_loss.is_some() => LossName::SquaredError,
+        LossName::Lambdamart if method == Method::Linear => LossName::Softmax,
+        loss => loss,
+    };
+    let has_no_hessian =
+        custom_loss == Some(Curvature::Flat) || matches!(loss, LossName::AbsoluteError | LossName::Quantile);
+    let is_unbounded = matches!(shape, Shape::Numbers(_)) && !matches!(loss, LossName::LogLoss | LossName::Cox);
     Choices {
-        loss: loss::usual(situation.classes),
+        loss,
+        quantile: Numbers(vec![0.5]),
+        power: 1.5,
+        huber_delta: 1.0,
+        focal_gamma: 2.0,
+        aft_distribution: Distribution::Normal,
+        aft_scale: 1.0,
+        top_k: 30,
+        line_search: match (method, base) {
+            (Method::Boosting, Base::Trees) if has_no_hessian => LineSearch::Leaf,
+            (Method::Boosting, _) if has_no_hessian => LineSearch::Round,
+            _ => LineSearch::None,
+        },
         estimator: Estimator::Tree,
         n_estimators: 100,
         learning_rate: 1.0,
         max_leaf_nodes: UNLIMITED,
         max_depth: if params.estimator == Some(Estimator::Stump) { 1 } else { UNLIMITED },
         min_samples_leaf: 1,
-        l2_regularization: if situation.base == Base::Linear && situation.classes == 0 { RIDGE_AS_NEEDED } else { 1.0 },
+        l2_regularization: if base == Base::Linear && is_unbounded { RIDGE_AS_NEEDED } else { 1.0 },
         subsample: 1.0,
         max_features: MaxFeatures::Share(1.0),
         oob_score: params.bootstrap || params.subsample.is_some_and(|share| share < 1.0),
@@ -64,14 +155,15 @@ fn usual(params: &Params, situation: &Situation) -> Choices {
     }
 }
 
-fn boosting(params: &Params, &Situation { rows, has_validation, base, .. }: &Situation, usual: Choices) -> Choices {
+fn boosting(params: &Params, situation: &Situation, usual: Choices) -> Choices {
+    let &Situation { rows, has_validation, can_hold_out, base, .. } = situation;
     // Twenty rows a leaf would leave a small table nothing to split.
     let plain = Choices { learning_rate: 0.1, max_leaf_nodes: 31, min_samples_leaf: (rows / 20).clamp(1, 20), ..usual };
     if params.preset == Preset::Plain {
         return Choices { validation_fraction: 0.1, n_iter_no_change: 10, ..plain };
     }
     let enough_rows = rows >= FEWEST_ROWS_TO_HOLD_OUT;
-    let early_stopping = params.early_stopping.unwrap_or(has_validation || enough_rows);
+    let early_stopping = params.early_stopping.unwrap_or(has_validation || (enough_rows && can_hold_out));
     Choices {
         n_estimators: if early_stopping { 2000 } else { 100 },
         learning_rate: if early_stopping { 0.07 } else { 0.1 },
@@ -85,14 +177,14 @@ fn boosting(params: &Params, &Situation { rows, has_validation, base, .. }: &Sit
 
 fn adaboost(params: &Params, situation: &Situation, usual: Choices) -> Choices {
     let is_shaped = params.max_depth.is_some() || params.max_leaf_nodes.is_some();
-    let estimator = params.estimator.unwrap_or(if situation.classes == 0 || is_shaped {
+    let estimator = params.estimator.unwrap_or(if situation.shape.classes() == 0 || is_shaped {
         Estimator::Tree
     } else {
         Estimator::Stump
     });
     let early_stopping = params.early_stopping.unwrap_or(situation.has_validation);
     Choices {
-        loss: if situation.classes == 0 { LossName::Linear } else { LossName::Exponential },
+        loss: if situation.shape.classes() == 0 { LossName::Linear } else { LossName::Exponential },
         estimator,
         max_depth: match estimator {
             Estimator::Stump => 1,
@@ -102,39 +194,5 @@ fn adaboost(params: &Params, situation: &Situation, usual: Choices) -> Choices {
         n_estimators: if early_stopping { 1000 } else { 100 },
         early_stopping,
         ..usual
-    }
-}
-
-fn check(settings: &Settings, &Situation { method, classes, .. }: &Situation) -> Result<()> {
-    let refuse = |holds: bool, name, problem: &str| if holds { Err(Error::parameter(name, problem)) } else { Ok(()) };
-    let task = if classes == 0 { "regression" } else { "classification" };
-    if let Some(metric) = settings.scoring.filter(|metric| !Metric::applicable(classes > 0).contains(metric)) {
-        return Err(Error::parameter("scoring", format!("\"{metric}\" does not apply to {task}")));
-    }
-    let for_classes = "applies only to classification";
-    refuse(classes == 0 && settings.algorithm != Algorithm::Discrete, "algorithm", for_classes)?;
-    refuse(classes == 0 && settings.voting != Voting::Soft, "voting", for_classes)?;
-    refuse(settings.estimator == Estimator::Stump && settings.max_depth > 1, "max_depth", "must be 1 for a stump")?;
-    refuse(
-        settings.solver == Solver::Gd && settings.batch_size.is_some(),
-        "batch_size",
-        "applies only to solver \"sgd\"",
-    )?;
-
-    let (uses_all_rows, needs_rows) = (
-        !settings.bootstrap && settings.subsample == 1.0,
-        "needs rows that are out of bag: turn bootstrap on, or lower subsample",
-    );
-    refuse(uses_all_rows && settings.oob_score, "oob_score", needs_rows)?;
-    refuse(uses_all_rows && settings.estimator_weighting == Weighting::OutOfBag, "estimator_weighting", needs_rows)?;
-    match (method, classes, settings.loss) {
-        (Method::AdaBoost, _, LossName::Exponential) | (Method::AdaBoost, 0, LossName::Linear | LossName::Square) => {
-            Ok(())
-        }
-        (Method::AdaBoost, 0, _) => {
-            refuse(true, "loss", "must be \"linear\", \"square\" or \"exponential\" for AdaBoost.R2")
-        }
-        (Method::AdaBoost, ..) => refuse(true, "loss", "is always \"exponential\" for an AdaBoost classifier"),
-        _ => loss::built_in(settings.loss, classes).map(drop),
     }
 }

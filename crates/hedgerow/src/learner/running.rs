@@ -26,7 +26,7 @@ impl<'a> Running<'a> {
     }
 
     /// Starts a round, lends `visit` each tile's rows and scores, and returns the sum of what it returns.
-    pub fn sweep(&mut self, visit: impl Fn(Range<usize>, &mut [Tile]) -> f64 + Sync) -> Result<f64> {
+    fn sweep(&mut self, visit: impl Fn(Range<usize>, &mut [Tile]) -> f64 + Sync) -> Result<f64> {
         let (Scores { rows, tiles, rounds }, team): (_, &Team) = (&mut self.scores, self.targets.team);
         *rounds += 1;
         let sums = team.map(ranges(*rows, TILES * TILE).zip(tiles.chunks_mut(TILES)), |(part, tiles)| {

@@ -1,22 +1,36 @@
-//! Regression or classification, and which of them a target calls for.
+//! Regression, classification or ranking, and which of them a target calls for.
 
 use crate::kernel::TILE;
+use crate::loss::Shape;
+use crate::model::Classes;
 use crate::table::{Column, Kind, Rows};
 use crate::threads::ranges;
 
 /// What a model predicts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Task {
-    /// A number.
+    /// One or more numbers, quantiles, or a time that may be censored.
     Regression,
-    /// One of two or more classes.
+    /// One of two or more classes or, given several targets, any of several labels.
     Classification,
+    /// The order of the rows within each query.
+    Ranking,
 }
 
 /// A target with more whole numbers than this is a quantity, and not a set of labels.
 const FEW_VALUES: usize = 30;
 
 impl Task {
+    pub(super) fn shape(self, classes: Option<&Classes>, targets: usize) -> Shape {
+        match (self, classes) {
+            (Self::Regression, _) => Shape::Numbers(targets),
+            (Self::Classification, Some(classes)) => Shape::Classes(classes.len()),
+            (Self::Classification, None) => Shape::Labels(targets),
+            (Self::Ranking, _) => Shape::Queries,
+        }
+    }
+
     /// The task that a target plainly calls for. `None` if it has one whole number, or three to thirty, which
     /// could as well be labels as amounts.
     pub fn infer(target: &Column) -> Option<Self> {

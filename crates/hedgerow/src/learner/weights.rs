@@ -5,7 +5,11 @@ use crate::{ClassWeight, Error, Result};
 
 /// A factor for each class.
 pub fn class_factors(class_weight: &ClassWeight, classes: Option<&Classes>, rows: &Labelled) -> Result<Vec<f64>> {
-    let classes = classes.ok_or_else(|| Error::parameter("class_weight", "applies only to classification"))?;
+    let classes =
+        classes.ok_or_else(|| Error::parameter("class_weight", "applies only to classification with one target"))?;
+    if rows.targets.iter().any(|target| target.fract() != 0.0) {
+        return Err(Error::parameter("class_weight", "does not apply to targets that are probabilities"));
+    }
     let ClassWeight::ByLabel(given) = class_weight else {
         let mut totals = vec![0.0; classes.len()];
         rows.iter().for_each(|(class, weight)| totals[class as usize] += weight);

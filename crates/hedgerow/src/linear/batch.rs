@@ -5,11 +5,12 @@ use std::ops::ControlFlow;
 use super::precondition::Preconditioner;
 use super::{Design, Memory, Moments, Penalty, Sgd};
 use crate::descent::{Descent, Direction, Ending, Objective, Rate};
-use crate::kernel::TILE;
 use crate::kernel::math::fold_sum;
 use crate::kernel::random::Key;
-use crate::loss::{Derivatives, Loss, Targets};
+use crate::kernel::{TILE, Tile};
+use crate::loss::{Derivatives, Loss, Positions, Targets, Wanted};
 use crate::params::Settings;
+use crate::threads::{PART_ROWS, ranges};
 use crate::{Error, Result, Solver};
 
 /// SGD stops after this many passes that do not lower the loss.
@@ -20,7 +21,7 @@ const PATIENCE: usize = 3;
 pub struct Problem<'a> {
     pub design: &'a Design,
     pub targets: Targets<'a>,
-    pub loss: &'a dyn Loss,
+    pub loss: &'a Loss<'a>,
     pub settings: &'a Settings,
 }
 
@@ -32,7 +33,7 @@ pub struct Fit {
 
 impl Problem<'_> {
     pub(super) fn penalty(&self) -> Penalty {
-        Penalty::new(self.settings, self.design)
+        Penalty::new(self.settings, self.design, self.loss.hessian_unit)
     }
 
     /// Starts from the best constant, and reports the objective after each step or pass.
@@ -53,17 +54,36 @@ impl Problem<'_> {
             .collect()
     }
 
+    /// All rows' scores, if the loss needs them at once.
+    fn joint_scores(&self, weights: &[f64]) -> Result<Vec<Tile>> {
+        let Self { design, targets, loss, .. } = self;
+        let mut scores =
+            vec![[0.0; TILE]; if loss.is_joint() { design.rows().div_ceil(TILE) * loss.outputs } else { 0 }];
+        let parts = ranges(design.rows(), PART_ROWS).zip(scores.chunks_mut(PART_ROWS / TILE * loss.outputs));
+        targets.team.try_map(parts, |(part, mut rest), _| {
+            design.for_each_tile(part, 1, |design, own_rows, rows| {
+                let scores = rest.split_off_mut(..loss.outputs).unwrap_or_default();
+                design.score_all(own_rows, weights.chunks(design.slots()), scores);
+                targets.add_offsets(rows, scores);
+                Ok(())
+            })
+        })?;
+        Ok(scores)
+    }
+
     /// The mean loss with the L2 penalty. Writes its gradient, output after output, unless there is no room for one.
     fn evaluate(&self, moments: &Moments, weights: &[f64], gradient: &mut [f64]) -> Result<f64> {
         let (Self { design, targets, loss, .. }, slots) = (*self, self.design.slots());
-        let scratch = || (vec![[0.0; TILE]; loss.outputs()], Derivatives::new(loss.outputs()));
+        let evaluation = loss.at(&targets, &self.joint_scores(weights)?, Wanted::Both)?;
+        let scratch = || (vec![[0.0; TILE]; loss.outputs], Derivatives::new(loss.outputs));
         let totals = design.totals(
             1 + gradient.len(),
             targets.team,
             scratch,
             |design, own_rows, rows, totals, (scores, derivatives)| {
                 design.score_all(own_rows, weights.chunks(slots), scores);
-                targets.differentiate(loss, rows, scores, derivatives);
+                targets.add_offsets(rows, scores);
+                evaluation.weighted(Positions::Listed(rows), scores, derivatives);
                 let (values, gradients, _) = derivatives.parts();
                 totals[0] += fold_sum(values);
                 design.add_up_all(own_rows, gradients, &mut totals[1..]);
@@ -83,22 +103,26 @@ impl Problem<'_> {
     /// The L1 penalty on each weight, against the mean loss.
     fn l1(&self, moments: &Moments) -> Vec<f64> {
         let l1 = |slot| self.penalty().lasso(slot, moments.variance(slot)) / moments.rows();
-        let count = if self.penalty().l1 > 0.0 { self.loss.outputs() * self.design.slots() } else { 0 };
+        let count = if self.penalty().l1 > 0.0 { self.loss.outputs * self.design.slots() } else { 0 };
         (0..self.design.slots()).cycle().take(count).map(l1).collect()
     }
 
     /// The mean hessian at a constant, over a tile of evenly spaced rows.
-    fn curvature(&self, constant: &[f64]) -> f64 {
+    fn curvature(&self, constant: &[f64]) -> Result<f64> {
         let rows: Vec<u32> = (0..self.design.rows() as u32).step_by(self.design.rows().div_ceil(TILE)).collect();
-        let scores: Vec<_> = constant.iter().map(|&score| [score; TILE]).collect();
+        let mut scores: Vec<_> = constant.iter().map(|&score| [score; TILE]).collect();
         let mut derivatives = Derivatives::new(constant.len());
-        Targets { weights: None, ..self.targets }.differentiate(self.loss, &rows, &scores, &mut derivatives);
-        derivatives.parts().2.as_flattened().iter().sum::<f64>() / (rows.len() * constant.len()) as f64
+        self.targets.add_offsets(&rows, &mut scores);
+        let evaluation = self.loss.at(&self.targets, &self.joint_scores(&self.start(constant))?, Wanted::Slopes)?;
+        evaluation.unweighted(Positions::Listed(&rows), &scores, &mut derivatives);
+        let mean = derivatives.parts().2.as_flattened().iter().sum::<f64>() / (rows.len() * constant.len()) as f64;
+        // A stand-in for the hessian of a corner is huge at the few rows that are on it.
+        Ok(if self.loss.levels.is_some() || mean == 0.0 { self.loss.hessian_unit } else { mean })
     }
 
     fn in_full_batches(&self, moments: Moments, constant: &[f64], mut report: impl FnMut(f64)) -> Result<Fit> {
         let Settings { solver, tol, max_iter, .. } = *self.settings;
-        let (curvature, fixed_rate) = (self.curvature(constant), self.settings.fixed_rate());
+        let (curvature, fixed_rate) = (self.curvature(constant)?, self.settings.fixed_rate());
         let (direction, preconditioner) = match solver {
             Solver::Auto => (
                 Direction::Lbfgs,

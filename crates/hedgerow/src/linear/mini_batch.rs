@@ -4,7 +4,7 @@ use super::{Design, Memory, Moments, Problem, consecutive};
 use crate::Result;
 use crate::kernel::math::larger;
 use crate::kernel::{TILE, Tile, prefetch_all};
-use crate::loss::Derivatives;
+use crate::loss::{Derivatives, Positions, Wanted};
 use crate::threads::ranges;
 
 pub struct MiniBatch {
@@ -42,7 +42,13 @@ impl MiniBatch {
     }
 
     /// Takes some of a problem's rows, adds them to the moments, and differentiates the loss at the iterates.
-    pub fn load(&mut self, &Problem { design: whole, targets, loss, .. }: &Problem, rows: &[u32], memory: &mut Memory) {
+    pub fn load(
+        &mut self,
+        &Problem { design: whole, targets, loss, .. }: &Problem,
+        rows: &[u32],
+        memory: &mut Memory,
+    ) -> Result<()> {
+        let evaluation = loss.at(&targets, &[], Wanted::Slopes)?;
         let Self { design, slots, places, counts, derivatives, scores } = self;
         slots[..design.slots()].iter().for_each(|&slot| places[slot as usize] = 0);
         design.copy_rows(whole, rows);
@@ -68,18 +74,20 @@ impl MiniBatch {
             memory.outputs.iter().flat_map(|tracks| slots.iter().map(|&slot| tracks[slot as usize].iterate)).collect();
         let mut squares = vec![0.0; slots.len()];
         counts.clone_from(&squares);
-        scores.resize(loss.outputs(), [0.0; TILE]);
-        derivatives.resize_with(derivatives.len().max(rows.len().div_ceil(TILE)), || Derivatives::new(loss.outputs()));
+        scores.resize(loss.outputs, [0.0; TILE]);
+        derivatives.resize_with(derivatives.len().max(rows.len().div_ceil(TILE)), || Derivatives::new(loss.outputs));
         for (tile, derivatives) in ranges(rows.len(), TILE).zip(derivatives) {
             let (own_rows, rows) = (&consecutive(tile.start)[..tile.len()], &rows[tile]);
             Moments::add(design, own_rows, &targets.weights_at(rows), counts, &mut squares);
             design.score_all(own_rows, iterates.chunks(slots.len()), scores);
-            targets.differentiate(loss, rows, scores, derivatives);
+            targets.add_offsets(rows, scores);
+            evaluation.weighted(Positions::Listed(rows), scores, derivatives);
         }
         for ((&slot, count), square) in slots.iter().zip(&*counts).zip(&squares) {
             memory.moments.counts[slot as usize] += count;
             memory.moments.squares[slot as usize] += square;
         }
+        Ok(())
     }
 
     /// Each slot's gradient and hessian for an output, given the longest step that the loss can be trusted for.

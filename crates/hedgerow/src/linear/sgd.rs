@@ -79,7 +79,7 @@ impl Sgd {
             targets.team.check()?;
             // Steps shrink as the root of the rows seen, so a batch can grow by as much.
             let size = settings.batch_size.unwrap_or((self.memory.moments.rows().sqrt() as usize).clamp(1, TILE));
-            batch.load(problem, rest.split_off(..size.min(rest.len())).unwrap_or_default(), &mut self.memory);
+            batch.load(problem, rest.split_off(..size.min(rest.len())).unwrap_or_default(), &mut self.memory)?;
             design.prefetch(&rest[..size.min(rest.len()).min(TILE)]);
             self.weigh_up(problem, &batch, whole, &mut terms);
             for (output, tracks) in self.memory.outputs.iter_mut().enumerate() {

@@ -1,4 +1,4 @@
-//! From raw scores to predictions. This is all that a saved model knows of its loss.
+//! From raw scores to predictions.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,6 +7,7 @@ use crate::kernel::math::{exp, larger, ln};
 use crate::kernel::{TILE, Tile, vectorized};
 use crate::threads::Team;
 
+/// How raw scores become predictions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Link {
@@ -18,16 +19,22 @@ pub enum Link {
     Softmax,
     /// The scores are the classes' probabilities, or just the second's if there are two.
     Probability,
+    /// Each score is the logarithm of its prediction.
+    Log,
+    /// Each score is the log-odds of its prediction.
+    Sigmoid,
+    /// The predictions are the scores in ascending order, so that quantiles never cross.
+    Sorted,
 }
 
 impl Link {
     /// The number of values predicted for a row that has so many scores.
-    pub fn width(self, outputs: usize) -> usize {
+    pub(crate) fn width(self, outputs: usize) -> usize {
         if matches!((self, outputs), (Self::Logit | Self::Probability, 1)) { 2 } else { outputs }
     }
 
     /// Turns one tile's scores, a tile an output, into predictions for as many rows as `out` has room for.
-    pub fn predict(self, scores: &[Tile], out: &mut [f64]) {
+    pub(crate) fn predict(self, scores: &[Tile], out: &mut [f64]) {
         let mut predictions = vec![[0.0; TILE]; self.width(scores.len())];
         match (self, &mut predictions[..]) {
             (Self::Logit, [no, yes]) => vectorized!(_ => for (row, &score) in scores[0].iter().enumerate() {
@@ -38,15 +45,25 @@ impl Link {
                 *yes = scores[0].map(|share| share.clamp(0.0, 1.0));
                 *no = yes.map(|share| 1.0 - share);
             }
+            (Self::Log | Self::Sigmoid, predictions) => {
+                let pairs = predictions.as_flattened_mut().iter_mut().zip(scores.as_flattened());
+                match self {
+                    Self::Log => vectorized!(_ => pairs.for_each(|(mean, &score)| *mean = exp(score))),
+                    _ => vectorized!(_ => pairs.for_each(|(chance, &score)| *chance = odds(score).1)),
+                }
+            }
             (_, predictions) => predictions.copy_from_slice(scores),
         }
         for (at, tile) in predictions.iter().enumerate() {
             out[at..].iter_mut().step_by(predictions.len()).zip(tile).for_each(|(out, &value)| *out = value);
         }
+        if self == Self::Sorted {
+            out.chunks_mut(scores.len()).for_each(|row| row.sort_unstable_by(f64::total_cmp));
+        }
     }
 
     /// The predictions, row after row, from scores that lie tile after tile and output after output within each.
-    pub fn predict_rows(self, scores: &[Tile], outputs: usize, rows: usize, team: &Team) -> Result<Vec<f64>> {
+    pub(crate) fn predict_rows(self, scores: &[Tile], outputs: usize, rows: usize, team: &Team) -> Result<Vec<f64>> {
         let width = self.width(outputs);
         let mut predictions = vec![0.0; rows * width];
         let tiles = scores.chunks(outputs).zip(predictions.chunks_mut(TILE * width));

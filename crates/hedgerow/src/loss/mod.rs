@@ -1,237 +1,327 @@
 //! What training minimizes: one file a loss, and the links from raw scores to predictions.
 
+mod absolute_error;
+mod aft;
+mod cox;
+mod custom;
+mod evaluation;
 mod exponential;
+mod focal;
+mod gamma;
+mod goal;
+mod huber;
+mod lambdamart;
+#[cfg(test)]
+mod laws;
 mod link;
-mod logistic;
+
+mod log_loss;
+mod pairwise;
+mod poisson;
+mod quantile;
+pub mod query;
+mod runs;
 mod softmax;
 mod squared_error;
+mod start;
+mod targets;
+mod tweedie;
 
-use std::ops::Range;
-
-use bytemuck::{Pod, Zeroable};
+pub use custom::{CustomLoss, adopt};
+pub use evaluation::{Derivatives, Evaluation, Positions, Sheet, Wanted};
+pub use goal::Goal;
 pub use link::Link;
+pub use runs::Runs;
+use serde::{Deserialize, Serialize};
+pub use start::Start;
+pub use targets::Targets;
+pub use tweedie::deviance;
 
 use crate::kernel::{TILE, Tile, vectorized};
-use crate::threads::{PART_ROWS, Team, ranges};
-use crate::{Error, LossName, Result};
+use crate::params::Settings;
+use crate::{Error, Result};
 
-/// A tile that starts a cache line, so that no vector straddles two.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct Aligned(Tile);
-
-/// A loss and its derivatives at each row of a tile, before weights.
-pub struct Derivatives(Vec<Aligned>);
-
-impl Derivatives {
-    pub fn new(outputs: usize) -> Self {
-        Self(bytemuck::zeroed_vec(1 + 2 * outputs))
-    }
-
-    /// The values, then a tile of gradients an output, then a tile of hessians an output.
-    pub fn parts(&mut self) -> (&mut Tile, &mut [Tile], &mut [Tile]) {
-        let (values, rest) = bytemuck::cast_slice_mut::<_, Tile>(&mut self.0).split_at_mut(1);
-        let (gradients, hessians) = rest.split_at_mut(rest.len() / 2);
-        (&mut values[0], gradients, hessians)
-    }
-}
-
-/// All the training rows' targets and weights, and the threads to add them up with.
-#[derive(Clone, Copy)]
-pub struct Targets<'a> {
-    pub values: &'a [f64],
-    pub weights: Option<&'a [f64]>,
-    pub team: &'a Team<'a>,
-}
-
-impl<'a> Targets<'a> {
-    #[inline]
-    pub fn weight(&self, row: usize) -> f64 {
-        self.weights.map_or(1.0, |weights| weights[row])
-    }
-
-    /// The weights of at most a team's part of the rows.
-    #[inline]
-    pub fn weights_of(&self, rows: Range<usize>) -> &'a [f64] {
-        static ONES: [f64; PART_ROWS] = [1.0; PART_ROWS];
-        self.weights.map_or(&ONES[..rows.len()], |weights| &weights[rows])
-    }
-
-    /// The weights of up to a tile of rows, and then zeros.
-    pub fn weights_at(&self, rows: &[u32]) -> Tile {
-        match self.weights {
-            Some(weights) => gather(weights, rows),
-            None => std::array::from_fn(|at| f64::from(at < rows.len())),
+/// Registers each loss under the name of its file, whose `loss` builds it if it applies.
+macro_rules! losses {
+    ($($(#[doc = $doc:literal])+ $name:ident => $file:ident,)+) => {
+        /// A built-in loss.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum LossName {
+            $($(#[doc = $doc])+ $name,)+
+            /// For AdaBoost.R2, a row's error as a share of the largest.
+            Linear,
+            /// For AdaBoost.R2, the square of that.
+            Square,
         }
-    }
 
-    /// Has a loss differentiate up to a tile of rows at their scores, and weighs the results. Past the rows they are zero.
-    pub fn differentiate(&self, loss: &dyn Loss, rows: &[u32], scores: &[Tile], out: &mut Derivatives) {
-        let (targets, weights) = (gather(self.values, rows), self.weights_at(rows));
-        loss.differentiate(&targets, scores, out);
-        vectorized!(_ => for Aligned(tile) in &mut out.0 {
-            for (value, &weight) in tile.iter_mut().zip(&weights) {
-                *value = if weight == 0.0 { 0.0 } else { *value * weight };
+        impl LossName {
+            pub(crate) const EXPECTED: &str = concat!($("\"", stringify!($file), "\", ",)+ "\"linear\" or \"square\"");
+            #[cfg(test)]
+            const ALL: &[Self] = &[$(Self::$name),+];
+
+            fn build(self, setup: &Setup) -> Option<Loss<'static>> {
+                match self {
+                    $(Self::$name => $file::loss(setup),)+
+                    Self::Linear | Self::Square => None,
+                }
             }
-        })
-    }
+        }
+    };
+}
 
-    /// Some totals, to which `add(totals, target, weight)` adds each row.
-    fn totals(&self, count: usize, add: impl Fn(&mut [f64], f64, f64) + Sync) -> Result<Vec<f64>> {
-        // Parts of a fixed size give the same bits on any number of threads.
-        let parts = self.team.map(ranges(self.values.len(), 1 << 16), |rows| {
-            let mut totals = vec![0.0; count];
-            rows.for_each(|row| add(&mut totals, self.values[row], self.weight(row)));
-            totals
-        })?;
-        Ok((0..count).map(|at| parts.iter().map(|part| part[at]).sum()).collect())
-    }
+losses! {
+    /// Half the squared difference, for the mean.
+    SquaredError => squared_error,
+    /// The size of the difference, for the median.
+    AbsoluteError => absolute_error,
+    /// Squared error up to `huber_delta`, and absolute error beyond.
+    Huber => huber,
+    /// The pinball loss, for one or more quantiles.
+    Quantile => quantile,
+    /// Poisson deviance, for counts.
+    Poisson => poisson,
+    /// Gamma deviance, for amounts above zero.
+    Gamma => gamma,
+    /// Tweedie deviance, for amounts that may be zero.
+    Tweedie => tweedie,
+    /// The negative log-likelihood of classes, labels or probabilities.
+    LogLoss => log_loss,
+    /// e^-margin, for two classes. For AdaBoost.R2, 1 - e^-x of a row's error as a share of the largest.
+    Exponential => exponential,
+    /// Log loss that discounts the rows that are already well classified.
+    Focal => focal,
+    /// Cox's partial likelihood, for times that may be censored.
+    Cox => cox,
+    /// The accelerated failure time model, for times that may be censored.
+    Aft => aft,
+    /// Pairs within a query, weighted by how much swapping them would change NDCG.
+    Lambdamart => lambdamart,
+    /// Log loss on the order of pairs within a query.
+    Pairwise => pairwise,
+    /// Cross-entropy between a query's gains and the softmax of its scores.
+    Softmax => softmax,
+}
 
-    /// The weight of each class. One that has none gets a little, to keep its log-odds finite.
-    pub fn class_weights(&self, classes: usize) -> Result<Vec<f64>> {
-        let weights = self.totals(classes, |weights, class, weight| weights[class as usize] += weight)?;
-        Ok(weights.into_iter().map(|weight| weight.max(1e-9)).collect())
+impl std::fmt::Display for LossName {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(formatter)
     }
 }
 
-fn gather(values: &[f64], rows: &[u32]) -> Tile {
-    let mut tile = [0.0; TILE];
-    tile.iter_mut().zip(rows).for_each(|(value, &row)| *value = values[row as usize]);
-    tile
+/// What there is to predict for a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// So many numbers.
+    Numbers(usize),
+    /// One of so many classes.
+    Classes(usize),
+    /// So many labels, each of which a row has or lacks.
+    Labels(usize),
+    /// Its place within its query.
+    Queries,
 }
 
-/// A differentiable loss. A target is a number, or the position of a class.
-pub trait Loss: Sync {
+impl Shape {
+    pub fn usual_loss(self) -> LossName {
+        match self {
+            Self::Numbers(_) => LossName::SquaredError,
+            Self::Classes(_) | Self::Labels(_) => LossName::LogLoss,
+            Self::Queries => LossName::Lambdamart,
+        }
+    }
+
+    /// The number of classes, or 0 if the target is not a class.
+    pub fn classes(self) -> usize {
+        if let Self::Classes(classes) = self { classes } else { 0 }
+    }
+
+    /// How many numbers a loss on numbers would predict. It can rank too, by predicting the relevance.
+    fn numbers(self) -> Option<usize> {
+        match self {
+            Self::Numbers(count) => Some(count),
+            Self::Queries => Some(1),
+            Self::Classes(_) | Self::Labels(_) => None,
+        }
+    }
+}
+
+impl std::fmt::Display for Shape {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Numbers(1) => write!(formatter, "regression"),
+            Self::Numbers(count) => write!(formatter, "regression on {count} targets"),
+            Self::Classes(count) => write!(formatter, "classification into {count} classes"),
+            Self::Labels(count) => write!(formatter, "classification with {count} labels"),
+            Self::Queries => write!(formatter, "ranking"),
+        }
+    }
+}
+
+/// What a loss is built for.
+pub struct Setup<'a> {
+    pub shape: Shape,
+    pub settings: &'a Settings,
+    /// Whether corners must be rounded off, as a linear model's solvers need.
+    pub smooth: bool,
+}
+
+type ByRow = dyn Fn(&[Tile], &[Tile], evaluation::Parts) + Sync;
+type Joint<'a> = dyn Fn(&Targets, &[Tile], Wanted) -> Result<Sheet> + Sync + 'a;
+
+enum Form<'a> {
+    /// From a tile of each target and of each output's scores, to the values, gradients and hessians.
+    ByRow(Box<ByRow>),
+    /// The same for all rows at once, which may depend on each other.
+    Joint(Box<Joint<'a>>),
+}
+
+/// What a loss gives as its hessian.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Curvature {
+    /// The second derivative.
+    Exact,
+    /// Something positive that makes safe Newton steps.
+    Surrogate,
+    /// 1, so that a step is the gradient itself.
+    Flat,
+}
+
+/// The values that a target may have.
+#[derive(Clone, Copy)]
+pub struct Domain {
+    pub allows: fn(f64) -> bool,
+    /// The end of "this loss needs".
+    pub expected: &'static str,
+}
+
+const NOT_NEGATIVE: Domain = Domain { allows: |target| target >= 0.0, expected: "targets of 0 or more" };
+
+/// A loss, and all that a learner needs to know of it. A target is a number, or the position of a class.
+pub struct Loss<'a> {
+    form: Form<'a>,
     /// The number of raw scores that a row has.
-    fn outputs(&self) -> usize {
-        1
-    }
-
-    /// The constant scores with the least loss.
-    fn best_constant(&self, targets: &Targets) -> Result<Vec<f64>>;
-
-    /// Works out the loss and its derivatives, from a tile of scores an output.
-    fn differentiate(&self, targets: &Tile, scores: &[Tile], out: &mut Derivatives);
-
-    fn link(&self) -> Link;
-
-    /// The share of each output's Newton step that is taken when all outputs step at once.
-    fn step_share(&self) -> f64 {
-        1.0
-    }
-
-    /// The longest step that the loss's quadratic approximation can be trusted for.
-    fn max_step(&self) -> f64 {
-        f64::INFINITY
-    }
+    pub outputs: usize,
+    pub link: Link,
+    pub goal: Goal,
+    pub curvature: Curvature,
+    /// The hessian of a typical row, if the target's scale decides that.
+    pub hessian_unit: f64,
+    /// What the target must be, if not any number. For survival it is the time's.
+    pub domain: Option<Domain>,
+    pub start: Start<'a>,
+    /// If the best constant for any rows is a quantile of their residuals: its level, for each output.
+    pub levels: Option<Vec<f64>>,
 }
 
-/// Where a probability is near 0 or 1 the hessian vanishes, and a Newton step on log-odds would run away.
-const MAX_LOG_ODDS_STEP: f64 = 10.0;
-
-/// The loss of this name, for this many classes. Regression has none.
-pub fn built_in(name: LossName, classes: usize) -> Result<Box<dyn Loss>> {
-    match (name, classes) {
-        (LossName::SquaredError, 0) => Ok(Box::new(squared_error::SquaredError)),
-        (LossName::LogLoss, 2) => Ok(Box::new(logistic::Logistic)),
-        (LossName::LogLoss, 3..) => Ok(Box::new(softmax::Softmax { classes })),
-        (LossName::Exponential, 2) => Ok(Box::new(exponential::Exponential)),
-        _ => {
-            let task =
-                if classes == 0 { "regression".into() } else { format!("classification into {classes} classes") };
-            Err(Error::parameter("loss", format!("{} does not apply to {task}", serde_json::json!(name))))
-        }
-    }
-}
-
-/// Squared error for regression, and log loss for classes.
-pub fn usual(classes: usize) -> LossName {
-    if classes == 0 { LossName::SquaredError } else { LossName::LogLoss }
-}
-
-/// Laws that every loss obeys.
-#[cfg(test)]
-mod tests {
-    use rand::{Rng, RngExt};
-
-    use super::*;
-
-    use crate::kernel::testing::on_every_level;
-
-    fn each_loss(rng: &mut impl Rng, mut law: impl FnMut(&dyn Loss, &Tile, &mut Vec<Tile>)) {
-        use LossName::*;
-        for (name, classes) in [(SquaredError, 0), (LogLoss, 2), (LogLoss, 4), (Exponential, 2)] {
-            let loss = built_in(name, classes).unwrap();
-            let targets = std::array::from_fn(|_| rng.random_range(0..if classes == 0 { 9 } else { classes }) as f64);
-            let random_scores = |_| std::array::from_fn(|_| rng.random_range(-6.0..6.0));
-            law(&*loss, &targets, &mut (0..loss.outputs()).map(random_scores).collect());
+impl<'a> Loss<'a> {
+    fn new(outputs: usize, form: Form<'a>) -> Self {
+        Self {
+            form,
+            outputs,
+            link: Link::Identity,
+            goal: Goal::Mean { power: 0.0 },
+            curvature: Curvature::Exact,
+            hessian_unit: 1.0,
+            domain: None,
+            start: Start::Mean,
+            levels: None,
         }
     }
 
-    struct Found {
-        values: Tile,
-        gradients: Vec<Tile>,
-        hessians: Vec<Tile>,
-    }
-
-    fn derivatives(loss: &dyn Loss, targets: &Tile, scores: &[Tile]) -> Found {
-        let mut out = Derivatives::new(loss.outputs());
-        loss.differentiate(targets, scores, &mut out);
-        let (values, gradients, hessians) = out.parts();
-        Found { values: *values, gradients: gradients.to_vec(), hessians: hessians.to_vec() }
-    }
-
-    #[test]
-    fn derivatives_match_finite_differences() {
-        on_every_level(|rng| {
-            each_loss(rng, |loss, targets, scores| {
-                let here = derivatives(loss, targets, scores);
-                for output in 0..loss.outputs() {
-                    let [below, above] = [-1e-5, 1e-5].map(|step| {
-                        let mut moved = scores.clone();
-                        moved[output].iter_mut().for_each(|score| *score += step);
-                        derivatives(loss, targets, &moved)
-                    });
+    /// A sum over outputs of `term(setting, target, score)`, which gives a value, a gradient and a hessian. Each output
+    /// has a setting, and a target of its own unless there is only one. The term must have no branches, so that it
+    /// vectorizes.
+    fn by_output<Setting: Copy + Sync + 'static>(
+        settings: Vec<Setting>,
+        term: impl Fn(Setting, f64, f64) -> [f64; 3] + Copy + Sync + 'static,
+    ) -> Self {
+        let outputs = settings.len();
+        let tile = move |targets: &[Tile], scores: &[Tile], (values, gradients, hessians): evaluation::Parts| {
+            vectorized!(_ => {
+                *values = [0.0; TILE];
+                for (output, (gradients, hessians)) in gradients.iter_mut().zip(hessians).enumerate() {
+                    let (setting, targets, scores) = (settings[output], &targets[output % targets.len()], &scores[output]);
                     for row in 0..TILE {
-                        let slope = (above.values[row] - below.values[row]) / 2e-5;
-                        let curvature = (above.gradients[output][row] - below.gradients[output][row]) / 2e-5;
-                        assert!((slope - here.gradients[output][row]).abs() < 1e-7);
-                        assert!((curvature - here.hessians[output][row]).abs() < 1e-7);
+                        let [value, gradient, hessian] = term(setting, targets[row], scores[row]);
+                        (values[row], gradients[row], hessians[row]) = (values[row] + value, gradient, hessian);
                     }
                 }
-            });
-        });
+            })
+        };
+        Self::new(outputs, Form::ByRow(Box::new(tile)))
     }
 
-    #[test]
-    fn the_best_constant_has_no_weighted_gradient() {
-        on_every_level(|rng| {
-            let weights: Tile = std::array::from_fn(|_| rng.random_range(0.0..3.0));
-            each_loss(rng, |loss, targets, _| {
-                let constant = loss
-                    .best_constant(&Targets { values: targets, weights: Some(&weights), team: &Team::new(1, None) })
-                    .unwrap();
-                let scores: Vec<Tile> = constant.into_iter().map(|score| [score; TILE]).collect();
-                for gradients in derivatives(loss, targets, &scores).gradients {
-                    assert!(gradients.iter().zip(weights).map(|(g, w)| g * w).sum::<f64>().abs() < 1e-9);
-                }
-            });
-        });
+    /// The same, for outputs that are all alike.
+    fn alike(outputs: usize, term: impl Fn(f64, f64) -> [f64; 3] + Copy + Sync + 'static) -> Self {
+        Self::by_output(
+            vec![(); outputs],
+            #[inline(always)]
+            move |(), target, score| term(target, score),
+        )
     }
 
-    #[test]
-    fn extreme_scores_stay_finite_and_all_levels_give_the_same_bits() {
-        let mut by_level = Vec::new();
-        on_every_level(|rng| {
-            let mut numbers = Vec::new();
-            each_loss(rng, |loss, targets, scores| {
-                scores[0][..4].copy_from_slice(&[1e4, -1e4, 1e90, -1e90]);
-                let out = derivatives(loss, targets, scores);
-                numbers.extend([&[out.values][..], &out.gradients, &out.hessians].concat().into_flattened());
-            });
-            assert!(numbers.iter().all(|number| number.is_finite()));
-            by_level.push(numbers);
-        });
-        assert!(by_level.iter().all(|numbers| *numbers == by_level[0]));
+    /// Squared error for numbers, and log loss for so many classes.
+    pub fn usual(classes: usize) -> Self {
+        if classes == 0 { squared_error::of_outputs(1) } else { log_loss::of_classes(classes) }
+    }
+
+    pub fn built_in(setup: &Setup) -> Result<Self> {
+        let (name, shape) = (setup.settings.loss, setup.shape);
+        let needs = if name.is_survival() { "; it needs two targets, a time and an event" } else { "" };
+        let loss = name.build(setup);
+        let loss =
+            loss.ok_or_else(|| Error::parameter("loss", format!("\"{name}\" does not apply to {shape}{needs}")))?;
+        Ok(loss.for_shape(shape))
+    }
+
+    /// What follows from the task, whatever the loss.
+    fn for_shape(self, shape: Shape) -> Self {
+        match shape {
+            Shape::Numbers(_) => self,
+            Shape::Classes(_) => Self { goal: Goal::Class, ..self },
+            Shape::Labels(_) => Self { goal: Goal::Labels, ..self },
+            Shape::Queries => Self { goal: Goal::Order, ..self },
+        }
+    }
+
+    /// Whether it must be given all rows at once.
+    pub fn is_joint(&self) -> bool {
+        matches!(self.form, Form::Joint(_))
+    }
+
+    /// The share of each output's step that is taken when all outputs step at once. For a softmax this is Friedman's
+    /// factor: only differences between scores matter, so one of them is redundant.
+    pub fn step_share(&self) -> f64 {
+        let is_redundant = self.link == Link::Softmax && self.curvature != Curvature::Flat;
+        if is_redundant { (self.outputs - 1) as f64 / self.outputs as f64 } else { 1.0 }
+    }
+
+    /// The part of an output's Newton step that is taken.
+    pub fn trusted(&self, step: f64) -> f64 {
+        (step * self.step_share()).clamp(-self.max_step(), self.max_step())
+    }
+
+    /// The longest step that a quadratic approximation can be trusted for. Where a probability nears 0 or 1, or a mean
+    /// nears 0, the hessian vanishes and a Newton step would run away.
+    pub fn max_step(&self) -> f64 {
+        match self.link {
+            Link::Logit | Link::Sigmoid | Link::Softmax => 10.0,
+            Link::Log => 2.0,
+            Link::Identity if matches!(self.start, Start::Zero) => 10.0,
+            Link::Identity | Link::Sorted | Link::Probability => f64::INFINITY,
+        }
+    }
+}
+
+impl LossName {
+    /// Whether its two targets are a time and an event.
+    pub fn is_survival(self) -> bool {
+        matches!(self, Self::Cox | Self::Aft)
+    }
+
+    /// Whether it orders the rows of queries.
+    pub fn is_ranking(self) -> bool {
+        matches!(self, Self::Lambdamart | Self::Pairwise | Self::Softmax)
     }
 }

@@ -1,49 +1,26 @@
-//! Log loss for three or more classes, with a score for each.
+//! The listwise loss: how far the softmax of a query's scores is from its rows' shares of the gain (Cao and others,
+//! 2007), as a Kullback-Leibler divergence.
 
-use super::link::softmax;
-use super::{Derivatives, Link, Loss, MAX_LOG_ODDS_STEP, Targets};
-use crate::Result;
-use crate::kernel::math::ln;
-use crate::kernel::{TILE, Tile, vectorized};
+use super::query::{self, Query};
+use super::{Curvature, Loss, Setup, Shape};
+use crate::kernel::math::{dot, exp, larger, ln};
+use crate::kernel::vectorized;
 
-pub struct Softmax {
-    pub classes: usize,
+pub fn loss(setup: &Setup) -> Option<Loss<'static>> {
+    (setup.shape == Shape::Queries).then(|| query::loss(Curvature::Exact, judge))
 }
 
-impl Loss for Softmax {
-    fn outputs(&self) -> usize {
-        self.classes
+fn judge(query: &mut Query, odds: &mut Vec<f64>, weight: f64, entries: &mut [[f64; 3]]) -> f64 {
+    let Query { gains, scores, .. } = query;
+    odds.clone_from(scores);
+    vectorized!(_ => odds.iter_mut().for_each(|odds| *odds = exp(*odds)));
+    let (all_odds, all_gains) = (odds.iter().sum::<f64>(), gains.iter().sum::<f64>());
+    let (per_odds, per_gain) = (all_odds.recip(), all_gains.recip());
+    for ((entry, odds), gain) in entries.iter_mut().zip(&*odds).zip(&*gains) {
+        let chance = odds * per_odds;
+        *entry = [0.0, weight * (chance - gain * per_gain), weight * chance * (1.0 - chance)];
     }
-
-    fn best_constant(&self, targets: &Targets) -> Result<Vec<f64>> {
-        let weights = targets.class_weights(self.classes)?;
-        let total: f64 = weights.iter().sum();
-        Ok(weights.into_iter().map(|weight| ln(weight / total)).collect())
-    }
-
-    fn differentiate(&self, targets: &Tile, scores: &[Tile], out: &mut Derivatives) {
-        let (values, gradients, hessians) = out.parts();
-        *values = softmax(scores, gradients);
-        vectorized!(_ => for (class, (gradients, hessians)) in gradients.iter_mut().zip(hessians).enumerate() {
-            let scores = &scores[class];
-            for row in 0..TILE {
-                let (probability, truth) = (gradients[row], if targets[row] == class as f64 { 1.0 } else { 0.0 });
-                values[row] -= truth * scores[row];
-                (gradients[row], hessians[row]) = (probability - truth, probability * (1.0 - probability));
-            }
-        })
-    }
-
-    fn link(&self) -> Link {
-        Link::Softmax
-    }
-
-    /// Friedman's factor: only differences between scores matter, so one of them is redundant.
-    fn step_share(&self) -> f64 {
-        (self.classes - 1) as f64 / self.classes as f64
-    }
-
-    fn max_step(&self) -> f64 {
-        MAX_LOG_ODDS_STEP
-    }
+    let surprise = |equals: &[f64]| equals.len() as f64 * equals[0] * ln(larger(equals[0] * per_gain, 1e-300));
+    let entropy = -gains.chunk_by(f64::eq).map(surprise).sum::<f64>() * per_gain;
+    larger(ln(all_odds) - dot(gains, scores) * per_gain - entropy, 0.0)
 }

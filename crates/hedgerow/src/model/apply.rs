@@ -6,15 +6,16 @@ use std::sync::Mutex;
 use super::members::{Members, Voter};
 use super::scores::{Scores, TileScores, add_votes};
 use super::vote::Vote;
-use super::{Model, Parts};
-use crate::Result;
+use super::{Model, Parts, offsets};
 use crate::features::{Codebook, Encoder};
+use crate::kernel::math::add_multiple;
 use crate::kernel::route::Leaves;
 use crate::kernel::{TILE, Tile};
 use crate::linear::{self, Basis, Design, Linear};
 use crate::table::{Rows, Selection, Table};
 use crate::threads::{Team, lock, ranges};
 use crate::tree::{Tree, Walk};
+use crate::{Error, Result};
 
 /// A tree with more leaves than this is walked rather than replayed.
 pub const MOST_LEAVES_REPLAYED: usize = 256;
@@ -29,14 +30,16 @@ pub enum Prepared {
 /// A model's members, matched to a table's columns.
 pub struct Applier<'a> {
     model: &'a Model,
+    table: &'a Table<'a>,
     rows: &'a Rows,
+    bases: Vec<Applier<'a>>,
     members: BoundMembers<'a>,
 }
 
 enum BoundMembers<'a> {
     Trees { encoders: Vec<Encoder<'a>>, rounds: &'a [Vec<Tree>], walks: &'a [Vec<Option<Walk>>] },
     Linear { bound: linear::Bound<'a>, rounds: &'a [Vec<Voter<Linear>>] },
-    Custom { table: &'a Table<'a>, rounds: &'a [Vec<Voter<usize>>] },
+    Custom { rounds: &'a [Vec<Voter<usize>>] },
 }
 
 impl Model {
@@ -58,6 +61,15 @@ impl Model {
     }
 
     pub(super) fn applier<'a>(&'a self, table: &'a Table, rows: &'a Rows, team: &Team) -> Result<Applier<'a>> {
+        match (self.takes_offset(), table.offsets().is_empty()) {
+            (true, true) => Err(Error::Data("the model was trained with an offset, so it needs one to predict".into())),
+            (false, false) => Err(Error::Data("there is an offset, but the model was trained without one".into())),
+            _ => self.bind(table, rows, team),
+        }
+    }
+
+    fn bind<'a>(&'a self, table: &'a Table, rows: &'a Rows, team: &Team) -> Result<Applier<'a>> {
+        let bases = self.parts.bases.iter().map(|base| base.0.bind(table, rows, team)).collect::<Result<_>>()?;
         let members = match (&self.parts.members, self.prepare(team)?) {
             (Members::Trees { rounds, .. }, Prepared::Trees(codebook, walks)) => {
                 BoundMembers::Trees { encoders: codebook.bind(self.schema(), table)?, rounds, walks }
@@ -65,10 +77,10 @@ impl Model {
             (Members::Linear { rounds, .. }, Prepared::Linear(basis)) => {
                 BoundMembers::Linear { bound: basis.bind(self.schema(), table, team)?, rounds }
             }
-            (Members::Custom { rounds }, _) => BoundMembers::Custom { table, rounds },
+            (Members::Custom { rounds }, _) => BoundMembers::Custom { rounds },
             _ => unreachable!("a model is prepared from its own members"),
         };
-        Ok(Applier { model: self, rows, members })
+        Ok(Applier { model: self, table, rows, bases, members })
     }
 }
 
@@ -76,6 +88,9 @@ impl Applier<'_> {
     /// Adds the rounds up to `end` to some tiles' scores, which are those of the positions from `first` on.
     pub fn add(&self, scores: &mut Scores, first: usize, end: usize, team: &Team) -> Result<()> {
         let (positions, wanted) = (first..first + scores.rows, scores.rounds..end);
+        if scores.rounds == 0 && (self.model.takes_offset() || !self.bases.is_empty()) {
+            self.begin(scores, positions.clone(), team)?;
+        }
         scores.rounds = end;
         match &self.members {
             BoundMembers::Trees { encoders, rounds, walks } => {
@@ -84,10 +99,29 @@ impl Applier<'_> {
             BoundMembers::Linear { bound, rounds } => {
                 self.add_linear(bound, &rounds[wanted], positions, &mut scores.tiles, team)
             }
-            BoundMembers::Custom { table, rounds } => {
-                self.add_custom(table, &rounds[wanted], positions, &mut scores.tiles)
-            }
+            BoundMembers::Custom { rounds } => self.add_custom(&rounds[wanted], positions, &mut scores.tiles),
         }
+    }
+
+    /// Adds what comes before the first round: the rows' offsets, and the raw scores of the models that are built on.
+    fn begin(&self, scores: &mut Scores, positions: Range<usize>, team: &Team) -> Result<()> {
+        let (Parts { link, baseline, takes_offset, .. }, rows) = (&self.model.parts, (self.rows, positions.clone()));
+        let own = if *takes_offset { offsets(self.table, rows, (*link, baseline.len()), team)? } else { None };
+        for addend in
+            own.into_iter().map(Ok).chain(self.bases.iter().map(|base| base.raw_tiles(positions.clone(), team)))
+        {
+            team.for_each(scores.tiles.iter_mut().zip(addend?.chunks(baseline.len())), |(scores, addend)| {
+                add_multiple(self.next_round(scores).as_flattened_mut(), 1.0, addend.as_flattened())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Some positions' raw scores after all rounds: tile after tile, and output after output within each.
+    pub fn raw_tiles(&self, positions: Range<usize>, team: &Team) -> Result<Vec<Tile>> {
+        let (Parts { combination, baseline, .. }, mut scores) = (&self.model.parts, Scores::new(positions.len()));
+        self.add(&mut scores, positions.start, self.model.rounds(), team)?;
+        Ok(team.map(&scores.tiles, |tile| tile.raw(combination, baseline, scores.rounds, TILE).into_owned())?.concat())
     }
 
     fn next_round<'s>(&self, scores: &'s mut TileScores) -> &'s mut [Tile] {
@@ -165,14 +199,10 @@ impl Applier<'_> {
                 for (tile, scores) in ranges(block.len(), TILE).zip(scores) {
                     for voters in rounds {
                         let scores = self.next_round(scores);
-                        for Voter { function, vote, first_output } in voters {
+                        for voter @ Voter { function, first_output, .. } in voters {
                             let mut predictions = vec![0.0; tile.len() * function.width()];
                             function.predict(&design, &linear::consecutive(tile.start)[..tile.len()], &mut predictions);
-                            add_votes(
-                                &mut scores[*first_output..],
-                                &vote.cast(&predictions, function.width()),
-                                Vote::outputs(function.width()),
-                            );
+                            add_votes(&mut scores[*first_output..], &voter.cast(&predictions), voter.outputs());
                         }
                     }
                 }
@@ -184,12 +214,11 @@ impl Applier<'_> {
 
     fn add_custom(
         &self,
-        table: &Table,
         rounds: &[Vec<Voter<usize>>],
         positions: Range<usize>,
         scores: &mut [TileScores],
     ) -> Result<()> {
-        let selection = Selection::new(table, self.model.schema(), self.rows.select(positions))?;
+        let selection = Selection::new(self.table, self.model.schema(), self.rows.select(positions))?;
         let classes = self.model.parts.member_classes();
         let outputs = Vote::outputs(classes.max(1));
         for voters in rounds {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use atomic_write_file::AtomicWriteFile;
 
-use super::migrate::Version1;
+use super::migrate::{Version1, Version2};
 use super::validate::validate;
 use super::{Fitted, Model, Parts};
 use crate::{Error, Result};
@@ -15,7 +15,7 @@ use crate::{Error, Result};
 const SIGNATURE: &[u8; 8] = b"HEDGEROW";
 
 /// The version of the model file that this release writes. It reads this one and all before it.
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 
 /// A model may unpack to this much JSON, or to this many times the size of its file, as a large forest does.
 const MAX_JSON_BYTES: u64 = 4 << 30;
@@ -87,7 +87,8 @@ impl Model {
             return Err(Error::Model("it unpacks to more than the limit of 4 GiB, and of 200 times its size".into()));
         }
         let parts = match version {
-            1 => serde_json::from_slice::<Version1>(&json).map(Parts::from),
+            1 => serde_json::from_slice::<Version1>(&json).map(Version2::from).map(Parts::from),
+            2 => serde_json::from_slice::<Version2>(&json).map(Parts::from),
             _ => serde_json::from_slice(&json),
         };
         let parts = parts.map_err(|error| damaged(&error))?;

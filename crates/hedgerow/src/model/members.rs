@@ -5,9 +5,11 @@ use std::any::Any;
 use serde::{Deserialize, Serialize};
 
 use super::Predictions;
+use super::dataset::MAX_MAGNITUDE;
 use super::vote::Vote;
 use crate::features::Feature;
 use crate::linear::{Linear, Memory, Term};
+use crate::loss::Link;
 use crate::table::Selection;
 use crate::tree::Tree;
 use crate::{Error, Result};
@@ -29,6 +31,11 @@ pub enum Members {
 }
 
 impl Members {
+    /// The features and rounds, if they are trees.
+    pub fn as_trees(&self) -> Option<(&[Feature], &[Vec<Tree>])> {
+        if let Self::Trees { features, rounds } = self { Some((features, rounds)) } else { None }
+    }
+
     pub fn rounds(&self) -> usize {
         match self {
             Self::Trees { rounds, .. } => rounds.len(),
@@ -50,6 +57,18 @@ pub struct Voter<F> {
 impl<F> Voter<F> {
     pub fn map<G>(self, change: impl FnOnce(F) -> G) -> Voter<G> {
         Voter { function: change(self.function), vote: self.vote, first_output: self.first_output }
+    }
+}
+
+impl Voter<Linear> {
+    /// The number of scores that it adds to.
+    pub fn outputs(&self) -> usize {
+        if self.function.link == Link::Identity { self.function.width() } else { Vote::outputs(self.function.width()) }
+    }
+
+    /// What its function's predictions add to those scores, row after row.
+    pub fn cast(&self, predictions: &[f64]) -> Vec<f64> {
+        self.vote.cast(predictions, if self.function.link == Link::Identity { 1 } else { self.function.width() })
     }
 }
 
@@ -84,7 +103,7 @@ impl dyn Fitted {
             ));
         }
         let (allowed, wanted) = if classes == 0 {
-            (-1e100..=1e100, "a number within ±1e100")
+            (-MAX_MAGNITUDE..=MAX_MAGNITUDE, "a number within ±1e100")
         } else {
             (0.0..=1.0 + 1e-6, "a probability")
         };

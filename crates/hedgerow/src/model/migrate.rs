@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{Classes, Combination, Members, Parts, Training};
 use crate::features::Feature;
-use crate::loss::Link;
+use crate::loss::{Goal, Link};
 use crate::table::Schema;
 use crate::tree::Tree;
 
@@ -17,12 +17,41 @@ pub struct Version1 {
     baseline: Vec<f64>,
     features: Vec<Feature>,
     rounds: Vec<Vec<Tree>>,
-    training: Training,
+    training: WithOneTarget,
 }
 
-impl From<Version1> for Parts {
+/// Format 2 holds models of one number or one class.
+#[derive(Deserialize)]
+pub struct Version2 {
+    schema: Schema,
+    classes: Option<Classes>,
+    link: Link,
+    baseline: Vec<f64>,
+    combination: Combination,
+    members: Members,
+    training: WithOneTarget,
+}
+
+#[derive(Deserialize)]
+struct WithOneTarget {
+    target: Option<String>,
+    #[serde(flatten)]
+    rest: Training,
+}
+
+impl From<Version1> for Version2 {
     fn from(Version1 { schema, classes, link, baseline, features, rounds, training }: Version1) -> Self {
         let members = Members::Trees { features, rounds };
         Self { schema, classes, link, baseline, combination: Combination::Sum, members, training }
+    }
+}
+
+impl From<Version2> for Parts {
+    fn from(Version2 { schema, classes, link, baseline, combination, members, training }: Version2) -> Self {
+        let WithOneTarget { target, rest: mut training } = training;
+        training.names.targets.extend(target);
+        let goal = if classes.is_some() { Goal::Class } else { Goal::Mean { power: 0.0 } };
+        let (takes_offset, bases, calibration) = (false, Vec::new(), None);
+        Self { schema, classes, goal, link, baseline, takes_offset, bases, combination, members, calibration, training }
     }
 }

@@ -1,40 +1,48 @@
 //! What training produces: members that are combined round by round. It predicts, describes itself and is saved.
 
 mod apply;
+mod classes;
 mod coefficients;
 mod compact;
+mod dataset;
 mod file;
+mod intervals;
+mod join;
 mod members;
 mod migrate;
 mod nodes;
+mod offsets;
 mod predict;
 mod scores;
-mod targets;
+
 mod training;
 mod validate;
 mod vote;
 
 use std::sync::{Arc, OnceLock};
 
+pub use classes::{Classes, Label};
 pub use coefficients::{Coefficient, Factor};
+pub use dataset::Dataset;
+pub(crate) use dataset::Labelled;
 pub use file::FORMAT_VERSION;
 pub use members::Fitted;
 pub(crate) use members::{Members, Resumable, Voter};
 pub use nodes::{Node, NodeSplit, Test};
+pub(crate) use offsets::offsets;
 pub use predict::{Predictions, Predictor, Stages};
 pub(crate) use scores::{Combination, Scores};
 use serde::{Deserialize, Serialize};
-pub(crate) use targets::Labelled;
-pub use targets::{Classes, Dataset, Label};
-pub use training::{Estimate, EstimateKind, History, Training};
+pub(crate) use training::{Best, Standing};
+pub use training::{ColumnNames, Estimate, EstimateKind, History, Training};
 pub(crate) use vote::Vote;
 
-use crate::Method;
 use crate::features::{Binning, Feature};
 use crate::linear::Value;
-use crate::loss::Link;
+use crate::loss::{Goal, Link};
 use crate::table::Schema;
 use crate::tree::Tree;
+use crate::{Method, Task};
 
 /// A trained model. It holds all that prediction needs, and is safe to share between threads.
 pub struct Model {
@@ -46,16 +54,39 @@ pub struct Model {
 }
 
 /// A model as it is saved.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Parts {
     pub schema: Schema,
     pub classes: Option<Classes>,
+    pub goal: Goal,
     pub link: Link,
     /// Each output's score before the first round.
     pub baseline: Vec<f64>,
+    /// Whether each row's offset is added to that.
+    pub takes_offset: bool,
+    /// Other models, whose raw scores are added too. They have no bases or offsets of their own.
+    pub bases: Vec<Base>,
     pub combination: Combination,
     pub members: Members,
+    pub calibration: Option<intervals::Calibration>,
     pub training: Training,
+}
+
+/// A model that another is built on.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "Parts", into = "Parts")]
+pub(crate) struct Base(pub Model);
+
+impl From<Parts> for Base {
+    fn from(parts: Parts) -> Self {
+        Self(Model::new(parts, Vec::new()))
+    }
+}
+
+impl From<Base> for Parts {
+    fn from(Base(model): Base) -> Self {
+        model.parts
+    }
 }
 
 impl Parts {
@@ -96,6 +127,30 @@ impl Model {
     /// The classes, if the model is a classifier.
     pub fn classes(&self) -> Option<&Classes> {
         self.parts.classes.as_ref()
+    }
+
+    /// What its predictions stand for.
+    pub fn goal(&self) -> &Goal {
+        &self.parts.goal
+    }
+
+    /// The task that it was trained for.
+    pub fn task(&self) -> Task {
+        match self.goal() {
+            Goal::Class | Goal::Labels => Task::Classification,
+            Goal::Order => Task::Ranking,
+            _ => Task::Regression,
+        }
+    }
+
+    /// The number of targets that it was trained on.
+    pub fn targets(&self) -> usize {
+        self.goal().targets(self.baseline().len())
+    }
+
+    /// Whether a table must have [offsets](crate::Table::with_offsets) to be predicted.
+    pub fn takes_offset(&self) -> bool {
+        self.parts.takes_offset
     }
 
     /// The number of rounds that the model kept. A linear model has one.
@@ -139,12 +194,11 @@ impl Model {
     }
 
     fn features(&self) -> &[Feature] {
-        if let Members::Trees { features, .. } = &self.parts.members { features } else { &[] }
+        self.parts.members.as_trees().unwrap_or_default().0
     }
 
     fn trees(&self) -> impl Iterator<Item = &Tree> {
-        let rounds = if let Members::Trees { rounds, .. } = &self.parts.members { &rounds[..] } else { &[] };
-        rounds.iter().flatten()
+        self.parts.members.as_trees().unwrap_or_default().1.iter().flatten()
     }
 }
 

@@ -3,8 +3,9 @@
 use std::sync::atomic::AtomicBool;
 
 use super::apply::MOST_LEAVES_REPLAYED;
+use super::intervals::Calibration;
 use super::{Combination, Dataset, Label, Labelled, Members, Model, Parts, Scores};
-use crate::kernel::TILE;
+use crate::kernel::{TILE, Tile};
 use crate::loss::Link;
 use crate::metric::{Metric, Outcomes, likeliest};
 use crate::table::{Rows, Table};
@@ -32,9 +33,14 @@ impl Predictions {
         self.values.chunks_exact(self.width)
     }
 
-    /// The position of each row's largest value: among probabilities, the predicted class.
-    pub fn likeliest(&self) -> impl ExactSizeIterator<Item = usize> {
-        self.rows().map(likeliest)
+    /// One row's values.
+    pub fn row(&self, row: usize) -> &[f64] {
+        &self.values[row * self.width..][..self.width]
+    }
+
+    /// The position of a row's largest value: among probabilities, the predicted class.
+    pub fn likeliest(&self, row: usize) -> usize {
+        likeliest(self.row(row))
     }
 }
 
@@ -55,7 +61,7 @@ impl Model {
         Predictor { model: self, n_jobs: None, cancel: None }
     }
 
-    /// A regressor's prediction for each row, or a classifier's probability for each row and class.
+    /// For each row: a number for each target or quantile, a probability for each class or label, or a ranking score.
     pub fn predict(&self, table: &Table) -> Result<Predictions> {
         self.predictor().predict(table)
     }
@@ -63,27 +69,54 @@ impl Model {
     /// A classifier's likeliest class for each row.
     pub fn predict_labels(&self, table: &Table) -> Result<Vec<&Label>> {
         let classes = self.classes().ok_or_else(|| Error::Data("a regressor has no labels to predict".into()))?;
-        Ok(self.predict(table)?.likeliest().map(|class| &classes[class]).collect())
+        Ok(self.predict(table)?.rows().map(|chances| &classes[likeliest(chances)]).collect())
     }
 
-    /// The metrics that apply to the model and are defined on the data.
+    /// The metrics that are usual for the model and are defined on the data.
     pub fn evaluate(&self, data: Dataset) -> Result<Vec<(Metric, f64)>> {
-        self.predictor().evaluate(data)
+        self.predictor().evaluate(data, &[])
     }
 
     /// Scores the model on validation data, and keeps the scores in its record of training.
     pub fn validated(mut self, data: Dataset) -> Result<Self> {
-        (self.parts.training.validation, self.parts.training.validation_rows) =
-            (self.evaluate(data)?, data.table.rows());
+        let team = Team::new(threads::count(None), None);
+        self.validate_on(data.table, &self.read(data, &team)?, &[], &team)?;
         self.parts.training.held_out = false;
         Ok(self)
     }
 
-    pub(crate) fn measure(&self, table: &Table, labelled: &Labelled, team: &Team) -> Result<Vec<(Metric, f64)>> {
-        let predictions = self.scores(table, &labelled.rows, self.parts.link, team)?.values;
-        let outcomes =
-            Outcomes { predictions: &predictions, targets: &labelled.targets, weights: labelled.weights.as_deref() };
-        outcomes.measure_all(team)
+    fn read(&self, data: Dataset, team: &Team) -> Result<Labelled> {
+        data.weighted(team)?.labelled(self.classes(), team)?.fitted_to(
+            data,
+            (self.goal(), self.baseline().len()),
+            None,
+            team,
+        )
+    }
+
+    /// Records its scores on some rows, and calibrates its intervals on them.
+    pub(crate) fn validate_on(
+        &mut self,
+        table: &Table,
+        labelled: &Labelled,
+        extra: &[Metric],
+        team: &Team,
+    ) -> Result<()> {
+        let predictions = self.predict_rows(table, &labelled.rows, team)?.values;
+        let Parts { goal, training, calibration, .. } = &mut self.parts;
+        let outcomes = Outcomes { predictions: &predictions, goal, truth: labelled.truth(team) };
+        (training.validation, training.validation_rows) = (outcomes.measure_all(extra)?, labelled.len());
+        *calibration = Calibration::of(&outcomes)?;
+        Ok(())
+    }
+
+    pub(crate) fn predict_rows(&self, table: &Table, rows: &Rows, team: &Team) -> Result<Predictions> {
+        self.scores(table, rows, self.parts.link, team)
+    }
+
+    /// Some rows' raw scores: tile after tile, and output after output within each.
+    pub(crate) fn raw_tiles(&self, table: &Table, rows: &Rows, team: &Team) -> Result<Vec<Tile>> {
+        self.applier(table, rows, team)?.raw_tiles(0..rows.len(), team)
     }
 
     fn scores(&self, table: &Table, rows: &Rows, link: Link, team: &Team) -> Result<Predictions> {
@@ -104,15 +137,17 @@ impl Model {
     /// The cost of a row, in splits that are replayed.
     fn work_a_row(&self) -> usize {
         let tree = |leaves: usize| if leaves > MOST_LEAVES_REPLAYED { 2048 } else { leaves + 16 };
-        match &self.parts.members {
-            Members::Trees { features, .. } => {
-                self.trees().map(|each| tree(each.leaves())).sum::<usize>() + 64 * features.len()
+        let bases: usize = self.parts.bases.iter().map(|base| base.0.work_a_row()).sum();
+        bases
+            + match &self.parts.members {
+                Members::Trees { features, .. } => {
+                    self.trees().map(|each| tree(each.leaves())).sum::<usize>() + 64 * features.len()
+                }
+                Members::Linear { rounds, .. } => {
+                    (64 + 8 * rounds.len() * self.baseline().len()) * self.schema().fields().len().min(256)
+                }
+                Members::Custom { .. } => 0,
             }
-            Members::Linear { rounds, .. } => {
-                (64 + 8 * rounds.len() * self.baseline().len()) * self.schema().fields().len().min(256)
-            }
-            Members::Custom { .. } => 0,
-        }
     }
 }
 
@@ -164,10 +199,20 @@ impl<'a> Predictor<'a> {
         self.model.scores(table, &Rows::all(table.rows()), Link::Identity, &self.team(table))
     }
 
-    /// See [`Model::evaluate`].
-    pub fn evaluate(&self, data: Dataset) -> Result<Vec<(Metric, f64)>> {
-        let team = self.team(data.table);
-        let labelled = data.weighted(&team)?.labelled(data.target, self.model.classes(), &team)?;
-        self.model.measure(data.table, &labelled, &team)
+    /// See [`Model::evaluate`]. It measures some metrics besides the usual ones.
+    pub fn evaluate(&self, data: Dataset, extra: &[Metric]) -> Result<Vec<(Metric, f64)>> {
+        match extra.iter().find(|metric| !metric.applies_to(self.model.goal())) {
+            Some(metric) => {
+                Err(Error::parameter("metrics", format!("lists \"{metric}\", which does not apply to this model")))
+            }
+            None => self.judge(data, |outcomes| outcomes.measure_all(extra)),
+        }
+    }
+
+    pub(super) fn judge<T>(&self, data: Dataset, judge: impl FnOnce(&Outcomes) -> Result<T>) -> Result<T> {
+        let (model, team) = (self.model, &self.team(data.table));
+        let labelled = model.read(data, team)?;
+        let predictions = model.predict_rows(data.table, &labelled.rows, team)?.values;
+        judge(&Outcomes { predictions: &predictions, goal: model.goal(), truth: labelled.truth(team) })
     }
 }

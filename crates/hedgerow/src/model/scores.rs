@@ -1,9 +1,12 @@
 //! Rows' running scores, and how rounds are combined into them.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::Predictions;
 use crate::Result;
+use crate::kernel::select::select;
 use crate::kernel::{TILE, Tile};
 use crate::loss::Link;
 use crate::threads::Team;
@@ -35,42 +38,24 @@ impl TileScores {
         &mut self.0[first..]
     }
 
-    /// Writes the predictions after so many rounds, for as many rows as `out` has room for.
-    fn predict(&self, combination: &Combination, baseline: &[f64], rounds: usize, link: Link, out: &mut [f64]) {
-        let raw: Vec<Tile> = match combination {
-            _ if rounds == 0 => baseline.iter().map(|&score| [score; TILE]).collect(),
-            Combination::Sum => return link.predict(&self.0, out),
+    /// The raw scores of the first so many rows, after so many rounds.
+    pub fn raw(&self, combination: &Combination, baseline: &[f64], rounds: usize, rows: usize) -> Cow<'_, [Tile]> {
+        match combination {
+            _ if self.0.is_empty() => baseline.iter().map(|&score| [score; TILE]).collect(),
+            Combination::Sum => Cow::Borrowed(&self.0),
             Combination::Mean(weights) => {
                 let total: f64 = weights[..rounds].iter().sum();
                 self.0.iter().map(|sums| sums.map(|sum| sum / total)).collect()
             }
             Combination::Median(weights) => {
-                let mut votes = Vec::new();
+                let (mut votes, half) = (Vec::new(), weights[..rounds].iter().sum::<f64>() / 2.0);
                 let mut median = |row: usize| {
                     votes.clear();
                     votes.extend(self.0.iter().zip(weights).map(|(scores, &weight)| (scores[row], weight)));
-                    weighted_median(&mut votes)
+                    select(&mut votes, half)
                 };
-                vec![std::array::from_fn(|row| if row < out.len() { median(row) } else { 0.0 })]
+                vec![std::array::from_fn(|row| if row < rows { median(row) } else { 0.0 })].into()
             }
-        };
-        link.predict(&raw, out);
-    }
-}
-
-/// The least value that, with those below it, has half of the weight.
-fn weighted_median(mut values: &mut [(f64, f64)]) -> f64 {
-    let mut wanted = values.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
-    loop {
-        let (below, &mut (value, weight), above) =
-            values.select_nth_unstable_by(values.len() / 2, |a, b| a.0.total_cmp(&b.0));
-        let lower: f64 = below.iter().map(|(_, weight)| weight).sum();
-        if lower >= wanted && !below.is_empty() {
-            values = below;
-        } else if lower + weight >= wanted || above.is_empty() {
-            return value;
-        } else {
-            (values, wanted) = (above, wanted - lower - weight);
         }
     }
 }
@@ -98,7 +83,9 @@ impl Scores {
         team: &Team,
     ) -> Result<()> {
         let tiles = self.tiles.iter().zip(out.chunks_mut(TILE * link.width(baseline.len())));
-        team.for_each(tiles, |(scores, out)| scores.predict(combination, baseline, self.rounds, link, out))
+        team.for_each(tiles, |(scores, out)| {
+            link.predict(&scores.raw(combination, baseline, self.rounds, out.len()), out)
+        })
     }
 
     pub fn predictions(

@@ -14,14 +14,16 @@ pub struct Training {
     pub method: Method,
     /// Every parameter that bears on the model, with what the preset chose filled in.
     pub params: Map<String, Value>,
-    /// The name of the target column, if it had one.
-    pub target: Option<String>,
+    /// What the targets and the like were called.
+    pub names: ColumnNames,
     /// The rows that it learned from.
     pub rows: usize,
     /// The rows that it was validated on.
     pub validation_rows: usize,
     /// Whether those were held out of the training table, rather than given.
     pub held_out: bool,
+    /// What shaped that split, or an estimate's: any of "time", "groups" and "queries".
+    pub split_by: Vec<String>,
     /// The model's scores on them. Early stopping chose its round on the same rows, so they flatter it a little.
     pub validation: Vec<(Metric, f64)>,
     /// The scores after each round, those that early stopping went on to drop included.
@@ -34,6 +36,52 @@ pub struct Training {
     pub estimator_errors: Vec<f64>,
     /// Whether a linear model's solver ran out of steps before it reached the tolerance.
     pub out_of_steps: bool,
+    pub(crate) standing: Option<Standing>,
+}
+
+/// The names of the columns that were not learned from, where they had any.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ColumnNames {
+    /// Those of the targets.
+    pub targets: Vec<String>,
+    /// Those of the offsets.
+    pub offsets: Vec<String>,
+    /// That of the query ids.
+    pub queries: Option<String>,
+}
+
+/// Where a run of rounds stood at its end, so that it can be taken up again.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Standing {
+    /// The model's rounds that came from an `init`. All other counts start after them.
+    pub inherited: usize,
+    /// The rounds that were run.
+    pub rounds: usize,
+    pub best: Option<Best>,
+    /// What an adaptive schedule has cut the rate to, and after which round.
+    pub rate_share: f64,
+    pub last_cut: usize,
+}
+
+impl Standing {
+    pub fn is_sound(&self) -> bool {
+        self.last_cut <= self.rounds && self.best.is_none_or(|best| best.round <= self.rounds)
+    }
+}
+
+impl Default for Standing {
+    fn default() -> Self {
+        Self { inherited: 0, rounds: 0, best: None, rate_share: 1.0, last_cut: 0 }
+    }
+}
+
+/// The round that early stopping would keep.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Best {
+    /// The score, negated if higher is better.
+    pub score: f64,
+    pub loss: f64,
+    pub round: usize,
 }
 
 /// Scores on training rows, each predicted by a model that had not learned from it.
@@ -61,6 +109,7 @@ pub enum EstimateKind {
 
 /// Scores round by round. A series that was not measured is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct History {
     /// The mean loss of the training rows. For a linear model it includes the penalties, and for an AdaBoost classifier
     /// it is the share of the weight that is misclassified.
@@ -69,4 +118,21 @@ pub struct History {
     pub validation_loss: Vec<f64>,
     /// The validation rows' value of the `scoring` metric.
     pub validation_score: Vec<f64>,
+    /// The training rows' value of it, where there are no validation rows.
+    pub training_score: Vec<f64>,
+    /// The learning rate, if it had a schedule.
+    pub learning_rate: Vec<f64>,
+}
+
+impl History {
+    pub(crate) fn without_last(&self, rounds: usize) -> Self {
+        let cut = |series: &[f64]| series[..series.len().saturating_sub(rounds)].to_vec();
+        Self {
+            training_loss: cut(&self.training_loss),
+            validation_loss: cut(&self.validation_loss),
+            validation_score: cut(&self.validation_score),
+            training_score: cut(&self.training_score),
+            learning_rate: cut(&self.learning_rate),
+        }
+    }
 }

@@ -1,11 +1,11 @@
 //! Checks a model that was read from outside, so that nothing it says can index out of bounds.
 
-use super::targets::MAX_CLASSES;
+use super::classes::MAX_CLASSES;
 use super::{Combination, Members, Parts, Resumable, Vote, Voter};
 use crate::features::{Binning, Feature, MAX_BINS};
 use crate::kernel::route::Rule;
 use crate::linear::{Term, Value};
-use crate::loss::Link;
+use crate::loss::{Goal, Link};
 use crate::tree::Tree;
 
 fn require(holds: bool, otherwise: &'static str) -> Result<(), &'static str> {
@@ -15,13 +15,35 @@ fn require(holds: bool, otherwise: &'static str) -> Result<(), &'static str> {
 /// Says what is wrong with a model that has so many custom members, if anything.
 pub fn validate(parts: &Parts, custom_members: usize) -> Result<(), String> {
     let (outputs, classes) = (parts.baseline.len(), parts.classes.as_ref().map_or(0, |classes| classes.len()));
-    let consistent = match (parts.link, classes) {
-        (Link::Identity, 0) => parts.classes.is_none() && outputs == 1,
-        (Link::Logit | Link::Probability, 2) => outputs == 1,
-        (Link::Softmax | Link::Probability, 3..=MAX_CLASSES) => outputs == classes,
-        _ => false,
+    let consistent = match (&parts.goal, parts.link, classes) {
+        (Goal::Class, Link::Logit | Link::Probability, 2) => outputs == 1,
+        (Goal::Class, Link::Softmax | Link::Probability, 3..=MAX_CLASSES) => outputs == classes,
+        (Goal::Class, ..) | (_, Link::Logit | Link::Softmax | Link::Probability, _) => false,
+        _ if parts.classes.is_some() => false,
+        (Goal::Quantiles(levels), link, _) => {
+            levels.len() == if link == Link::Sorted { outputs.max(2) } else { 1 } && outputs >= levels.len()
+        }
+        (Goal::Order | Goal::Hazard | Goal::Lifetime, ..) => outputs == 1,
+        _ => outputs > 0,
     };
-    require(consistent, "its link, classes and baseline do not agree")?;
+    require(consistent, "its goal, link, classes and baseline do not agree")?;
+    require(
+        parts.calibration.as_ref().is_none_or(|calibration| calibration.fits(&parts.goal, outputs)),
+        "its calibration does not fit it",
+    )?;
+    let is_sum = parts.combination == Combination::Sum;
+    require(is_sum || (!parts.takes_offset && parts.bases.is_empty()), "it has offsets or bases, but is no sum")?;
+    for base in parts.bases.iter().map(|base| &base.0.parts) {
+        require(
+            base.baseline.len() == outputs && base.bases.is_empty() && !base.takes_offset,
+            "a base does not fit it",
+        )?;
+        validate(base, 0)?;
+    }
+    require(
+        parts.training.standing.is_none_or(|standing| standing.is_sound()),
+        "its record of rounds is at odds with itself",
+    )?;
     require(!parts.schema.fields().is_empty(), "it has no columns")?;
     if let Combination::Mean(weights) | Combination::Median(weights) = &parts.combination {
         require(
@@ -29,7 +51,11 @@ pub fn validate(parts: &Parts, custom_members: usize) -> Result<(), String> {
             "its rounds' weights are wrong",
         )?;
     }
-    require(classes == 0 || !matches!(parts.combination, Combination::Median(_)), "it takes a median of classes")?;
+    let is_one_number = classes == 0 && outputs == 1;
+    require(
+        is_one_number || !matches!(parts.combination, Combination::Median(_)),
+        "it takes a median of more than a number",
+    )?;
     match &parts.members {
         Members::Trees { features, rounds } => {
             require(features.is_sorted_by_key(|feature| feature.column), "its features are out of order")?;
@@ -49,7 +75,7 @@ pub fn validate(parts: &Parts, custom_members: usize) -> Result<(), String> {
                     "it has the wrong number of weights",
                 )?;
                 require(voter.function.link != Link::Logit || weights.len() == 1, "a member's link does not fit it")?;
-                validate_voter(voter, voter.function.width(), outputs)?;
+                validate_voter(voter, voter.outputs(), outputs)?;
             }
             if let Some(Resumable { memory, unit_weight }) = progress {
                 let widths = rounds.iter().map(|round| round.iter().map(|voter| voter.function.weights.len()));
@@ -63,7 +89,7 @@ pub fn validate(parts: &Parts, custom_members: usize) -> Result<(), String> {
         Members::Custom { rounds } => {
             for voter in rounds.iter().flatten() {
                 require(voter.function < custom_members, "it lacks the members that a user's own estimator fitted")?;
-                validate_voter(voter, parts.member_classes().max(1), outputs)?;
+                validate_voter(voter, Vote::outputs(parts.member_classes().max(1)), outputs)?;
             }
         }
     }
@@ -80,10 +106,7 @@ fn validate_terms(terms: &[Term], parts: &Parts) -> Result<(), &'static str> {
 }
 
 fn validate_voter<F>(voter: &Voter<F>, width: usize, outputs: usize) -> Result<(), &'static str> {
-    require(
-        voter.first_output.saturating_add(Vote::outputs(width)) <= outputs,
-        "a member adds to an output that is not there",
-    )
+    require(voter.first_output.saturating_add(width) <= outputs, "a member adds to an output that is not there")
 }
 
 fn validate_feature(feature: &Feature, parts: &Parts) -> Result<(), &'static str> {

@@ -5,16 +5,19 @@ mod scope;
 mod spelling;
 mod types;
 
+use std::path::PathBuf;
+
 pub use declare::Spec;
 use declare::{Domain, parameters};
 pub(crate) use scope::Base;
 pub use scope::Method;
 use serde_json::{Map, Value};
 pub use types::{
-    Algorithm, ClassWeight, ColumnId, Estimator, LossName, MaxFeatures, Preset, Sampling, Solver, Voting, Weighting,
+    Algorithm, ClassWeight, ColumnId, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures, Monotonic,
+    Numbers, Preset, Sampling, Schedule, Solver, Step, Voting, Weighting,
 };
 
-use crate::{Error, Metric, Result};
+use crate::{Error, LossName, Metric, Result};
 
 /// The largest count. No table has the rows for a tree to reach it.
 pub(crate) const UNLIMITED: usize = 1_000_000_000;
@@ -28,20 +31,43 @@ pub(crate) const RIDGE_AS_NEEDED: f64 = -1.0;
 const COUNT: Domain<usize> =
     Domain::of("a whole number from 1 to 1,000,000,000", |count| (1..=UNLIMITED).contains(count));
 const NOT_NEGATIVE: Domain<f64> = Domain::of("a number, 0 or more", |x| (0.0..f64::INFINITY).contains(x));
+const POSITIVE: Domain<f64> = Domain::of("a number above 0", |x| (1e-200..1e200).contains(x));
 const BOOLEAN: Domain<bool> = Domain::any("true or false");
 
 parameters! {
     by_preset {
-        /// The loss to minimize. It is "squared_error" for regression, and "log_loss" or (for two classes)
-        /// "exponential" for classification. AdaBoost.R2 judges errors as "linear", "square" or "exponential".
-        loss: LossName, IN_STEPS,
-            Domain::any("\"squared_error\", \"log_loss\", \"exponential\", \"linear\" or \"square\"");
+        /// The loss to minimize. By default it is "squared_error" for numbers, "log_loss" for classes and "lambdamart"
+        /// for ranking. AdaBoost.R2 judges errors as "linear", "square" or "exponential". Python also takes an object
+        /// with a value and a gradient.
+        loss: LossName, IN_STEPS, Domain::any(LossName::EXPECTED);
+        /// The quantile that the "quantile" loss predicts, or several. By default it is 0.5.
+        quantile: Numbers, ANY_LOSS, Domain::of("a number between 0 and 1, or a list of them in ascending order", |Numbers(levels)| {
+            levels.is_sorted_by(|a, b| a < b) && levels.first() > Some(&0.0) && levels.last() < Some(&1.0)
+        });
+        /// The power of the mean that the variance grows as, for the "tweedie" loss. By default it is 1.5.
+        power: f64, ANY_LOSS, Domain::of("a number from 1 to 2", |x| (1.0..=2.0).contains(x));
+        /// The residual at which the "huber" loss turns from squared to absolute. By default it is half the target's
+        /// median absolute deviation. A linear model rounds the corner of "absolute_error" and "quantile" over a
+        /// hundredth of it.
+        huber_delta: f64, ANY_LOSS, POSITIVE;
+        /// How strongly the "focal" loss discounts rows that are already right. By default it is 2.
+        focal_gamma: f64, ANY_LOSS, Domain::of("a number from 0 to 100", |x| (0.0..=100.0).contains(x));
+        /// The noise on the logarithm of the time, for the "aft" loss. By default it is "normal".
+        aft_distribution: Distribution, ANY_LOSS, Domain::any("\"normal\", \"logistic\" or \"extreme\"");
+        /// The scale of that noise. By default it is 1.
+        aft_scale: f64, ANY_LOSS, Domain::of("a number from 0.001 to 1,000", |x| (1e-3..=1e3).contains(x));
+        /// The ranks at the head of each query that the "lambdamart" loss cares for. By default it is 30.
+        top_k: usize, BOOSTING, COUNT;
+        /// Whether to find the step with the least training loss, before it is shrunk: one length a "round" (which
+        /// true also means), or a value for each "leaf". By default only a loss without a hessian is searched.
+        line_search: LineSearch, BOOSTING, Domain::any("\"round\", \"leaf\", true or false");
         /// The weak learner that the members are. Python also takes a scikit-learn estimator.
         estimator: Estimator, ANY_MEMBER, Domain::any("\"tree\", \"stump\" or \"linear\"");
         /// The most rounds. A round adds one member; in gradient boosting, one a class for three or more classes.
         n_estimators: usize, ENSEMBLES, COUNT;
         /// The factor by which each member is shrunk before it is added. For a linear model, it is a fixed rate for
-        /// the "gd" and "sgd" solvers, which otherwise find their own steps.
+        /// the "gd" and "sgd" solvers, which otherwise find their own steps. For gradient boosting, Python also takes a
+        /// list of rates or a function of the round, counting from 0.
         learning_rate: f64, IN_STEPS, Domain::of("a number above 0, at most 1,000,000", |&x| x > 0.0 && x <= 1e6);
         /// The most leaves in a tree. The leaf whose split gains most is split first.
         max_leaf_nodes: usize, TREES,
@@ -64,8 +90,10 @@ parameters! {
         /// Whether to stop once the validation score stops improving, and keep the best round. Without validation
         /// data, some of the training rows are held out.
         early_stopping: bool, IN_ROUNDS, BOOLEAN;
-        /// The share of rows held out for early stopping, class by class for a classifier.
-        validation_fraction: f64, IN_ROUNDS, Domain::of("a number between 0 and 1", |&x| x > 0.0 && x < 1.0);
+        /// The share of rows held out for early stopping: by time, group or query if those are given, and class by class.
+        /// At 0 (or Python's None), gradient boosting watches the training rows instead.
+        validation_fraction: f64, IN_ROUNDS,
+            Domain::of("a number from 0 up to 1", |x| (0.0..1.0).contains(x)).or_null(|| 0.0);
         /// The rounds without improvement after which early stopping stops.
         n_iter_no_change: usize, IN_ROUNDS, COUNT;
         /// The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
@@ -78,8 +106,27 @@ parameters! {
         /// Decides the parameters left at "auto". "plain" is textbook boosting on every row and column; "auto" aims
         /// at a low loss without tuning, and what it chooses may improve from release to release.
         preset: Preset = Preset::Auto, BOOSTING, Domain::any("\"auto\" or \"plain\"");
-        /// Whether to stretch each round's step to the length with the least training loss, before it is shrunk.
-        line_search: bool = false, BOOSTING, BOOLEAN;
+        /// What the members are fitted to. "newton" weighs the loss's gradient by its hessian, and "gradient" takes the
+        /// gradient alone: the pseudo-residuals.
+        step: Step = Step::Newton, BOOSTING, Domain::any("\"newton\" or \"gradient\"");
+        /// How the learning rate changes. "linear" and "cosine" take it to zero over `n_estimators` rounds, and
+        /// "adaptive" halves it whenever the validation score stalls.
+        schedule: Schedule = Schedule::Constant, BOOSTING,
+            Domain::any("\"constant\", \"linear\", \"cosine\" or \"adaptive\"");
+        /// The raw score before the first round. "best" is the constant with the least loss. Python also takes a model
+        /// to go on from.
+        init: Init = Init::Best, BOOSTING, Domain::of("\"best\", \"zero\", a number, or one for each output", |init| {
+            !matches!(init, Init::Constant(Numbers(scores)) if scores.iter().any(|score| !(-1e100..=1e100).contains(score)))
+        }).or_null(|| Init::Best);
+        /// For each column, 1 if predictions may only rise with it, -1 if they may only fall, and otherwise 0.
+        monotonic_cst: Option<Monotonic> = None, BOOSTED_TREES, Domain::of(
+            "a list of 1, 0 or -1 for every column, or a mapping to those from names or positions",
+            |signs: &Option<Monotonic>| signs.as_ref().is_none_or(Monotonic::is_valid),
+        );
+        /// The groups of columns that may be combined on one path through a tree. Columns that are not listed make one
+        /// more group.
+        interaction_cst: Option<Interactions> = None, BOOSTED_TREES,
+            Domain::any("a list of lists of column names or positions, \"pairwise\" or \"no_interactions\"");
         /// How an AdaBoost classifier's members vote. "discrete" (SAMME) is for one class, and "real" by
         /// log-probabilities.
         algorithm: Algorithm = Algorithm::Discrete, ADABOOST, Domain::any("\"discrete\" or \"real\"");
@@ -114,10 +161,16 @@ parameters! {
         /// How `subsample` draws rows. "gradient" favours the rows that the model gets most wrong, and reweighs the
         /// sample so that its sums stay unbiased.
         sampling: Sampling = Sampling::Uniform, BOOSTED_TREES, Domain::any("\"uniform\" or \"gradient\"");
-        /// The validation metric that early stopping watches. By default it is the loss.
-        scoring: Option<Metric> = None, IN_ROUNDS,
-            Domain::any("\"rmse\", \"mae\", \"r2\", \"log_loss\", \"accuracy\" or \"auc\"");
-
+        /// The metric that early stopping watches. By default it is the loss. Python also takes a function, or any of
+        /// scikit-learn's scorers.
+        scoring: Option<Metric> = None, IN_ROUNDS, Domain::any(Metric::EXPECTED);
+        /// The seconds after which no more rounds are started.
+        max_time: Option<f64> = None, IN_ROUNDS,
+            Domain::of("a number above 0", |seconds: &Option<f64>| seconds.is_none_or(|seconds| seconds > 0.0));
+        /// A file that training saves its progress to. If it exists, training goes on from it.
+        checkpoint: Option<PathBuf> = None, BOOSTED_TREES, Domain::any("a path");
+        /// The rounds between checkpoints. By default one is saved every second or so, if that takes little time.
+        checkpoint_every: Option<usize> = None, BOOSTED_TREES, Domain::of("a whole number above 0", |&rounds| rounds != Some(0));
         /// The seed of all sampling. By default it is 0, so that runs repeat.
         random_state: Option<u64> = None, ALL, Domain::any("a whole number, 0 or more");
         /// The number of threads. By default, or at -1, it is every core that the process may use. It does not
@@ -130,7 +183,28 @@ parameters! {
     }
 }
 
+/// The parameters that belong to one loss.
+pub(crate) const TUNINGS: [(&str, LossName); 7] = [
+    ("quantile", LossName::Quantile),
+    ("power", LossName::Tweedie),
+    ("huber_delta", LossName::Huber),
+    ("focal_gamma", LossName::Focal),
+    ("aft_distribution", LossName::Aft),
+    ("aft_scale", LossName::Aft),
+    ("top_k", LossName::Lambdamart),
+];
+
 impl Params {
+    /// The loss that is named, or else the one whose own parameter is set.
+    pub fn asked_loss(&self) -> Option<LossName> {
+        self.loss.or_else(|| TUNINGS.iter().find(|(name, _)| self.is_set(name)).map(|&(_, loss)| loss))
+    }
+
+    /// Whether a parameter differs from its default.
+    pub(crate) fn is_set(&self, name: &str) -> bool {
+        SCOPES.iter().zip(self.changed()).any(|(&(other, _), changed)| changed && other == name)
+    }
+
     /// The number of threads that `n_jobs` comes to on this machine.
     pub fn threads(&self) -> usize {
         crate::threads::count(self.n_jobs.and_then(|jobs| usize::try_from(jobs.min(1024)).ok()))
@@ -174,12 +248,20 @@ impl Settings {
         Some(self.learning_rate).filter(|&rate| rate != NO_RATE)
     }
 
+    /// Whether a parameter matters under the loss.
+    pub fn is_read_by_loss(&self, name: &str, method: Method) -> bool {
+        let is_rounded = method == Method::Linear && matches!(self.loss, LossName::AbsoluteError | LossName::Quantile);
+        TUNINGS.iter().all(|&(tuning, loss)| tuning != name || loss == self.loss)
+            || (name == "huber_delta" && is_rounded)
+    }
+
     /// The parameters that a model remembers: all those that could have changed it.
     pub fn record(&self, method: Method, base: Base) -> Map<String, Value> {
         let values = serde_json::json!(self);
         let entry = |&(name, reads): &(&str, scope::Scope)| match name {
             _ if !reads(method, base) => None,
-            "n_jobs" | "verbose" => None,
+            "n_jobs" | "verbose" | "checkpoint" | "checkpoint_every" => None,
+            _ if !self.is_read_by_loss(name, method) => None,
             "estimator" if base == Base::Custom => None,
             "learning_rate" if self.fixed_rate().is_none() => Some((name.to_owned(), "auto".into())),
             "l2_regularization" if self.l2_regularization == RIDGE_AS_NEEDED => Some((name.to_owned(), "auto".into())),

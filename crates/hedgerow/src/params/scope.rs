@@ -65,6 +65,7 @@ pub const ENSEMBLES: Scope = |method, _| method != Method::Linear;
 pub const ANY_MEMBER: Scope = |method, _| method.bases().len() > 1;
 pub const IN_ROUNDS: Scope = |method, _| matches!(method, Method::Boosting | Method::AdaBoost);
 pub const IN_STEPS: Scope = |method, base| !BAGGING(method, base);
+pub const ANY_LOSS: Scope = |method, _| matches!(method, Method::Boosting | Method::Linear);
 pub const SAMPLED: Scope = |method, base| BOOSTING(method, base) || BAGGING(method, base);
 pub const TREES: Scope = |_, base| base == Base::Trees;
 pub const BOOSTED_TREES: Scope = |method, base| BOOSTING(method, base) && TREES(method, base);

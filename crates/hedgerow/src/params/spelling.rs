@@ -6,6 +6,17 @@ use crate::Error;
 /// Our name, and LightGBM's, XGBoost's, CatBoost's and scikit-learn's other names for the same thing.
 const OTHER_NAMES: &[(&str, &[&str])] = &[
     ("loss", &["objective", "loss_function"]),
+    ("quantile", &["quantile_alpha", "quantiles"]),
+    ("power", &["tweedie_variance_power", "variance_power"]),
+    ("huber_delta", &["huber_slope", "delta"]),
+    ("aft_distribution", &["aft_loss_distribution"]),
+    ("aft_scale", &["aft_loss_distribution_scale"]),
+    ("top_k", &["lambdarank_truncation_level", "lambdarank_num_pair_per_sample"]),
+    ("init", &["base_score", "boost_from_average", "init_model", "xgb_model"]),
+    ("monotonic_cst", &["monotone_constraints"]),
+    ("interaction_cst", &["interaction_constraints"]),
+    ("checkpoint", &["snapshot_file", "save_snapshot"]),
+    ("checkpoint_every", &["snapshot_freq"]),
     ("n_estimators", &["num_iterations", "num_boost_round", "num_round", "num_trees", "iterations", "max_iter"]),
     ("learning_rate", &["eta", "shrinkage_rate"]),
     ("max_leaf_nodes", &["num_leaves", "max_leaves"]),

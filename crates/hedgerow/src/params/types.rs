@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// A recipe for the parameters that the user leaves open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,20 +15,144 @@ pub enum Preset {
     Plain,
 }
 
-/// A built-in loss.
+/// One number, or a list of them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "OneOrMore", into = "OneOrMore")]
+pub struct Numbers(pub Vec<f64>);
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum OneOrMore {
+    One(f64),
+    More(Vec<f64>),
+}
+
+impl From<OneOrMore> for Numbers {
+    fn from(given: OneOrMore) -> Self {
+        Self(match given {
+            OneOrMore::One(number) => vec![number],
+            OneOrMore::More(numbers) => numbers,
+        })
+    }
+}
+
+impl From<Numbers> for OneOrMore {
+    fn from(Numbers(numbers): Numbers) -> Self {
+        if let [number] = numbers[..] { Self::One(number) } else { Self::More(numbers) }
+    }
+}
+
+/// The noise on the logarithm of a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum LossName {
-    /// Half the squared difference, for regression.
-    SquaredError,
-    /// The negative log-likelihood, for two or more classes.
-    LogLoss,
-    /// e^-margin, for two classes. For AdaBoost.R2, 1 - e^-x of a row's error as a share of the largest.
-    Exponential,
-    /// For AdaBoost.R2, a row's error as a share of the largest.
+pub enum Distribution {
+    /// The times are log-normal.
+    Normal,
+    /// They are log-logistic.
+    Logistic,
+    /// They are Weibull.
+    Extreme,
+}
+
+/// What a boosted member is fitted to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    /// The negative gradient over the hessian, weighted by the hessian.
+    Newton,
+    /// The negative gradient.
+    Gradient,
+}
+
+/// What is searched for, once a round's members have been fitted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "Value")]
+pub enum LineSearch {
+    /// Nothing.
+    None,
+    /// The best length of the whole step.
+    Round,
+    /// The best value of each leaf.
+    Leaf,
+}
+
+impl TryFrom<Value> for LineSearch {
+    type Error = Value;
+
+    fn try_from(value: Value) -> Result<Self, Value> {
+        let mut known = [Self::None, Self::Round, Self::Leaf].into_iter();
+        if value == true { Ok(Self::Round) } else { known.find(|&search| Value::from(search) == value).ok_or(value) }
+    }
+}
+
+impl From<LineSearch> for Value {
+    fn from(search: LineSearch) -> Self {
+        match search {
+            LineSearch::None => false.into(),
+            LineSearch::Round => "round".into(),
+            LineSearch::Leaf => "leaf".into(),
+        }
+    }
+}
+
+/// How the learning rate changes from round to round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Schedule {
+    /// It does not.
+    Constant,
+    /// It falls in a straight line, to reach zero after the last round.
     Linear,
-    /// For AdaBoost.R2, the square of that.
-    Square,
+    /// It falls along half a cosine.
+    Cosine,
+    /// It halves after each quarter of `n_iter_no_change` rounds without improvement.
+    Adaptive,
+}
+
+/// The raw scores before the first round.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Init {
+    /// The constants with the least loss.
+    Best,
+    /// Zero.
+    Zero,
+    /// This for every output, or one of these for each.
+    #[serde(untagged)]
+    Constant(Numbers),
+}
+
+/// The way that predictions may go with each column: 1, -1, or 0 for either.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Monotonic {
+    /// One for every column.
+    Each(Vec<i8>),
+    /// By name or, where no column has that name, by position written as text.
+    ByColumn(BTreeMap<String, i8>),
+}
+
+impl Monotonic {
+    pub(super) fn is_valid(&self) -> bool {
+        let is_sign = |sign: &i8| (-1..=1).contains(sign);
+        match self {
+            Self::Each(signs) => signs.iter().all(is_sign),
+            Self::ByColumn(signs) => signs.values().all(is_sign),
+        }
+    }
+}
+
+/// Which columns may be on one path through a tree.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Interactions {
+    /// Only one.
+    NoInteractions,
+    /// Any two.
+    Pairwise,
+    /// Those of one group. The columns that no group lists make one more.
+    #[serde(untagged)]
+    Groups(Vec<Vec<ColumnId>>),
 }
 
 /// A built-in weak learner.

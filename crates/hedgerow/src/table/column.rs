@@ -84,6 +84,15 @@ impl<'a> Column<'a> {
         Self { levels, ..Self::dense(Kind::Category, codes) }
     }
 
+    /// So many numbers, which are zero except for some entries. Each is a row and its value, and their rows must ascend.
+    pub fn from_entries(length: usize, entries: impl IntoIterator<Item = (u32, f64)>) -> crate::Result<Self> {
+        let (rows, values): (Vec<u32>, Vec<f64>) = entries.into_iter().unzip();
+        if !rows.is_sorted_by(|a, b| a < b) || rows.last().is_some_and(|&last| last as usize >= length) {
+            return Err(crate::Error::Data("a sparse column has unsorted, repeated or stray rows".into()));
+        }
+        Ok(Self::sparse(length, rows.into(), values))
+    }
+
     /// Numbers that are zero except at `rows`, which must ascend and be below `length`.
     pub(super) fn sparse(length: usize, rows: Cow<'a, [u32]>, values: impl Values + 'a) -> Self {
         Self { support: Some(Support { length, rows }), ..Self::numbers(values) }

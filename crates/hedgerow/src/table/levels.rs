@@ -14,7 +14,7 @@ use crate::threads::{Team, ranges};
 pub type Level = Option<String>;
 
 /// Whole numbers of this size or more may have been rounded on their way to an `f64`.
-const EXACT_BELOW: f64 = (1u64 << 53) as f64;
+pub(super) const EXACT_BELOW: f64 = (1u64 << 53) as f64;
 
 /// Equal for equal numbers, and for all NaNs.
 #[inline]

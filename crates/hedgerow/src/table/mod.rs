@@ -1,6 +1,7 @@
 //! A borrowed view of the user's columns, and the schema that matches them at prediction.
 
 mod column;
+mod ids;
 mod interner;
 mod levels;
 mod reader;
@@ -16,6 +17,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 pub use column::{Column, Kind};
+pub(crate) use ids::ids;
 pub use interner::Interner;
 pub(crate) use levels::{Level, LevelIndex, Tally, tally, tally_new};
 pub(crate) use reader::Reader;
@@ -47,6 +49,7 @@ pub struct Table<'a> {
     rows: usize,
     columns: Vec<Column<'a>>,
     names: Option<Vec<String>>,
+    offsets: Vec<Column<'a>>,
     origin: Option<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -80,7 +83,7 @@ impl<'a> Table<'a> {
         if rows > MAX_ROWS {
             return Err(Error::Data(format!("the table has {rows} rows, and the limit is {MAX_ROWS}")));
         }
-        let table = Self { rows, columns, names, origin: None };
+        let table = Self { rows, columns, names, offsets: Vec::new(), origin: None };
         match table.columns.iter().position(|column| column.len() != rows) {
             Some(at) => Err(table.fault(at, format!("has {} rows, but the first has {rows}", table.columns[at].len()))),
             None => Ok(table),
@@ -100,6 +103,27 @@ impl<'a> Table<'a> {
     /// The columns' names, if they have any.
     pub fn names(&self) -> Option<&[String]> {
         self.names.as_deref()
+    }
+
+    /// Gives the rows raw scores that a model adds its own to, such as the logarithm of an exposure: one column, or one
+    /// for each output. A model that was trained with offsets needs them to predict.
+    pub fn with_offsets(self, offsets: impl IntoIterator<Item = Column<'a>>) -> Result<Self> {
+        let offsets: Vec<_> = offsets.into_iter().collect();
+        offsets.iter().try_for_each(|offsets| self.check_length(offsets, "offsets"))?;
+        Ok(Self { offsets, ..self })
+    }
+
+    /// What was given to [`with_offsets`](Self::with_offsets).
+    pub fn offsets(&self) -> &[Column<'a>] {
+        &self.offsets
+    }
+
+    /// Fails unless a column of so-called values has one for each row.
+    pub(crate) fn check_length(&self, column: &Column, values: &str) -> Result<()> {
+        match column.len() {
+            length if length == self.rows => Ok(()),
+            length => Err(Error::Data(format!("the table has {} rows, but there are {length} {values}", self.rows))),
+        }
     }
 
     /// Has the table carry the container that it is a view of, for a weak learner that would rather read that.

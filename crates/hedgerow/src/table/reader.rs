@@ -1,9 +1,12 @@
 //! Reads a column in the terms that a model expects, whatever kind of column it was given.
 
+use std::ops::Range;
+
 use super::levels::as_number;
 use super::{Column, Kind, LevelIndex, Rows, time};
+use crate::Error;
 use crate::kernel::TILE;
-use crate::threads::ranges;
+use crate::threads::{Team, ranges};
 
 enum Translation<'a> {
     None,
@@ -62,8 +65,27 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Reads some of a selection's positions, and fails at the first value that is not allowed. `fault` is given that
+    /// value as the user wrote it, unless it is missing.
+    pub fn read_checked(
+        &self,
+        (rows, positions): (&Rows, Range<usize>),
+        allows: impl Fn(f64) -> bool + Sync,
+        fault: impl Fn(Option<String>) -> String + Sync,
+        team: &Team,
+    ) -> crate::Result<Vec<f64>> {
+        const PART: usize = 64 * TILE;
+        let mut values = vec![0.0; positions.len()];
+        team.try_map(values.chunks_mut(PART).zip(positions.step_by(PART)), |(values, first), _| {
+            self.read(rows, first, values);
+            let faulty = values.iter().position(|&value| !allows(value)).map(|at| rows.row(first + at));
+            faulty.map_or(Ok(()), |row| Err(Error::row(row, fault(self.quote(row)))))
+        })?;
+        Ok(values)
+    }
+
     /// One row's value as the user gave it, for a message. `None` if it is missing.
-    pub fn quote(&self, row: usize) -> Option<String> {
+    fn quote(&self, row: usize) -> Option<String> {
         let mut value = [0.0];
         self.column.read(&Rows::all(self.column.len()), row, &mut value);
         match self.column.kind() {

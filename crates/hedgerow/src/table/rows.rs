@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 /// Some of a table's rows, in order. A *position* counts within the selection, and a *row* within the table.
+#[derive(Clone)]
 pub struct Rows {
     table_rows: usize,
     listed: Option<Vec<u32>>,

@@ -31,16 +31,36 @@ impl Schema {
             kind: column.kind(),
             categorical: column.kind() == Kind::Category,
         };
-        let mut fields: Vec<Field> = table.columns().iter().enumerate().map(field).collect();
+        let mut schema = Self { fields: table.columns().iter().enumerate().map(field).collect() };
         for id in categorical {
-            let field = match id {
-                ColumnId::Position(position) => fields.get_mut(*position),
-                ColumnId::Name(name) => fields.iter_mut().find(|field| field.name.as_ref() == Some(name)),
-            };
-            let absent = || format!("lists column {}, which the table does not have", serde_json::json!(id));
-            field.ok_or_else(|| Error::parameter("categorical_features", absent()))?.categorical = true;
+            let position = schema.position(id, "categorical_features")?;
+            schema.fields[position].categorical = true;
         }
-        Ok(Self { fields })
+        Ok(schema)
+    }
+
+    /// Where the column is that a parameter points at.
+    pub(crate) fn position(&self, id: &ColumnId, parameter: &'static str) -> Result<usize> {
+        let found = match id {
+            ColumnId::Position(position) => Some(*position).filter(|&position| position < self.fields.len()),
+            ColumnId::Name(name) => self.fields.iter().position(|field| field.name.as_ref() == Some(name)),
+        };
+        let absent = || format!("lists column {}, which the table does not have", serde_json::json!(id));
+        found.ok_or_else(|| Error::parameter(parameter, absent()))
+    }
+
+    /// What a message calls a column.
+    pub(crate) fn title(&self, position: usize) -> String {
+        self.fields[position].name.as_ref().map_or_else(|| position.to_string(), |name| format!("{name:?}"))
+    }
+
+    /// The same columns, called what a table calls them.
+    pub(crate) fn named_after(&self, table: &Table) -> Result<Self> {
+        let rename = |(field, at): (&Field, usize)| Field {
+            name: table.names().map(|names| names[at].clone()),
+            ..field.clone()
+        };
+        Ok(Self { fields: self.fields.iter().zip(self.locate(table)?).map(rename).collect() })
     }
 
     /// The columns, in the order of the training table.

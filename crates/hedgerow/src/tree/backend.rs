@@ -1,36 +1,23 @@
 //! The seam between growing trees and the hardware that holds the rows.
 
+use std::sync::Arc;
+
 use super::criterion::{Candidate, Criterion};
 use super::{Grower, RowSample, Tree};
 use crate::Result;
-use crate::features::{Encoder, Feature};
+use crate::features::{Columns, Feature};
 use crate::kernel::gradients::{Cell, Scale};
 use crate::kernel::random::Key;
 use crate::kernel::route::Rule;
-use crate::loss::Loss;
-use crate::table::Rows;
+use crate::loss::{Loss, Targets};
 
-/// Some rows of a table, with a target and a weight for each.
-#[derive(Clone, Copy)]
-pub struct Examples<'a> {
-    pub encoders: &'a [Encoder<'a>],
-    pub rows: &'a Rows,
-    pub targets: &'a [f64],
-    /// They average 1.
-    pub weights: Option<&'a [f64]>,
-}
-
-/// All that a backend is built from.
-#[derive(Clone, Copy)]
+/// All that a backend is built from. The weights average 1.
 pub struct Problem<'a> {
     pub plan: &'a [Feature],
-    pub loss: &'a dyn Loss,
-
-    /// A power of two that brings gradients near 1.
-    pub gradient_unit: f64,
+    pub loss: &'a Loss<'a>,
     pub sample: RowSample,
-    pub training: Examples<'a>,
-    pub validation: Option<Examples<'a>>,
+    pub training: (Columns, Targets<'a>),
+    pub validation: Option<(Columns, Targets<'a>)>,
 }
 
 /// Mean losses at the current scores.
@@ -48,26 +35,47 @@ pub fn add_up_tiles<'a>(mut tiles: impl Iterator<Item = &'a [f64]>, rows: usize)
     (totals[0] / rows as f64, totals[1..].as_chunks().0.to_vec())
 }
 
-/// Owns the bins, scores and gradients. The scores start at zero.
+/// Owns the bins, scores and gradients. The scores start at the rows' offsets.
 pub trait Backend {
-    /// Has the grower grow a tree for each output, on the gradients at the current scores.
+    /// Has the grower grow a tree for each output, or one for all, on the gradients at the current scores.
     fn grow(&mut self, grower: &Grower, round: Key) -> Result<Vec<Tree>>;
 
-    /// Adds a tree to each output's scores, and works out the gradients there.
+    /// Adds trees to the scores, and works out the gradients there.
     fn add(&mut self, trees: &[Tree]) -> Result<Losses>;
 
-    /// The validation rows' predictions, row after row.
-    fn validation_predictions(&mut self) -> Result<Vec<f64>>;
+    /// The training loss if trees were added.
+    fn loss_with(&mut self, trees: &[Tree]) -> Result<f64>;
+
+    /// For each of a tree's values, the sums of its rows' gradients and hessians if the tree were added. The rows are
+    /// those of the last round's sample, or all if that went by gradient.
+    fn leaf_sums(&mut self, tree: &Tree) -> Result<Vec<[f64; 2]>>;
+
+    /// For each of a tree's values, a quantile of those rows' residuals if the tree were added. Each output has
+    /// a level.
+    fn leaf_quantiles(&mut self, tree: &Tree, levels: &[f64]) -> Result<Vec<f64>>;
+
+    /// The predictions, row after row, for the validation rows if there are any, and otherwise for the training rows.
+    fn predictions(&mut self) -> Result<Vec<f64>>;
+}
+
+/// What a node's search must keep to.
+#[derive(Clone)]
+pub struct Brief {
+    /// Draws the node's columns.
+    pub key: Key,
+    /// Those that they are drawn from, in ascending order, unless it is all.
+    pub columns: Option<Arc<[u32]>>,
+    /// See [`Terms::bounds`](crate::kernel::scan::Terms::bounds).
+    pub bounds: Option<[f64; 2]>,
 }
 
 /// A node that a split makes.
-#[derive(Clone, Copy)]
 pub struct Child {
     /// The grower numbers nodes from 0, the root.
     pub node: usize,
     pub total: Cell,
-    /// Picks the node's columns. `None` if the node will not be split, so that there is nothing to search.
-    pub search: Option<Key>,
+    /// `None` if the node will not be split, so that there is nothing to search.
+    pub search: Option<Brief>,
 }
 
 /// A request to split a node and search its children, of which the one with more rows is always searched.
@@ -76,7 +84,7 @@ pub struct Expansion<'a> {
     pub feature: usize,
     pub rule: &'a Rule,
     /// Left and right.
-    pub children: [Child; 2],
+    pub children: &'a [Child; 2],
 }
 
 impl Expansion<'_> {
@@ -89,7 +97,7 @@ impl Expansion<'_> {
 /// Holds one tree's partition of the rows, and answers "the best splits of these nodes".
 pub trait Splitter {
     /// The sums over the root's rows, and its best split.
-    fn root(&mut self, criterion: &Criterion, search: Key) -> Result<(Cell, Option<Candidate>)>;
+    fn root(&mut self, criterion: &Criterion, search: &Brief) -> Result<(Cell, Option<Candidate>)>;
 
     /// The best split of each child of each expansion.
     fn expand(&mut self, criterion: &Criterion, batch: &[Expansion]) -> Result<Vec<[Option<Candidate>; 2]>>;

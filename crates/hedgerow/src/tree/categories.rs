@@ -9,7 +9,7 @@ use crate::kernel::gradients::Cell;
 use crate::kernel::histogram::LANES;
 use crate::kernel::math::sortable;
 use crate::kernel::route::Rule;
-use crate::kernel::scan::{Interest, Lefts, scan};
+use crate::kernel::scan::{Interest, Lefts, Terms, scan};
 
 /// Each level's step is shrunk as if it had this many more rows, all average for the node.
 pub const SMOOTHING_ROWS: f64 = 10.0;
@@ -31,12 +31,13 @@ pub fn split(
     criterion: &Criterion,
     feature: usize,
     (first_bin, cells): (u8, &[Cell]),
-    total: Cell,
+    terms: &Terms,
     best: &Option<Candidate>,
 ) -> Option<Candidate> {
+    let total = terms.total;
     let (scale, fewest_rows) = (&criterion.scale, criterion.grower.min_rows.div_ceil(2));
     let is_pooled = |cell: Cell| scale.rows(cell) < fewest_rows;
-    let (hessian, whole) = (scale.hessian_units(total).max(1.0), criterion.score(total));
+    let (hessian, whole) = (scale.hessian_units(total).max(1.0), criterion.score(total, terms.bounds));
     let (mean, smoothing) = (total.gradient as f64 / hessian, SMOOTHING_ROWS * hessian / f64::from(scale.rows(total)));
 
     // A key is a level's smoothed step, as bits that sort, with the level itself in the lowest bits.
@@ -71,7 +72,7 @@ pub fn split(
         (lefts.gradients[at % LANES], lefts.masses[at % LANES]) = (left.gradient, left.mass);
     }
     let candidates = &candidates[..levels.div_ceil(LANES)];
-    let peaks = scan(candidates, &criterion.terms(total), Interest { lanes: u8::MAX, floor: 0.0 });
+    let peaks = scan(candidates, terms, &Interest::ALL);
     let places = (0..LANES).map(|lane| (peaks.scores[lane], peaks.steps[lane] as usize * LANES + lane));
     let (score, last) = places.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)))?;
     let (score, prefix) = (docked(score), candidates[last / LANES].lane(last % LANES));

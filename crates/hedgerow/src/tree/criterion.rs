@@ -1,10 +1,11 @@
 //! What makes a split good, and what a leaf is worth, in the fixed-point units of one tree.
 
 use super::Grower;
+use super::backend::Brief;
 use super::sampling::Draw;
 use crate::kernel::gradients::{Cell, Scale};
 use crate::kernel::math::shrink;
-use crate::kernel::random::Key;
+
 use crate::kernel::route::Rule;
 use crate::kernel::scan::Terms;
 
@@ -33,8 +34,9 @@ pub fn keep_better(best: &mut Option<Candidate>, other: Option<Candidate>) {
 pub struct Criterion<'a> {
     pub grower: &'a Grower<'a>,
     pub scale: Scale,
-    /// Units of a cell in one unit of the loss's gradient.
+    /// Units of a cell in one unit of the loss's gradient, and of its hessian.
     per_gradient: f64,
+    per_hessian: f64,
     l1: f64,
     l2: f64,
     /// See [`Draw::noise`].
@@ -42,21 +44,32 @@ pub struct Criterion<'a> {
 }
 
 impl<'a> Criterion<'a> {
-    pub fn new(grower: &'a Grower, &Draw { scale, noise, .. }: &Draw, gradient_unit: f64) -> Self {
-        let per_gradient = gradient_unit * scale.gradient;
-        let (l1, l2) = (grower.l1 * per_gradient, (grower.l2 * scale.hessian).clamp(1.0, 1e100));
-        Self { grower, scale, per_gradient, l1, l2, noise }
+    /// `units` are those of the pairs.
+    pub fn new(grower: &'a Grower, &Draw { scale, noise, .. }: &Draw, units: [f64; 2]) -> Self {
+        let (per_gradient, per_hessian) = (units[0] * scale.gradient, units[1] * scale.hessian);
+        let (l1, l2) = (grower.l1 * per_gradient, (grower.l2 * per_hessian).clamp(1.0, 1e100));
+        Self { grower, scale, per_gradient, per_hessian, l1, l2, noise }
     }
 
-    pub fn terms(&self, total: Cell) -> Terms {
-        Terms { total, count_bits: self.scale.count_bits, min_rows: self.grower.min_rows, l1: self.l1, l2: self.l2 }
+    pub fn terms(&self, total: Cell, bounds: Option<[f64; 2]>) -> Terms {
+        let (count_bits, min_rows) = (self.scale.count_bits, self.grower.min_rows);
+        Terms { total, count_bits, min_rows, l1: self.l1, l2: self.l2, bounds }
     }
 
     /// Whether a feature's column is among those drawn for a node.
-    pub fn allows(&self, search: Key, feature: usize) -> bool {
+    pub fn allows(&self, Brief { key, columns: allowed, .. }: &Brief, feature: usize) -> bool {
         let Grower { plan, columns, columns_a_split, .. } = *self.grower;
-        columns_a_split == columns
-            || search.shuffle(plan[feature].column as u32, columns as u32) < columns_a_split as u32
+        let Some(allowed) = allowed else {
+            return columns_a_split == columns
+                || key.shuffle(plan[feature].column as u32, columns as u32) < columns_a_split as u32;
+        };
+        let drawn = (allowed.len() * columns_a_split).div_ceil(columns) as u32;
+        let place = allowed.binary_search(&(plan[feature].column as u32));
+        place.is_ok_and(|place| key.shuffle(place as u32, allowed.len() as u32) < drawn)
+    }
+
+    pub fn direction(&self, feature: usize) -> f64 {
+        self.grower.constraints.direction(self.grower.plan[feature].column)
     }
 
     /// The rule that sends a feature's bins above `last_left` right. Where the node has no missing value to learn
@@ -73,26 +86,45 @@ impl<'a> Criterion<'a> {
         shrink(cell.gradient as f64, self.l1)
     }
 
+    /// The step that minimizes the penalized quadratic approximation of the loss, in the units of the cells.
+    fn step(&self, total: Cell, bounds: Option<[f64; 2]>) -> f64 {
+        let step = -self.shrunk_gradient(total) / (self.scale.hessian_units(total) + self.l2);
+        bounds.map_or(step, |[least, most]| step.max(least).min(most))
+    }
+
     /// The score of a node that is left whole.
-    pub fn score(&self, total: Cell) -> f64 {
-        self.shrunk_gradient(total).powi(2) / (self.scale.hessian_units(total) + self.l2)
+    pub fn score(&self, total: Cell, bounds: Option<[f64; 2]>) -> f64 {
+        let (gradient, hessian) = (self.shrunk_gradient(total), self.scale.hessian_units(total) + self.l2);
+        match bounds.map(|_| self.step(total, bounds)) {
+            Some(step) => -step * (2.0 * gradient + hessian * step),
+            None => gradient.powi(2) / hessian,
+        }
     }
 
     /// A candidate's gain in the loss's units, if it is enough, and more than rounding.
-    pub fn gain(&self, candidate: &Candidate, total: Cell) -> Option<f64> {
-        let rise = candidate.score - self.score(total);
-        let gain = rise * self.scale.hessian / self.per_gradient / self.per_gradient;
+    pub fn gain(&self, candidate: &Candidate, total: Cell, bounds: Option<[f64; 2]>) -> Option<f64> {
+        let rise = candidate.score - self.score(total, bounds);
+        let gain = rise * self.per_hessian / self.per_gradient / self.per_gradient;
         (rise > candidate.score * 1e-14 && gain > self.grower.min_gain).then_some(gain)
     }
 
-    /// The Newton step: the value that minimizes the penalized quadratic approximation of the loss.
-    pub fn leaf_value(&self, total: Cell) -> f64 {
-        let step = -self.shrunk_gradient(total) / (self.scale.hessian_units(total) + self.l2);
-        let (loss, step) = (self.grower.loss, step * self.scale.hessian / self.per_gradient);
-        (step * loss.step_share()).clamp(-loss.max_step(), loss.max_step())
+    /// The bounds of a split's left and right child. A constrained column keeps them either side of their midpoint.
+    pub fn bounds_after(&self, split: &Candidate, total: Cell, bounds: Option<[f64; 2]>) -> [Option<[f64; 2]>; 2] {
+        let Some([least, most]) = bounds else { return [None; 2] };
+        let middle = f64::midpoint(self.step(split.left, bounds), self.step(total - split.left, bounds));
+        match self.grower.constraints.order_of(self.grower.plan[split.feature].column, &split.rule) {
+            1.0 => [[least, middle], [middle, most]].map(Some),
+            -1.0 => [[middle, most], [least, middle]].map(Some),
+            _ => [bounds; 2],
+        }
+    }
+
+    /// The Newton step.
+    pub fn leaf_value(&self, total: Cell, bounds: Option<[f64; 2]>) -> f64 {
+        self.grower.loss.trusted(self.step(total, bounds) * self.per_hessian / self.per_gradient)
     }
 
     pub fn hessian(&self, total: Cell) -> f64 {
-        self.scale.hessian_units(total) / self.scale.hessian
+        self.scale.hessian_units(total) / self.per_hessian
     }
 }

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::Tree;
-use super::backend::{Child, Expansion, Splitter};
+use super::backend::{Brief, Child, Expansion, Splitter};
 use super::criterion::{Candidate, Criterion};
+use super::{Constraints, Tree};
 use crate::Result;
 use crate::features::Feature;
 use crate::kernel::gradients::Cell;
@@ -17,7 +17,10 @@ use crate::loss::Loss;
 #[derive(Clone, Copy)]
 pub struct Grower<'a> {
     pub plan: &'a [Feature],
-    pub loss: &'a dyn Loss,
+    pub loss: &'a Loss<'a>,
+    pub constraints: &'a Constraints,
+    /// Whether one tree serves all outputs.
+    pub vector_leaves: bool,
     pub max_leaves: usize,
     pub max_depth: usize,
     pub min_rows: u32,
@@ -33,6 +36,9 @@ struct Node {
     depth: usize,
     /// Depends only on the turns that lead to the node, and not on when it was made.
     path: Key,
+    /// The columns on that path, if a constraint needs them.
+    columns: Vec<u32>,
+    bounds: Option<[f64; 2]>,
     /// The best split, with its gain, if there is one worth making.
     best: Option<(Candidate, f64)>,
     /// The left child, which the right follows, once the best split has been carried out.
@@ -55,7 +61,7 @@ struct Growth<'a> {
 pub fn grow(splitter: &mut dyn Splitter, criterion: &Criterion, round: Key, output: usize) -> Result<Tree> {
     let mut growth = Growth { splitter, criterion, key: round.child(1).child(output), nodes: Vec::new() };
     growth.start()?;
-    let (mut splits, mut gains, mut leaves) = (Vec::new(), Vec::new(), vec![growth.nodes[0].total]);
+    let (mut splits, mut gains, mut leaves) = (Vec::new(), Vec::new(), vec![0]);
     let mut open: BTreeSet<Rank> = growth.rank(0).into_iter().collect();
 
     while let Some(&(_, _, node)) = open.first() {
@@ -68,9 +74,9 @@ pub fn grow(splitter: &mut dyn Splitter, criterion: &Criterion, round: Key, outp
         let ((best, gain), left, leaf) = (best.take().expect("open"), children.expect("expanded"), *leaf);
         splits.push(Split { leaf: leaf as u32, feature: best.feature as u32, rule: best.rule });
         gains.push(gain);
-        leaves.push(Cell::default());
+        leaves.push(0);
         for (child, leaf) in [(left, leaf), (left + 1, leaves.len() - 1)] {
-            (growth.nodes[child].leaf, leaves[leaf]) = (leaf, growth.nodes[child].total);
+            (growth.nodes[child].leaf, leaves[leaf]) = (leaf, child);
             open.extend(growth.rank(child));
         }
         while open.len() >= remaining {
@@ -78,26 +84,30 @@ pub fn grow(splitter: &mut dyn Splitter, criterion: &Criterion, round: Key, outp
         }
     }
 
+    let leaves = || leaves.iter().map(|&node| &growth.nodes[node]);
     Ok(Tree {
         first_output: output,
         splits,
         gains,
-        values: leaves.iter().map(|&total| criterion.leaf_value(total)).collect(),
-        rows: leaves.iter().map(|&total| criterion.scale.rows(total)).collect(),
-        hessians: leaves.iter().map(|&total| criterion.hessian(total)).collect(),
+        values: leaves().map(|leaf| criterion.leaf_value(leaf.total, leaf.bounds)).collect(),
+        rows: leaves().map(|leaf| criterion.scale.rows(leaf.total)).collect(),
+        hessians: leaves().map(|leaf| criterion.hessian(leaf.total)).collect(),
     })
 }
 
 impl Growth<'_> {
     fn start(&mut self) -> Result<()> {
-        let (total, best) = self.splitter.root(self.criterion, self.key)?;
-        self.nodes.push(Node { total, depth: 0, path: Key(0), best: None, children: None, leaf: 0 });
+        let bounds = self.criterion.grower.constraints.is_monotone().then_some([f64::MIN, f64::MAX]);
+        let (total, best) = self.splitter.root(self.criterion, &Brief { key: self.key, columns: None, bounds })?;
+        let columns = Vec::new();
+        self.nodes.push(Node { total, depth: 0, path: Key(0), columns, bounds, best: None, children: None, leaf: 0 });
         self.settle(0, best);
         Ok(())
     }
 
     fn settle(&mut self, node: usize, best: Option<Candidate>) {
-        let gain = best.as_ref().and_then(|best| self.criterion.gain(best, self.nodes[node].total));
+        let Node { total, bounds, .. } = self.nodes[node];
+        let gain = best.as_ref().and_then(|best| self.criterion.gain(best, total, bounds));
         self.nodes[node].best = best.zip(gain);
         if gain.is_none() {
             self.splitter.release(node);
@@ -125,17 +135,22 @@ impl Growth<'_> {
 
     /// Gives the nodes their children, and finds those children's best splits if the tree may go on.
     fn expand(&mut self, batch: &[usize], goes_on: bool) -> Result<()> {
-        let Grower { max_depth, min_rows, .. } = *self.criterion.grower;
+        let Grower { max_depth, min_rows, plan, constraints, .. } = *self.criterion.grower;
         let mut searched = Vec::new();
         for &parent in batch {
-            let Node { total, depth, path, ref best, .. } = self.nodes[parent];
-            let left = best.as_ref().expect("open").0.left;
+            let Node { total, depth, path, ref columns, bounds, ref best, .. } = self.nodes[parent];
+            let (best, _) = best.as_ref().expect("open");
+            let (left, bounds) = (best.left, self.criterion.bounds_after(best, total, bounds));
+            let columns = constraints.extend(columns, plan[best.feature].column);
+            let allowed = constraints.allowed(&columns);
             self.nodes[parent].children = Some(self.nodes.len());
             let children = [(0, left), (1, total - left)].map(|(side, total)| {
-                let (node, depth, path) = (self.nodes.len(), depth + 1, path.child(side));
-                self.nodes.push(Node { total, depth, path, best: None, children: None, leaf: 0 });
+                let (node, depth, path, bounds) = (self.nodes.len(), depth + 1, path.child(side), bounds[side]);
+                let columns = columns.clone();
+                self.nodes.push(Node { total, depth, path, columns, bounds, best: None, children: None, leaf: 0 });
                 let splittable = goes_on && depth < max_depth && self.criterion.scale.rows(total) >= 2 * min_rows;
-                Child { node, total, search: splittable.then_some(Key(self.key.0 ^ path.0)) }
+                let brief = || Brief { key: Key(self.key.0 ^ path.0), columns: allowed.clone(), bounds };
+                Child { node, total, search: splittable.then(brief) }
             });
             if children.iter().any(|child| child.search.is_some()) {
                 searched.push((parent, children));
@@ -146,11 +161,11 @@ impl Growth<'_> {
         if searched.is_empty() {
             return Ok(());
         }
-        let expansion = |&(parent, children): &(usize, [Child; 2])| {
+        let expansions = searched.iter().map(|&(parent, ref children)| {
             let (best, _) = self.nodes[parent].best.as_ref().expect("open");
             Expansion { parent, feature: best.feature, rule: &best.rule, children }
-        };
-        let found = self.splitter.expand(self.criterion, &searched.iter().map(expansion).collect::<Vec<_>>())?;
+        });
+        let found = self.splitter.expand(self.criterion, &expansions.collect::<Vec<_>>())?;
         for (child, best) in searched.iter().flat_map(|(_, children)| children).zip(found.into_iter().flatten()) {
             self.settle(child.node, best);
         }

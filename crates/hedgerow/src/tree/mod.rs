@@ -3,14 +3,16 @@
 mod backend;
 mod cart;
 mod categories;
+mod constraints;
 mod cpu;
 mod criterion;
 mod grow;
 mod sampling;
 mod walk;
 
-pub use backend::{Backend, Examples, Losses, Problem};
+pub use backend::{Backend, Losses, Problem};
 pub use cart::{Cart, Limits};
+pub use constraints::Constraints;
 pub use cpu::Cpu;
 pub use grow::Grower;
 pub use sampling::RowSample;

@@ -20,18 +20,22 @@ pub struct Draw {
 }
 
 impl RowSample {
+    /// The chance and key that a round's rows are drawn by, if they are drawn alike. A round's trees share their rows, as
+    /// in Friedman's stochastic boosting.
+    pub fn uniform(&self, round: Key) -> Option<(f32, Key)> {
+        (self.method == Sampling::Uniform && self.share < 1.0).then(|| (self.share as f32, round.child(0)))
+    }
+
     /// Plans an output's draw from the sums of its gradients' magnitudes and of its hessians.
     pub fn draw(&self, magnitudes: [f64; 2], rows: usize, round: Key, output: usize) -> Draw {
-        let key = round.child(0);
         let (chance, growth) = match self.method {
-            _ if self.share >= 1.0 => (None, 1.0),
-            // A round's trees share their rows, as in Friedman's stochastic boosting.
-            Sampling::Uniform => (Some((Chance::Uniform(self.share as f32), key)), 1.0),
+            Sampling::Gradient if self.share >= 1.0 => (None, 1.0),
+            Sampling::Uniform => (self.uniform(round).map(|(chance, key)| (Chance::Uniform(chance), key)), 1.0),
             // Half of the sample goes by gradient and half by hessian, so that neither sum is noisy and the
             // target's scale does not matter. Reweighing raises a row to at most 2 / share times the mean.
             Sampling::Gradient => {
                 let factors = magnitudes.map(|sum| (0.5 * self.share * rows as f64 / sum).min(1e30) as f32);
-                (Some((Chance::ByGradient(factors), key.child(output))), 1.0 + 2.0 / self.share)
+                (Some((Chance::ByGradient(factors), round.child(0).child(output))), 1.0 + 2.0 / self.share)
             }
         };
         let scale = Scale::new(magnitudes.map(|sum| sum * growth), rows);

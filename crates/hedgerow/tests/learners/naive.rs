@@ -119,7 +119,7 @@ fn training_matches_a_naive_implementation() {
         let (table, targets) = (data.table(), data.target(classes));
         let (target, weight) = (Column::numbers(&targets[..]), Column::numbers(&weights[..]));
         let task = if classes == 0 { Task::Regression } else { Task::Classification };
-        let dataset = Dataset { table: &table, target: &target, weights: Some(&weight) };
+        let dataset = Dataset { weights: Some(&weight), ..Dataset::new(&table, &target) };
         let model = Learner::new(Method::Boosting, task, params.clone()).fit(dataset).unwrap();
         let expected = boost(&data.columns, &targets, &weights, classes, &params).concat();
         for (ours, expected) in model.predictor().predict_raw(&table).unwrap().values.into_iter().zip(expected) {

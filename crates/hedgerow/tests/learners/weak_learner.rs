@@ -75,7 +75,12 @@ fn fit(method: Method, params: Params, weak_learner: &dyn WeakLearner) -> Result
 fn exponential_loss_with_an_exact_line_search_takes_adaboosts_steps() {
     let adaboost =
         fit(Method::AdaBoost, Params { n_estimators: Some(25), ..Params::default() }, &Stump::default()).unwrap();
-    let params = Params { loss: Some(LossName::Exponential), line_search: true, learning_rate: Some(1.0), ..plain(25) };
+    let params = Params {
+        loss: Some(LossName::Exponential),
+        line_search: Some(hedgerow::LineSearch::Round),
+        learning_rate: Some(1.0),
+        ..plain(25)
+    };
     let boosting = fit(Method::Boosting, params, &Stump::default()).unwrap();
 
     let (table, _) = rings();

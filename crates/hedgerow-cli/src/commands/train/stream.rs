@@ -6,7 +6,7 @@ use hedgerow::table::text::boolean;
 use hedgerow::{Column, Model, Online, Params, Task};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Train, read_alike};
+use super::Train;
 use crate::flags::in_flag_terms;
 use crate::output::{self, counted};
 use crate::read::{Data, Request, Source, Stream};
@@ -18,21 +18,21 @@ const MOST_PASSES: u64 = 20;
 impl Train {
     /// Goes on from an earlier model, if there is one.
     pub(super) fn learn_stream(&self, mut stream: Stream, earlier: Option<&Model>) -> Result<Model> {
-        let is_one_pass = self.params.0.max_iter.is_none_or(|passes| passes == 1);
+        let is_one_pass = self.problem.params().max_iter.is_none_or(|passes| passes == 1);
         ensure!(stream.repeats() || is_one_pass, "--max-iter must be 1, since a pipe can be read only once");
-        stream.header()?.position(&self.target)?;
+        self.problem.roles(&stream.header()?)?;
         stream.attempt(|stream| self.take_passes(stream, earlier))
     }
 
     fn take_passes(&self, stream: &mut Stream, earlier: Option<&Model>) -> Result<Model> {
-        let Params { max_iter, verbose, .. } = self.params.0;
+        let Params { max_iter, verbose, .. } = *self.problem.params();
         let (mut learner, request) = self.start(stream.peek()?, earlier)?;
         let valid = self.valid_source()?.map(|source| anyhow::Ok((source.read(&request)?, source))).transpose()?;
 
         let bar = ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{human_pos} rows  {elapsed}")?);
         let mut batches = 0usize;
         let mut learn = |learner: &mut Online, source: &Source, data: Data| {
-            learner.learn(data.dataset()?).map_err(|error| source.explain(error))?;
+            learner.learn(data.dataset()).map_err(|error| source.explain(error))?;
             bar.inc(data.table.rows() as u64);
             batches += 1;
             if batches.is_multiple_of(verbose) {
@@ -57,7 +57,7 @@ impl Train {
 
         let model = learner.model()?;
         let Some((data, source)) = valid else { return Ok(model) };
-        model.validated(data.dataset()?).map_err(|error| source.explain(error))
+        model.validated(data.dataset()).map_err(|error| source.explain(error))
     }
 
     /// `--classes`, as a column of the target's kind.
@@ -79,30 +79,41 @@ impl Train {
     /// The learner, and how every batch is to be read. Unless a model has settled them, the first batch decides the
     /// task and the columns' kinds.
     fn start(&self, first: &Source, earlier: Option<&Model>) -> Result<(Online<'static>, Request)> {
+        let (problem, roles) = (&self.problem, self.problem.roles(first)?);
+        let names = roles.names();
         let (learner, request) = if let Some(model) = earlier {
-            let fixed = self.task.is_some()
-                || !self.ignore.is_empty()
+            let fixed = problem.task.is_some()
+                || !problem.ignore.is_empty()
                 || !self.classes.is_empty()
-                || self.params.0.categorical_features.is_some();
+                || problem.params().categorical_features.is_some();
             ensure!(!fixed, "with --resume, the model decides the task, the classes and the columns");
-            if let Some(target) = model.training().target.as_ref().filter(|&target| *target != self.target) {
-                bail!("the model predicts {target:?}, so it cannot go on with --target {:?}", self.target);
+            let known = &model.training().names.targets;
+            if !known.is_empty() && *known != names.targets {
+                bail!(
+                    "the model predicts {:?}, so it cannot go on with --target {:?}",
+                    known.join(","),
+                    names.targets.join(",")
+                );
             }
-            let request = first.request_for(model, self.target.clone(), self.weight.clone())?;
-            (Online::resume(model, &self.params.0)?, request)
+            (Online::resume(model, problem.params())?, first.request_for(model, roles)?)
         } else {
-            let (request, params) = self.request(first)?;
+            let (request, params) = problem.request(first, roles)?;
             let data = first.read(&request)?;
-            let (task, target) = (self.task(&data)?, data.dataset()?.target);
-            ensure!(!target.is_empty(), "{}: the table has no rows", self.file.display());
+            let (task, target) =
+                (problem.task(&data, (!self.classes.is_empty()).then_some(Task::Classification))?, &data.targets[0]);
+            ensure!(!target.is_empty(), "{}: the table has no rows", problem.file.display());
             let mut learner = Online::new(task, params);
             if !self.classes.is_empty() {
                 learner = learner.with_classes(&self.labels(target.kind())?).map_err(in_flag_terms)?;
             }
             // A sample from all over the file may show a class that the first batch lacks.
-            let learner = if task == Task::Classification { learner.with_classes(target) } else { Ok(learner) };
-            (learner.map_err(|error| first.explain(error))?, read_alike(&request, &data))
+            let learner = if task == Task::Classification && data.targets.len() == 1 {
+                learner.with_classes(target)
+            } else {
+                Ok(learner)
+            };
+            (learner.map_err(|error| first.explain(error))?, request.alike(&data))
         };
-        Ok((learner.target_name(&self.target).with_estimate(), request))
+        Ok((learner.column_names(names).with_estimate(), request))
     }
 }

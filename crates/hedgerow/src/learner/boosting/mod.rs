@@ -1,6 +1,8 @@
 //! Gradient descent in function space (Friedman, "Greedy function approximation", 2001).
 
 mod any;
+mod checkpoint;
+mod leaves;
 mod trees;
 
 pub use any::boost_any;
@@ -8,56 +10,71 @@ pub use trees::boost_trees;
 
 use super::job::Job;
 use super::monitor::Monitor;
-use crate::Result;
-use crate::descent::least_between;
+use crate::descent::best_length;
 use crate::kernel::random::Key;
+use crate::loss::Curvature;
 use crate::tree::Losses;
-
-/// A line search stretches a step by at most this. Where classes can be told apart perfectly, no length is best.
-const LONGEST_STEP: f64 = 32.0;
+use crate::{Init, LineSearch, Result};
 
 /// Fits simple functions to the gradient of a loss, and keeps the rows' scores as they are added up.
 trait Stepper {
     /// What one round adds to the model.
     type Step;
 
-    /// Gives every row the same scores.
+    /// Adds a constant to each output's scores.
     fn start(&mut self, baseline: &[f64]) -> Result<Losses>;
 
     /// Approximates the step that would most lower the loss from the current scores.
     fn fit(&mut self, round: Key) -> Result<Self::Step>;
 
-    /// Adds a multiple of the step that was last fitted to the scores.
-    fn add(&mut self, step: &Self::Step, length: f64) -> Result<Losses>;
+    /// The training loss if a multiple of a step were added.
+    fn loss_with(&mut self, step: &Self::Step, length: f64) -> Result<f64>;
 
-    /// The validation rows' predictions, row after row.
-    fn validation_predictions(&mut self) -> Result<Vec<f64>>;
+    /// Adds a multiple of a step to the scores, and to the model.
+    fn add(&mut self, step: Self::Step, length: f64) -> Result<Losses>;
+
+    /// The predictions, row after row, for the validation rows if there are any, and otherwise for the training rows.
+    fn predictions(&mut self) -> Result<Vec<f64>>;
+
+    /// Has a round's end noted wherever training could be taken up again from.
+    fn secure(&mut self, _: &Monitor) -> Result<()> {
+        Ok(())
+    }
 }
 
-/// Starting from the best constant, fits a step to the negative gradient and takes a fraction of it, round after round.
-/// Returns the steps and their lengths.
-fn boost<S: Stepper>(
-    stepper: &mut S,
-    baseline: &[f64],
-    job: Job,
-    monitor: &mut Monitor,
-) -> Result<Vec<(S::Step, f64)>> {
-    monitor.expect_below(stepper.start(baseline)?.training);
-    let mut steps = Vec::new();
-    for round in 0..job.settings.n_estimators {
-        let (step, mut taken) = (stepper.fit(job.key.child(round))?, 0.0);
-        let mut go_to = |length: f64| stepper.add(&step, length - std::mem::replace(&mut taken, length));
-        let length = job.settings.learning_rate
-            * match job.settings.line_search {
-                true => least_between(|length| Ok(go_to(length)?.training), [0.0, LONGEST_STEP], 1.0)?,
-                false => 1.0,
-            };
-        let Losses { training, validation } = go_to(length)?;
-        steps.push((step, length));
-        if monitor.record(Some(training), validation, || stepper.validation_predictions())?.is_break() {
-            break;
-        }
+/// Starting from the baseline, fits a step to the negative gradient and takes a fraction of it, round after round.
+fn boost(stepper: &mut impl Stepper, baseline: &[f64], job: Job, monitor: &mut Monitor) -> Result<()> {
+    monitor.begin(stepper.start(baseline)?, || stepper.predictions())?;
+    while let Some(round) = monitor.next_round() {
+        let step = stepper.fit(job.key.child(monitor.standing.inherited + round))?;
+        let length = match job.settings.line_search {
+            LineSearch::Round => best_length(|length| stepper.loss_with(&step, length), longest_step(job))?,
+            LineSearch::Leaf | LineSearch::None => 1.0,
+        };
+        let Losses { training, validation } = stepper.add(step, length * monitor.rate()?)?;
+        monitor.record(Some(training), validation, || stepper.predictions())?;
+        stepper.secure(monitor)?;
     }
-    steps.truncate(monitor.rounds_to_keep());
-    Ok(steps)
+    Ok(())
+}
+
+/// The constants that are added to the rows' starting scores before the first round.
+fn baseline(job: Job) -> Result<Vec<f64>> {
+    match &job.settings.init {
+        Init::Best if job.origin.is_none() => job.loss.best_constant(&job.targets()),
+        Init::Constant(scores) if job.origin.is_none() => {
+            Ok(scores.0.iter().copied().cycle().take(job.loss.outputs).collect())
+        }
+        _ => Ok(vec![0.0; job.loss.outputs]),
+    }
+}
+
+/// The most that a line search stretches a step by. Where classes can be told apart perfectly, no length is best; but
+/// a gradient in the target's units may be short by any factor.
+fn longest_step(job: Job) -> f64 {
+    match job.loss.curvature {
+        Curvature::Exact | Curvature::Surrogate => 32.0,
+        Curvature::Flat if job.loss.max_step().is_finite() => 1024.0,
+        Curvature::Flat => 1e101,
+    }
 }

@@ -1,37 +1,30 @@
 //! Boosts histogram trees, whose backend keeps the scores and gradients beside the bins.
 
-use super::{Stepper, boost};
+use super::checkpoint::Checkpoints;
+use super::{Stepper, baseline, boost, leaves};
 use crate::Result;
-use crate::features::{self, Codebook};
-use crate::kernel::math::{larger, scale_to_bits};
 use crate::kernel::random::Key;
-use crate::learner::examples::Bound;
 use crate::learner::job::{Job, Outcome};
 use crate::learner::monitor::Monitor;
-use crate::loss::{self, Targets};
+use crate::loss::Link;
 use crate::model::Members;
 use crate::tree::{Backend, Cpu, Grower, Losses, Problem, RowSample, Tree};
 
 pub fn boost_trees(job: Job, monitor: &mut Monitor) -> Result<Outcome> {
-    let Job { settings, schema, training, team, .. } = job;
-    let plan = features::plan(training.table, schema, &training.labelled.rows, settings.max_bins, team)?;
-    let codebook = Codebook::new(&plan);
-    let bound_training = training.bind(&codebook, schema)?;
-    let bound_validation = job.with_validation(|part| part.bind(&codebook, schema))?;
-
-    let loss = &*loss::built_in(settings.loss, job.classes)?;
-    let baseline = loss.best_constant(&job.targets())?;
+    let (Job { settings, schema, loss, team, .. }, checkpoints) = (job, Checkpoints::new(job.settings));
+    let (plan, training, validation) = job.bin()?;
     let problem = Problem {
         plan: &plan,
         loss,
-        gradient_unit: gradient_unit(&job.targets())?,
         sample: RowSample { share: settings.subsample, method: settings.sampling },
-        training: bound_training.examples(),
-        validation: bound_validation.as_ref().map(Bound::examples),
+        training: (training, job.targets()),
+        validation: validation.zip(job.validation.map(|part| part.targets(team))),
     };
     let grower = Grower {
         plan: &plan,
         loss,
+        constraints: &job.course.constraints,
+        vector_leaves: loss.outputs > 1 && !matches!(loss.link, Link::Softmax | Link::Sorted),
         max_leaves: settings.max_leaf_nodes,
         max_depth: settings.max_depth,
         min_rows: settings.min_samples_leaf as u32,
@@ -41,25 +34,36 @@ pub fn boost_trees(job: Job, monitor: &mut Monitor) -> Result<Outcome> {
         columns: schema.fields().len(),
         columns_a_split: settings.max_features.of(schema.fields().len()),
     };
-    let steps = boost(&mut Trees { backend: Box::new(Cpu::new(problem, team)?), grower }, &baseline, job, monitor)?;
-    let rounds = steps.into_iter().map(|(trees, length)| scaled(trees, length)).collect();
-    Ok(Outcome::sum(loss.link(), baseline, Members::trees(&plan, rounds, team)?.into()))
-}
-
-/// Gradients are no larger than about the spread of the targets.
-fn gradient_unit(Targets { values, team, .. }: &Targets) -> Result<f64> {
-    let spread = |part: &[f64]| part.iter().map(|target| (target - values[0]).abs()).fold(0.0, larger);
-    Ok(scale_to_bits(team.map(values.chunks(1 << 16), spread)?.into_iter().fold(0.0, larger), 1))
+    let (backend, baseline) = (Box::new(Cpu::new(problem)?), &baseline(job)?);
+    let mut trees = Trees { job, backend, grower, baseline, rounds: Vec::new(), checkpoints };
+    boost(&mut trees, baseline, job, monitor)?;
+    let mut rounds = std::mem::take(&mut trees.rounds);
+    rounds.truncate(monitor.new_rounds_to_keep());
+    trees.outcome(rounds)
 }
 
 fn scaled(trees: Vec<Tree>, factor: f64) -> Vec<Tree> {
     trees.into_iter().map(|tree| tree.scaled(factor)).collect()
 }
 
-/// A histogram tree for each output, with Newton steps in its leaves.
+/// A histogram tree for each output, or one with vector leaves for all.
 struct Trees<'a> {
+    job: Job<'a>,
     backend: Box<dyn Backend + 'a>,
     grower: Grower<'a>,
+    baseline: &'a [f64],
+    rounds: Vec<Vec<Tree>>,
+    checkpoints: Option<Checkpoints<'a>>,
+}
+
+impl Trees<'_> {
+    fn outcome(&self, rounds: Vec<Vec<Tree>>) -> Result<Outcome> {
+        Ok(Outcome::sum(
+            self.job.loss.link,
+            self.baseline.to_vec(),
+            Members::trees(self.grower.plan, rounds, self.job.team)?.into(),
+        ))
+    }
 }
 
 impl Stepper for Trees<'_> {
@@ -70,14 +74,31 @@ impl Stepper for Trees<'_> {
     }
 
     fn fit(&mut self, round: Key) -> Result<Vec<Tree>> {
-        self.backend.grow(&self.grower, round)
+        let mut trees = self.backend.grow(&self.grower, round)?;
+        for tree in &mut trees {
+            leaves::refit(tree, &mut *self.backend, &self.grower, self.job.settings.line_search)?;
+            self.grower.constraints.enforce(tree, self.grower.plan);
+        }
+        Ok(trees)
     }
 
-    fn add(&mut self, trees: &Vec<Tree>, length: f64) -> Result<Losses> {
-        self.backend.add(&scaled(trees.clone(), length))
+    fn loss_with(&mut self, trees: &Vec<Tree>, length: f64) -> Result<f64> {
+        self.backend.loss_with(&scaled(trees.clone(), length))
     }
 
-    fn validation_predictions(&mut self) -> Result<Vec<f64>> {
-        self.backend.validation_predictions()
+    fn add(&mut self, trees: Vec<Tree>, length: f64) -> Result<Losses> {
+        self.backend.add(self.rounds.push_mut(scaled(trees, length)))
+    }
+
+    fn predictions(&mut self) -> Result<Vec<f64>> {
+        self.backend.predictions()
+    }
+
+    fn secure(&mut self, monitor: &Monitor) -> Result<()> {
+        let Some(mut checkpoints) = self.checkpoints else { return Ok(()) };
+        checkpoints
+            .offer(monitor, || self.job.model(self.outcome(self.rounds.clone())?, monitor, monitor.standing.rounds))?;
+        self.checkpoints = Some(checkpoints);
+        Ok(())
     }
 }

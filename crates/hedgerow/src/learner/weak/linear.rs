@@ -7,7 +7,7 @@ use crate::kernel::random::Key;
 use crate::learner::job::{Assembly, Job};
 use crate::learner::linear::assemble;
 use crate::linear::{Basis, Design, Linear, Moments, Problem};
-use crate::loss::{self, Targets};
+use crate::loss::{Loss, Targets};
 use crate::model::Voter;
 use crate::params::{NO_RATE, Settings};
 use crate::threads::{Team, ranges};
@@ -39,9 +39,9 @@ impl Weak for LinearModels<'_> {
     type Member = Linear;
 
     fn fit(&self, &targets: &Targets, classes: usize, key: Key) -> Result<Linear> {
-        let loss = &*loss::built_in(loss::usual(classes), classes)?;
+        let loss = &Loss::usual(classes);
         let problem = Problem { design: &self.training, targets, loss, settings: &self.settings };
-        Ok(Linear { link: loss.link(), weights: problem.solve(key, |_| {})?.memory.weights() })
+        Ok(Linear { link: loss.link, weights: problem.solve(key, |_| {})?.memory.weights() })
     }
 
     fn answer(&self, member: &Linear, subject: Subject, team: &Team) -> Result<Answers> {

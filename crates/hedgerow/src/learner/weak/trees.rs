@@ -2,10 +2,10 @@
 
 use super::{Answers, Subject, Weak};
 use crate::Result;
-use crate::features::{self, Codebook, Matrix};
+use crate::features::Matrix;
 use crate::kernel::TILE;
 use crate::kernel::random::Key;
-use crate::learner::examples::Part;
+
 use crate::learner::job::{Assembly, Job};
 use crate::loss::Targets;
 use crate::model::{Members, Voter};
@@ -20,10 +20,7 @@ pub struct Trees<'a> {
 
 impl<'a> Trees<'a> {
     pub fn new(job: Job<'a>) -> Result<Self> {
-        let Job { settings, schema, training, team, .. } = job;
-        let plan = features::plan(training.table, schema, &training.labelled.rows, settings.max_bins, team)?;
-        let codebook = Codebook::new(&plan);
-        let encode = |part: &Part| Matrix::encode(&codebook.bind(schema, part.table)?, &part.labelled.rows, team);
+        let (Job { settings, schema, team, .. }, (plan, training, validation)) = (job, job.bin()?);
         let limits = Limits {
             max_leaves: settings.max_leaf_nodes,
             max_depth: settings.max_depth,
@@ -31,7 +28,8 @@ impl<'a> Trees<'a> {
             min_gain: settings.min_split_gain,
             columns_a_split: settings.max_features.of(schema.fields().len()),
         };
-        Ok(Self { validation: job.with_validation(encode)?, cart: Cart::new(encode(training)?, plan, limits), team })
+        let validation = validation.map(|columns| Matrix::new(columns, team)).transpose()?;
+        Ok(Self { cart: Cart::new(Matrix::new(training, team)?, plan.into_owned(), limits), validation, team })
     }
 }
 

@@ -10,9 +10,9 @@ use super::search::{Search, Sums, search};
 use crate::Result;
 use crate::kernel::gradients::{Cell, Pair};
 use crate::kernel::histogram::{Bin, PASS, merge};
-use crate::kernel::random::Key;
 use crate::kernel::route::LIST_SLACK;
 use crate::threads::{Team, lock};
+use crate::tree::backend::Brief;
 use crate::tree::criterion::{Candidate, Criterion, keep_better};
 
 /// A node's sums, group by group.
@@ -21,13 +21,22 @@ pub type NodeSums = Vec<Mutex<Sums>>;
 /// One of the nodes of a job.
 pub struct JobNode {
     pub node: usize,
-    pub search: Option<Key>,
+    pub search: Option<Brief>,
     /// `None` if the node will not keep its sums.
     pub sums: Option<NodeSums>,
     /// Where the answer goes in the batch's.
     pub answer: usize,
     /// The node's total and best split.
     pub found: Mutex<(Cell, Option<Candidate>)>,
+}
+
+impl JobNode {
+    /// Starting from the best so far lets a search pass over what cannot beat it.
+    fn start<'a>(&'a self, criterion: &Criterion, total: Cell, sums: &'a mut Sums) -> Search<'a> {
+        let brief = self.search.as_ref();
+        let terms = criterion.terms(total, brief.and_then(|brief| brief.bounds));
+        Search { sums, terms, brief, best: lock(&self.found).1.clone() }
+    }
 }
 
 /// One histogram to fill, and what follows from it.
@@ -121,18 +130,11 @@ impl Batch<'_> {
     }
 
     fn search(&self, job: &Job, group: usize, histogram: &mut [Bin], total: Cell, passing: &mut Sums) {
-        let search_of = |node: &JobNode, total, sums| Search {
-            sums,
-            terms: self.criterion.terms(total),
-            key: node.search,
-            // Starting from the best so far lets a search pass over what cannot beat it.
-            best: lock(&node.found).1.clone(),
-        };
         let mut own_sums = job.own.sums.as_ref().map(|sums| lock(&sums[group]));
         let mut parent_sums = job.sibling.as_ref().and_then(|(node, _)| Some(lock(&node.sums.as_ref()?[group])));
-        let mut own = search_of(&job.own, total, own_sums.as_deref_mut().unwrap_or(passing));
+        let mut own = job.own.start(self.criterion, total, own_sums.as_deref_mut().unwrap_or(passing));
         let sibling = job.sibling.as_ref().zip(parent_sums.as_deref_mut());
-        let mut sibling = sibling.map(|((node, total), sums)| (node, search_of(node, *total, sums)));
+        let mut sibling = sibling.map(|((node, total), sums)| (node, node.start(self.criterion, *total, sums)));
         let sibling_search = sibling.as_mut().map(|(_, search)| search);
         search(self.criterion, &self.bins.layout.groups[group], histogram, &mut own, sibling_search);
 

@@ -1,5 +1,6 @@
 //! The backend that keeps everything in this process's memory and works on its cores.
 
+mod blend;
 mod job;
 mod partition;
 mod pass;
@@ -7,19 +8,23 @@ mod schedule;
 mod scores;
 mod search;
 mod splitter;
+mod trial;
 
+use std::slice::from_ref;
 use std::sync::Mutex;
 
 use scores::Scores;
 use splitter::{CpuSplitter, Workspace};
+use trial::Trial;
 
 use super::criterion::Criterion;
 use super::grow::grow;
-use super::{Backend, Grower, Losses, Problem, Tree};
+use super::{Backend, Grower, Losses, Problem, RowSample, Tree};
 use crate::Result;
 use crate::features::{Columns, Layout, RowMajor};
 use crate::kernel::buffer::Buffer;
 use crate::kernel::gradients::Pair;
+use crate::kernel::math::scale_to_bits;
 use crate::kernel::random::Key;
 use crate::kernel::{TILE, Tile};
 use crate::threads::{Team, lock};
@@ -36,13 +41,16 @@ pub struct Bins {
 }
 
 pub struct Cpu<'a> {
-    problem: Problem<'a>,
+    sample: RowSample,
     team: &'a Team<'a>,
     bins: Bins,
     training: Scores<'a>,
     validation: Option<(Columns, Scores<'a>)>,
+    trial: Trial,
     /// Output after output, the training rows' gradients and hessians.
     pairs: Buffer<Tile<Pair>>,
+    /// The powers of two that those were multiplied by. No result depends on them.
+    units: [f64; 2],
     /// For each output, the sums of their magnitudes.
     magnitudes: Vec<[f64; 2]>,
     /// One for each tree that can be growing at once.
@@ -50,23 +58,22 @@ pub struct Cpu<'a> {
 }
 
 impl<'a> Cpu<'a> {
-    pub fn new(problem: Problem<'a>, team: &'a Team<'a>) -> Result<Self> {
-        let Problem { plan, loss, training, validation, .. } = problem;
-        let columns = Columns::encode(training.encoders, training.rows, team)?;
+    pub fn new(Problem { plan, loss, sample, training: (columns, targets), validation }: Problem<'a>) -> Result<Self> {
+        let (team, training) = (targets.team, Scores::new(targets, loss)?);
         let layout = Layout::new(plan, &columns, team)?;
         let row_major = RowMajor::new(&columns, &layout, team)?;
-        let validation = validation.map(|examples| {
-            let columns = Columns::encode(examples.encoders, examples.rows, team)?;
-            Ok((columns, Scores::new(examples, loss)?))
-        });
-        let budget = TREE_BUDGET.min(ROUND_BUDGET / loss.outputs().min(team.size()));
+        let validation =
+            validation.map(|(columns, targets)| Scores::new(targets, loss).map(|scores| (columns, scores)));
+        let budget = TREE_BUDGET.min(ROUND_BUDGET / loss.outputs.min(team.size()));
         let capacity = (budget / layout.bytes_a_node().max(1)).max(4);
         Ok(Self {
-            problem,
+            sample,
             team,
-            training: Scores::new(training, loss)?,
+            trial: Trial::new(&training)?,
+            training,
             validation: validation.transpose()?,
-            pairs: Buffer::zeroed(columns.rows().div_ceil(TILE) * loss.outputs())?,
+            pairs: Buffer::zeroed(columns.rows().div_ceil(TILE) * loss.outputs)?,
+            units: [1.0; 2],
             magnitudes: Vec::new(),
             workspaces: (0..team.size()).map(|_| Mutex::new(Workspace::new(capacity))).collect(),
             bins: Bins { columns, layout, row_major },
@@ -74,24 +81,38 @@ impl<'a> Cpu<'a> {
     }
 
     /// How many of a round's trees are grown side by side, one a thread. The others are shared by all threads.
-    fn side_by_side(&self) -> usize {
-        let (outputs, threads) = (self.problem.loss.outputs(), self.team.size());
-        let left_over = outputs % threads;
+    fn side_by_side(&self, trees: usize) -> usize {
+        let (threads, left_over) = (self.team.size(), trees % self.team.size());
         let useful_threads = schedule::useful_threads(&self.bins.layout, self.bins.columns.rows());
-        if left_over > 1 && left_over >= useful_threads.min(threads / 2) { outputs } else { outputs - left_over }
+        if left_over > 1 && left_over >= useful_threads.min(threads / 2) { trees } else { trees - left_over }
+    }
+
+    /// Units that keep the pairs well within the range of an `f32`: the present ones, if they do.
+    fn safe_units(&self) -> [f64; 2] {
+        [0, 1].map(|at| {
+            let mean =
+                self.magnitudes.iter().map(|sums| sums[at]).fold(0.0, f64::max) / self.bins.columns.rows() as f64;
+            let factor = if (1e-9..1e9).contains(&mean) { 1.0 } else { scale_to_bits(mean, 1) };
+            (self.units[at] * factor).clamp(2f64.powi(-340), 2f64.powi(340))
+        })
     }
 }
 
 impl Backend for Cpu<'_> {
     fn grow(&mut self, grower: &Grower, round: Key) -> Result<Vec<Tree>> {
-        let (rows, side_by_side) = (self.bins.columns.rows(), self.side_by_side());
+        self.trial.chance = self.sample.uniform(round);
+        if grower.vector_leaves {
+            let factors = blend::factors(&self.magnitudes, grower, round.child(2));
+            self.magnitudes = vec![blend::blend(&mut self.pairs, &factors, self.team)?];
+        }
+        let (rows, side_by_side) = (self.bins.columns.rows(), self.side_by_side(self.magnitudes.len()));
         let grow_one = |(output, pairs): (usize, &mut [Tile<Pair>]), team: &Team, workspace: usize| {
-            let draw = self.problem.sample.draw(self.magnitudes[output], rows, round, output);
-            let criterion = Criterion::new(grower, &draw, self.problem.gradient_unit);
+            let draw = self.sample.draw(self.magnitudes[output], rows, round, output);
+            let criterion = Criterion::new(grower, &draw, self.units);
             let workspace = &mut lock(&self.workspaces[workspace]);
             grow(&mut CpuSplitter::new(&self.bins, pairs, draw.chance, workspace, team)?, &criterion, round, output)
         };
-        let mut outputs = self.pairs.chunks_mut(rows.div_ceil(TILE)).enumerate();
+        let mut outputs = self.pairs.chunks_mut(rows.div_ceil(TILE)).take(self.magnitudes.len()).enumerate();
         let apart = outputs.by_ref().take(side_by_side);
         let mut trees = self.team.try_map(apart, |output, member| grow_one(output, &self.team.alone(), member))?;
         for output in outputs {
@@ -101,14 +122,34 @@ impl Backend for Cpu<'_> {
     }
 
     fn add(&mut self, trees: &[Tree]) -> Result<Losses> {
-        let (pairs, training) = (Some((&mut *self.pairs, self.problem.gradient_unit)), &mut self.training);
-        let (training, magnitudes) = training.add(trees, &self.bins.columns, pairs, self.team)?;
-        self.magnitudes = magnitudes;
-        let validation = self.validation.as_mut().map(|(columns, scores)| scores.add(trees, columns, None, self.team));
+        let training;
+        (training, self.magnitudes) =
+            self.training.add(trees, &self.bins.columns, Some((&mut self.pairs, self.units)))?;
+        if self.safe_units() != self.units {
+            self.units = self.safe_units();
+            (_, self.magnitudes) = self.training.add(&[], &self.bins.columns, Some((&mut self.pairs, self.units)))?;
+        }
+        let validation = self.validation.as_mut().map(|(columns, scores)| scores.add(trees, columns, None));
         Ok(Losses { training, validation: validation.transpose()?.map(|(loss, _)| loss) })
     }
 
-    fn validation_predictions(&mut self) -> Result<Vec<f64>> {
-        self.validation.as_ref().map_or(Ok(Vec::new()), |(_, scores)| scores.predictions(self.team))
+    fn loss_with(&mut self, trees: &[Tree]) -> Result<f64> {
+        self.trial.load(&self.training, trees, &self.bins.columns)?.loss(&self.training)
+    }
+
+    fn leaf_sums(&mut self, tree: &Tree) -> Result<Vec<[f64; 2]>> {
+        self.trial.load(&self.training, from_ref(tree), &self.bins.columns)?.leaf_sums(&self.training, tree)
+    }
+
+    fn leaf_quantiles(&mut self, tree: &Tree, levels: &[f64]) -> Result<Vec<f64>> {
+        self.trial.load(&self.training, from_ref(tree), &self.bins.columns)?.leaf_quantiles(
+            &self.training,
+            tree,
+            levels,
+        )
+    }
+
+    fn predictions(&mut self) -> Result<Vec<f64>> {
+        self.validation.as_ref().map_or(&self.training, |(_, scores)| scores).predictions()
     }
 }

@@ -3,7 +3,8 @@
 use crate::features::{Block, Group, Source};
 use crate::kernel::gradients::Cell;
 use crate::kernel::histogram::{Bin, clear};
-use crate::kernel::random::Key;
+use crate::kernel::route::Rule;
+use crate::tree::backend::Brief;
 
 use crate::kernel::scan::{Interest, Lefts, RUN, Terms, accumulate, most_rows, scan, scan_without_first};
 use crate::tree::categories;
@@ -36,36 +37,44 @@ impl Sums {
 pub struct Search<'a> {
     pub sums: &'a mut Sums,
     pub terms: Terms,
-    /// Picks the columns. `None` if the node is too small or deep to split, and is only filled for its sibling.
-    pub key: Option<Key>,
+    /// `None` if the node is too small or deep to split, and is only filled for its sibling.
+    pub brief: Option<&'a Brief>,
     pub best: Option<Candidate>,
 }
 
 impl Search<'_> {
     fn judge_block(&mut self, criterion: &Criterion, index: usize, block: &Block, reach: usize) {
-        let Some(key) = self.key else { return };
+        let Some(brief) = self.brief else { return };
         let candidates = &*self.sums.of_block(block, reach);
         let features =
             block.features.iter().enumerate().filter_map(|(lane, feature)| Some((lane, (*feature)? as usize)));
         // Drawing columns costs more than scanning a short block, so there only the winners are asked about.
-        let drawn = features.clone().filter(|&(_, feature)| candidates.len() <= RUN || criterion.allows(key, feature));
+        let drawn =
+            features.clone().filter(|&(_, feature)| candidates.len() <= RUN || criterion.allows(brief, feature));
         let lanes = drawn.fold(0, |lanes, (lane, _)| lanes | 1 << lane);
-        let interest =
-            Interest { lanes, floor: self.best.as_ref().map_or(criterion.score(self.terms.total), |best| best.score) };
+        let floor = self.best.as_ref().map_or(criterion.score(self.terms.total, brief.bounds), |best| best.score);
+        let mut interest = Interest { lanes, floor, ..Interest::ALL };
+        if brief.bounds.is_some() {
+            features.clone().for_each(|(lane, feature)| interest.directions[lane] = criterion.direction(feature));
+        }
         let has_missing = block.has_missing && candidates[0].masses != [0; _];
-        let missing_left = scan(candidates, &self.terms, interest);
-        let missing_right = has_missing.then(|| scan_without_first(candidates, &self.terms, interest));
+        let missing_left = scan(candidates, &self.terms, &interest);
+        let missing_right = has_missing.then(|| scan_without_first(candidates, &self.terms, &interest));
 
         for (lane, feature) in features {
             let better_right = missing_right.as_ref().filter(|peaks| peaks.scores[lane] > missing_left.scores[lane]);
             let peaks = better_right.unwrap_or(&missing_left);
             let (score, step) = (peaks.scores[lane], peaks.steps[lane] as usize);
-            if score >= interest.floor && beats(score, feature, &self.best) && criterion.allows(key, feature) {
+            if score >= interest.floor && beats(score, feature, &self.best) && criterion.allows(brief, feature) {
                 let missing = if has_missing { candidates[0].lane(lane) } else { Cell::default() };
                 let left = candidates[step].lane(lane) - if better_right.is_some() { missing } else { Cell::default() };
                 let (last_left, missing_right) =
                     (step as u8 + u8::from(!block.has_missing), (missing.mass != 0).then_some(better_right.is_some()));
-                let rule = criterion.threshold_rule(last_left, missing_right, left, self.terms.total);
+                let (rule, left) = match missing_right {
+                    // Setting the missing values apart has one spelling, although a constraint may favour its mirror.
+                    Some(true) if left + missing == self.terms.total => (Rule::Above(0), missing),
+                    _ => (criterion.threshold_rule(last_left, missing_right, left, self.terms.total), left),
+                };
                 self.best = Some(Candidate { score, feature, rule, left });
             }
         }
@@ -73,13 +82,13 @@ impl Search<'_> {
     }
 
     fn judge_categories(&mut self, criterion: &Criterion, group: &Group) {
-        let Some(key) = self.key else { return };
+        let Some(brief) = self.brief else { return };
         let mut rest = &self.sums.categories[..];
         for slot in &group.categories {
             let cells = rest.split_off(..slot.height).unwrap_or_default();
-            if criterion.allows(key, slot.feature) {
+            if criterion.allows(brief, slot.feature) {
                 let found =
-                    categories::split(criterion, slot.feature, (slot.first_bin, cells), self.terms.total, &self.best);
+                    categories::split(criterion, slot.feature, (slot.first_bin, cells), &self.terms, &self.best);
                 keep_better(&mut self.best, found);
             }
         }

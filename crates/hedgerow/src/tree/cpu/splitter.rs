@@ -11,7 +11,7 @@ use crate::kernel::gradients::{Cell, Chance, Pair};
 use crate::kernel::random::Key;
 use crate::kernel::{TILE, Tile};
 use crate::threads::{Team, lock};
-use crate::tree::backend::{Child, Expansion, Splitter};
+use crate::tree::backend::{Brief, Child, Expansion, Splitter};
 use crate::tree::criterion::{Candidate, Criterion};
 
 /// Memory that goes from tree to tree.
@@ -57,7 +57,7 @@ impl<'a> CpuSplitter<'a> {
     }
 
     /// A job that fills a node's histogram. `answer` is where the node's best split goes.
-    fn job(&mut self, node: usize, rows: usize, search: Option<Key>, answer: usize) -> Job {
+    fn job(&mut self, node: usize, rows: usize, search: Option<Brief>, answer: usize) -> Job {
         let fresh = || self.bins.layout.groups.iter().map(|_| Mutex::default()).collect();
         let keeps_sums = search.is_some() && rows >= self.fewest_rows_kept;
         let sums = keeps_sums.then(|| self.workspace.spare_sums.pop().unwrap_or_else(fresh));
@@ -90,9 +90,9 @@ impl<'a> CpuSplitter<'a> {
 }
 
 impl Splitter for CpuSplitter<'_> {
-    fn root(&mut self, criterion: &Criterion, search: Key) -> Result<(Cell, Option<Candidate>)> {
+    fn root(&mut self, criterion: &Criterion, search: &Brief) -> Result<(Cell, Option<Candidate>)> {
         let rows = self.partitions.iter().map(|partition| partition.count(0)).sum();
-        let job = self.job(0, rows, Some(search), 0);
+        let job = self.job(0, rows, Some(search.clone()), 0);
         let mut found = Default::default();
         self.run(criterion, vec![job], |_, total, best| found = (total, best))?;
         Ok(found)
@@ -112,12 +112,14 @@ impl Splitter for CpuSplitter<'_> {
         let mut jobs = Vec::new();
         for (at, expansion) in batch.iter().enumerate() {
             let [small, large] =
-                expansion.by_size(&criterion.scale).map(|side| (expansion.children[side], 2 * at + side));
+                expansion.by_size(&criterion.scale).map(|side| (&expansion.children[side], 2 * at + side));
             let inherited = self.workspace.kept.remove(&expansion.parent);
-            let mut job = |(Child { node, total, search }, answer)| self.job(node, rows(total), search, answer);
+            let mut job =
+                |(child, answer): (&Child, _)| self.job(child.node, rows(child.total), child.search.clone(), answer);
             if let Some((_, sums)) = inherited {
-                let (Child { node, total, search }, answer) = large;
-                let sibling = JobNode { node, search, sums: Some(sums), answer, found: Mutex::default() };
+                let (&Child { node, total, ref search }, answer) = large;
+                let sibling =
+                    JobNode { node, search: search.clone(), sums: Some(sums), answer, found: Mutex::default() };
                 jobs.push(Job { sibling: Some((sibling, total)), ..job(small) });
             } else {
                 jobs.extend([small, large].into_iter().filter(|(child, _)| child.search.is_some()).map(job));

@@ -1,0 +1,134 @@
+//! The table of predictions that `predict` and `cv` write.
+
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use hedgerow::{Goal, Label, Model, Predictions};
+use rayon::prelude::*;
+use serde_json::{Map, Value};
+
+use crate::output::{self, inert};
+use crate::read::Source;
+
+/// Rows are formatted in parallel, this many to a task.
+const BLOCK_ROWS: usize = 4096;
+
+/// Columns of text, then what a classifier decides, then columns of numbers. A row without predictions has blanks.
+pub struct Results<'a> {
+    source: &'a Source,
+    model: &'a Model,
+    header: Vec<String>,
+    kept: Vec<Vec<String>>,
+    /// The predictions, and then any intervals.
+    numbers: Vec<Predictions>,
+}
+
+/// Each of a model's targets as the end of a column's name, which is empty if there is only one.
+fn suffixes(model: &Model) -> Vec<String> {
+    let names = &model.training().names.targets;
+    match model.baseline().len().min(model.targets()) {
+        1 => vec![String::new()],
+        count => (0..count).map(|at| format!("_{}", names.get(at).unwrap_or(&at.to_string()))).collect(),
+    }
+}
+
+impl<'a> Results<'a> {
+    /// `kept` are columns of text, with their names.
+    pub fn new(
+        source: &'a Source,
+        model: &'a Model,
+        kept: Vec<(String, Vec<String>)>,
+        predictions: Predictions,
+        intervals: Option<Predictions>,
+    ) -> Result<Self> {
+        let each = |prefix: &'static str| suffixes(model).into_iter().map(move |suffix| format!("{prefix}{suffix}"));
+        let mut names: Vec<String> = match (model.goal(), model.classes()) {
+            (Goal::Quantiles(levels), _) if levels.len() > 1 => {
+                levels.iter().map(|level| format!("quantile_{level}")).collect()
+            }
+            (_, Some(classes)) => {
+                each("prediction").chain(classes.iter().map(|label| format!("probability_{label}"))).collect()
+            }
+            (Goal::Labels, _) => each("prediction").chain(each("probability")).collect(),
+            _ => each("prediction").collect(),
+        };
+        names.extend(each("lower").zip(each("upper")).flat_map(<[String; 2]>::from).filter(|_| intervals.is_some()));
+        let (mut header, kept): (Vec<_>, _) = kept.into_iter().unzip();
+        header.extend(names);
+        for (at, name) in header.iter().enumerate().take(Vec::len(&kept)) {
+            ensure!(!header[at + 1..].contains(name), "cannot --keep {name:?}: the output has a column of that name");
+        }
+        Ok(Self { source, model, header, kept, numbers: [predictions].into_iter().chain(intervals).collect() })
+    }
+
+    /// Writes a file, which may not be one of the inputs.
+    pub fn save<'p>(&self, as_json: bool, path: &Path, inputs: impl IntoIterator<Item = &'p Path>) -> Result<()> {
+        let mut file = output::create(path, inputs)?;
+        self.write(as_json, &mut file)
+            .and_then(|()| file.commit())
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    pub fn write(&self, as_json: bool, out: &mut impl Write) -> io::Result<()> {
+        let rows = self.numbers[0].rows().len();
+        let blocks: Vec<_> =
+            (0..rows.max(1)).step_by(BLOCK_ROWS).map(|start| start..rows.min(start + BLOCK_ROWS)).collect();
+        for blocks in blocks.chunks(256) {
+            let format = |rows: &Range<usize>| if as_json { self.json(rows.clone()) } else { self.csv(rows.clone()) };
+            for text in self.source.install(|| blocks.par_iter().map(format).collect::<Vec<_>>()) {
+                out.write_all(&text?)?;
+            }
+        }
+        out.flush()
+    }
+
+    /// A classifier's likeliest class, or whether the row has each label.
+    fn decisions(&self, row: usize) -> impl Iterator<Item = Option<Label>> {
+        let chances = self.numbers[0].row(row);
+        let class = self.model.classes().map(|classes| classes[self.numbers[0].likeliest(row)].clone());
+        let labels = chances
+            .iter()
+            .filter(|_| *self.model.goal() == Goal::Labels)
+            .map(|&chance| Label::Integer((chance > 0.5).into()));
+        class.into_iter().chain(labels).map(|label| (!chances[0].is_nan()).then_some(label))
+    }
+
+    fn numbers(&self, row: usize) -> impl Iterator<Item = Option<f64>> {
+        self.numbers
+            .iter()
+            .flat_map(move |numbers| numbers.row(row))
+            .map(|&number| (!number.is_nan()).then_some(number))
+    }
+
+    fn csv(&self, rows: Range<usize>) -> io::Result<Vec<u8>> {
+        let (mut writer, mut numbers) =
+            (csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new()), Vec::new());
+        if rows.start == 0 {
+            writer.write_record(self.header.iter().map(|name| inert(name).into_owned()))?;
+        }
+        for row in rows {
+            self.kept.iter().try_for_each(|cells| writer.write_field(inert(&cells[row]).as_bytes()))?;
+            for label in self.decisions(row) {
+                writer.write_field(inert(&label.map(|label| label.to_string()).unwrap_or_default()).as_bytes())?;
+            }
+            numbers.clear();
+            numbers.extend(self.numbers(row));
+            writer.serialize(&numbers)?;
+        }
+        writer.into_inner().map_err(|error| error.into_error())
+    }
+
+    fn json(&self, rows: Range<usize>) -> io::Result<Vec<u8>> {
+        let mut text = Vec::new();
+        for row in rows {
+            let kept = self.kept.iter().map(|cells| Value::from(cells[row].as_str()));
+            let values = kept
+                .chain(self.decisions(row).map(|label| serde_json::json!(label)))
+                .chain(self.numbers(row).map(Value::from));
+            writeln!(text, "{}", Value::from(self.header.iter().cloned().zip(values).collect::<Map<_, _>>()))?;
+        }
+        Ok(text)
+    }
+}

@@ -1,0 +1,110 @@
+//! Scores a way of learning by training it on all folds but one, for each in turn.
+
+use super::course::Course;
+use super::holdout;
+use super::job::Binned;
+use super::monitor::Observers;
+use crate::features::{self, Codebook, Columns};
+use crate::metric::Outcomes;
+use crate::model::{Labelled, Model, Predictions};
+use crate::params::Base;
+use crate::table::{Column, ids};
+use crate::threads::Team;
+use crate::{Error, Result};
+
+/// How rows are dealt into folds.
+#[derive(Clone, Copy)]
+pub enum Folds<'a> {
+    /// Into this many: at random, class by class, with each group and query whole. If the rows have times, they are cut
+    /// into one more stretch than this, and each but the first is predicted from those before it.
+    Count(usize),
+    /// Rows with the same value here make a fold.
+    Given(&'a Column<'a>),
+}
+
+/// The result of [`Learner::cross_validate`](super::Learner::cross_validate).
+#[non_exhaustive]
+pub struct CrossValidation {
+    /// The folds, in order.
+    pub folds: Vec<Fold>,
+    /// Each row's predictions by its fold's model. They are NaN for a row that is in no fold.
+    pub predictions: Predictions,
+}
+
+/// Some rows, and a model that did not learn from them.
+#[non_exhaustive]
+pub struct Fold {
+    /// The model.
+    pub model: Model,
+    /// The rows' numbers in the table.
+    pub rows: Vec<usize>,
+    /// The model's scores on them, by name. A metric of your own is called "score".
+    pub scores: Vec<(String, f64)>,
+}
+
+impl CrossValidation {
+    /// Each metric's mean and standard deviation over the folds where it is defined.
+    pub fn summary(&self) -> Vec<(&str, f64, f64)> {
+        let (scores, mut names) = (self.folds.iter().flat_map(|fold| &fold.scores), Vec::new());
+        scores.clone().for_each(|(name, _)| names.extend((!names.contains(&name)).then_some(name)));
+        let summarize = |name| {
+            let values: Vec<f64> = scores.clone().filter(|(other, _)| other == name).map(|&(_, value)| value).collect();
+            let mean = values.iter().sum::<f64>() / values.len() as f64;
+            let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+            (String::as_str(name), mean, (squares / (values.len() - 1).max(1) as f64).sqrt())
+        };
+        names.into_iter().map(summarize).collect()
+    }
+}
+
+pub fn run(course: &Course, all: &Labelled, folds: Folds, team: &Team) -> Result<CrossValidation> {
+    let Course { table, schema, settings, loss, wishes, .. } = course;
+    let (count, folding) = match folds {
+        Folds::Count(count) => (count, holdout::fold(all, &loss.goal, count, course.key().child(2))?),
+        Folds::Given(column) => {
+            table.check_length(column, "folds")?;
+            let numbers = ids(column, &all.rows, "fold")?;
+            match numbers.iter().max() {
+                Some(&last @ 1..) => (last as usize + 1, holdout::by_number(all, numbers)),
+                _ => return Err(Error::parameter("folds", "must put the rows in two folds or more")),
+            }
+        }
+    };
+    // Bins depend on no target, so the folds can share them.
+    let bin = || {
+        let plan = features::plan(table, schema, &all.rows, settings.max_bins, team)?;
+        let columns = Columns::encode(&Codebook::new(&plan).bind(schema, table)?, &all.rows, team)?;
+        Ok(Binned { plan, columns, rows: &all.rows })
+    };
+    let binned = (course.base == Base::Trees).then(bin).transpose()?;
+
+    let train = |fold: usize, team: &Team| {
+        let (training, held) = folding(fold)?;
+        let model = course.train(training, None, binned.as_ref(), &mut Observers::default(), team)?;
+        let predictions = model.predict_rows(table, &held.rows, team)?;
+        let outcomes = Outcomes { predictions: &predictions.values, goal: &loss.goal, truth: held.truth(team) };
+        let usual = outcomes.measure_all(settings.scoring.as_slice())?;
+        let mut scores: Vec<_> = usual.into_iter().map(|(metric, value)| (metric.to_string(), value)).collect();
+        scores.extend(
+            wishes.metric.map(|metric| outcomes.measure_by(metric)).transpose()?.map(|value| ("score".into(), value)),
+        );
+        Ok((Fold { model, rows: (0..held.len()).map(|at| held.rows.row(at)).collect(), scores }, predictions))
+    };
+    // Whole waves take a thread a fold. The folds that are left over share all the threads.
+    let (whole, left_over) = (count - count % team.size(), count % team.size());
+    let mut trained = team.try_map(0..whole, |fold, _| train(fold, &team.alone()))?;
+    trained.extend(match left_over {
+        1 => vec![train(whole, team)?],
+        _ => team.try_map(whole..count, |fold, _| train(fold, &team.share(left_over)))?,
+    });
+
+    let width = trained[0].1.width;
+    let mut values = vec![f64::NAN; table.rows() * width];
+    for (Fold { rows, .. }, predictions) in &trained {
+        rows.iter().zip(predictions.rows()).for_each(|(row, own)| values[row * width..][..width].copy_from_slice(own));
+    }
+    Ok(CrossValidation {
+        folds: trained.into_iter().map(|(fold, _)| fold).collect(),
+        predictions: Predictions { values, width },
+    })
+}

@@ -1,0 +1,172 @@
+//! A loss and its derivatives at some scores, handed out a tile of rows at a time whatever the form of the loss.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Curvature, Form, Loss, Targets};
+use crate::Result;
+use crate::kernel::math::fold_sum;
+use crate::kernel::{TILE, Tile, vectorized};
+use crate::threads::{PART_ROWS, ranges};
+
+/// A tile that starts a cache line, so that no vector straddles two.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Aligned(Tile);
+
+/// The values, a tile of gradients an output, and a tile of hessians an output.
+pub type Parts<'a> = (&'a mut Tile, &'a mut [Tile], &'a mut [Tile]);
+
+/// A loss and its derivatives at each row of a tile.
+pub struct Derivatives {
+    tiles: Vec<Aligned>,
+    /// Room for the rows' targets.
+    targets: Vec<Aligned>,
+}
+
+fn parts(tiles: &mut [Aligned]) -> Parts<'_> {
+    let (values, rest) = bytemuck::cast_slice_mut::<_, Tile>(tiles).split_at_mut(1);
+    let (gradients, hessians) = rest.split_at_mut(rest.len() / 2);
+    (&mut values[0], gradients, hessians)
+}
+
+impl Derivatives {
+    pub fn new(outputs: usize) -> Self {
+        Self { tiles: bytemuck::zeroed_vec(1 + 2 * outputs), targets: Vec::new() }
+    }
+
+    pub fn parts(&mut self) -> Parts<'_> {
+        parts(&mut self.tiles)
+    }
+}
+
+/// Which results will be read. A loss may leave the others at zero.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    Values,
+    Slopes,
+    Both,
+}
+
+/// A joint loss's value, gradient and hessian for each row and output. The rows are in the order of their runs, if the
+/// loss goes by those.
+#[derive(Default)]
+pub struct Sheet {
+    pub entries: Vec<[f64; 3]>,
+    pub is_in_runs: bool,
+}
+
+/// Up to a tile of rows.
+#[derive(Clone)]
+pub enum Positions<'a> {
+    Run(Range<usize>),
+    Listed(&'a [u32]),
+}
+
+impl Positions<'_> {
+    fn len(&self) -> usize {
+        match self {
+            Self::Run(rows) => rows.len(),
+            Self::Listed(rows) => rows.len(),
+        }
+    }
+
+    #[inline]
+    fn row(&self, at: usize) -> usize {
+        match self {
+            Self::Run(rows) => rows.start + at,
+            Self::Listed(rows) => rows[at] as usize,
+        }
+    }
+
+    #[inline]
+    pub fn pick(&self, values: &[f64], tile: &mut Tile) {
+        match self {
+            Self::Run(rows) => tile[..rows.len()].copy_from_slice(&values[rows.clone()]),
+            Self::Listed(rows) => tile.iter_mut().zip(*rows).for_each(|(value, &row)| *value = values[row as usize]),
+        }
+    }
+}
+
+pub struct Evaluation<'a> {
+    loss: &'a Loss<'a>,
+    targets: &'a Targets<'a>,
+    sheet: Sheet,
+}
+
+impl Loss<'_> {
+    /// Only a joint loss reads the scores now. They lie tile after tile, and output after output within each.
+    pub fn at<'a>(&'a self, targets: &'a Targets, scores: &[Tile], wanted: Wanted) -> Result<Evaluation<'a>> {
+        let sheet =
+            if let Form::Joint(joint) = &self.form { joint(targets, scores, wanted)? } else { Sheet::default() };
+        Ok(Evaluation { loss: self, targets, sheet })
+    }
+
+    /// Some totals, to which `add(totals, rows, derivatives)` adds each tile's weighted derivatives.
+    pub fn totals(
+        &self,
+        (targets, scores, wanted): (&Targets, &[Tile], Wanted),
+        count: usize,
+        add: impl Fn(&mut [f64], Range<usize>, Parts) + Sync,
+    ) -> Result<Vec<f64>> {
+        let evaluation = self.at(targets, scores, wanted)?;
+        let parts = targets.team.map(ranges(targets.rows(), PART_ROWS.max(count.next_multiple_of(TILE))), |part| {
+            let (mut totals, mut derivatives) = (vec![0.0; count], Derivatives::new(self.outputs));
+            for first in part.clone().step_by(TILE) {
+                let rows = first..part.end.min(first + TILE);
+                let scores = &scores[first / TILE * self.outputs..][..self.outputs];
+                evaluation.weighted(Positions::Run(rows.clone()), scores, &mut derivatives);
+                add(&mut totals, rows, derivatives.parts());
+            }
+            totals
+        })?;
+        Ok((0..count).map(|at| parts.iter().map(|totals| totals[at]).sum()).collect())
+    }
+
+    /// The mean loss, for weights that average 1.
+    pub fn mean(&self, targets: &Targets, scores: &[Tile]) -> Result<f64> {
+        let add = |totals: &mut [f64], _, (values, ..): Parts| totals[0] += fold_sum(values);
+        Ok(self.totals((targets, scores, Wanted::Values), 1, add)?[0] / targets.rows() as f64)
+    }
+}
+
+impl Evaluation<'_> {
+    /// Writes some rows' results before weights, given their scores. Past the rows they are zero.
+    pub fn unweighted(&self, rows: Positions, scores: &[Tile], out: &mut Derivatives) {
+        let Self { loss, targets, sheet } = self;
+        if let Form::ByRow(by_row) = &loss.form {
+            out.targets.resize(targets.width(), Aligned::zeroed());
+            let picked: &mut [Tile] = bytemuck::cast_slice_mut(&mut out.targets);
+            picked.iter_mut().enumerate().for_each(|(at, tile)| rows.pick(targets.of_output(at), tile));
+            by_row(picked, scores, parts(&mut out.tiles));
+        } else {
+            let (places, (values, gradients, hessians)) =
+                (sheet.is_in_runs.then(|| targets.runs().places()), out.parts());
+            *values = [0.0; TILE];
+            for (output, (gradients, hessians)) in gradients.iter_mut().zip(hessians).enumerate() {
+                for at in 0..rows.len() {
+                    let place = places.map_or(rows.row(at), |places| places[rows.row(at)] as usize);
+                    let [value, gradient, hessian] = sheet.entries[place * loss.outputs + output];
+                    (values[at], gradients[at], hessians[at]) = (values[at] + value, gradient, hessian);
+                }
+            }
+        }
+        if loss.curvature == Curvature::Flat {
+            out.parts().2.fill([1.0; TILE]);
+        }
+        out.tiles.iter_mut().for_each(|Aligned(tile)| tile[rows.len()..].fill(0.0));
+    }
+
+    /// The same, times the rows' weights.
+    pub fn weighted(&self, rows: Positions, scores: &[Tile], out: &mut Derivatives) {
+        self.unweighted(rows.clone(), scores, out);
+        let (Some(all), mut weights) = (self.targets.weights, [0.0; TILE]) else { return };
+        rows.pick(all, &mut weights);
+        vectorized!(_ => for Aligned(tile) in &mut out.tiles {
+            for (value, &weight) in tile.iter_mut().zip(&weights) {
+                *value = if weight == 0.0 { 0.0 } else { *value * weight };
+            }
+        })
+    }
+}
