@@ -61,26 +61,33 @@ pub fn quantiles(
     let sample = Groups::new(groups, sampled.iter().flatten().map(|&(group, value, weight)| (group, (value, weight))));
     let mut brackets = team.map(0..groups, |group| bracket(&mut sample.get(group).to_vec(), level))?;
     loop {
-        let parts = team.map(ranges(rows, (8 * groups).max(rows / 256).max(8192)), |part| {
-            // For each group, the weight below its bracket and in all.
-            let (mut sums, mut kept, mut count) = (vec![[0.0; 2]; groups], vec![(0, 0.0, 0.0); part.len()], 0);
-            for (group, value, weight) in part.map(&read) {
-                let ([low, high], [below, all]) = (brackets[group], sums[group]);
-                sums[group] = [below + weight * f64::from(value < low), all + weight];
-                kept[count] = (group, value, weight);
+        let parts = team.map(ranges(rows, (8 * groups).max(rows / 256).max(4096)), |part| {
+            // For each group, the weight that is not below its bracket, and that is.
+            let (mut sums, mut kept, mut count) = (vec![[0.0; 2]; groups], vec![0; part.len()], 0);
+            for row in part {
+                let (group, value, weight) = read(row);
+                let [low, high] = brackets[group];
+                sums[group][usize::from(value < low)] += weight;
+                kept[count] = row as u32;
                 count += usize::from((low <= value) & (value <= high) & (weight > 0.0));
             }
-            (sums, Groups::new(groups, kept[..count].iter().map(|&(group, value, weight)| (group, (value, weight)))))
+            let kept: Vec<_> = kept[..count].iter().map(|&row| read(row as usize)).collect();
+            (sums, Groups::new(groups, kept.iter().map(|&(group, value, weight)| (group, (value, weight)))))
         })?;
         let found = team.map(0..groups, |group| {
-            let [below, all] = [0, 1].map(|at| parts.iter().map(|(sums, _)| sums[group][at]).sum::<f64>());
+            let [rest, below] = [0, 1].map(|at| parts.iter().map(|(sums, _)| sums[group][at]).sum::<f64>());
             let mut within = parts.iter().map(|(_, kept)| kept.get(group)).collect::<Vec<_>>().concat();
-            let [least, most] = [-ROUNDING, ROUNDING].map(|slack| (level + slack) * all - below);
+            let [least, most] = [-ROUNDING, ROUNDING].map(|slack| (level + slack) * (rest + below) - below);
             let holds = least > 0.0 && most <= within.iter().map(|(_, weight)| weight).sum();
             match brackets[group] == EVERYTHING {
                 true if within.is_empty() => Some(0.0),
                 false if !holds => None,
-                _ => Some(f64::midpoint(select(&mut within, least), select(&mut within, most))),
+                _ => {
+                    let lower = select(&mut within, least);
+                    let up_to_it: f64 = within.iter().map(|&(value, weight)| weight * f64::from(value <= lower)).sum();
+                    let next = within.iter().map(|&(value, _)| value).filter(|&value| value > lower).reduce(f64::min);
+                    Some(next.filter(|_| up_to_it < most).map_or(lower, |next| f64::midpoint(lower, next)))
+                }
             }
         })?;
         if let Some(quantiles) = found.iter().copied().collect() {

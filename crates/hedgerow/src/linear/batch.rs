@@ -8,7 +8,7 @@ use crate::descent::{Descent, Direction, Ending, Objective, Rate};
 use crate::kernel::math::fold_sum;
 use crate::kernel::random::Key;
 use crate::kernel::{TILE, Tile};
-use crate::loss::{Derivatives, Loss, Positions, Targets, Wanted};
+use crate::loss::{Derivatives, Loss, Positions, Sheet, Targets, Wanted};
 use crate::params::Settings;
 use crate::threads::{PART_ROWS, ranges};
 use crate::{Error, Result, Solver};
@@ -74,7 +74,8 @@ impl Problem<'_> {
     /// The mean loss with the L2 penalty. Writes its gradient, output after output, unless there is no room for one.
     fn evaluate(&self, moments: &Moments, weights: &[f64], gradient: &mut [f64]) -> Result<f64> {
         let (Self { design, targets, loss, .. }, slots) = (*self, self.design.slots());
-        let evaluation = loss.at(&targets, &self.joint_scores(weights)?, Wanted::Both)?;
+        let sheet = &mut Sheet::default();
+        let evaluation = loss.at(&targets, &self.joint_scores(weights)?, Wanted::Both, sheet)?;
         let scratch = || (vec![[0.0; TILE]; loss.outputs], Derivatives::new(loss.outputs));
         let totals = design.totals(
             1 + gradient.len(),
@@ -113,7 +114,8 @@ impl Problem<'_> {
         let mut scores: Vec<_> = constant.iter().map(|&score| [score; TILE]).collect();
         let mut derivatives = Derivatives::new(constant.len());
         self.targets.add_offsets(&rows, &mut scores);
-        let evaluation = self.loss.at(&self.targets, &self.joint_scores(&self.start(constant))?, Wanted::Slopes)?;
+        let (all, sheet) = (self.joint_scores(&self.start(constant))?, &mut Sheet::default());
+        let evaluation = self.loss.at(&self.targets, &all, Wanted::Slopes, sheet)?;
         evaluation.unweighted(Positions::Listed(&rows), &scores, &mut derivatives);
         let mean = derivatives.parts().2.as_flattened().iter().sum::<f64>() / (rows.len() * constant.len()) as f64;
         // A stand-in for the hessian of a corner is huge at the few rows that are on it.

@@ -4,7 +4,7 @@ use super::{Design, Memory, Moments, Problem, consecutive};
 use crate::Result;
 use crate::kernel::math::larger;
 use crate::kernel::{TILE, Tile, prefetch_all};
-use crate::loss::{Derivatives, Positions, Wanted};
+use crate::loss::{Derivatives, Positions, Sheet, Wanted};
 use crate::threads::ranges;
 
 pub struct MiniBatch {
@@ -48,7 +48,8 @@ impl MiniBatch {
         rows: &[u32],
         memory: &mut Memory,
     ) -> Result<()> {
-        let evaluation = loss.at(&targets, &[], Wanted::Slopes)?;
+        let sheet = &mut Sheet::default();
+        let evaluation = loss.at(&targets, &[], Wanted::Slopes, sheet)?;
         let Self { design, slots, places, counts, derivatives, scores } = self;
         slots[..design.slots()].iter().for_each(|&slot| places[slot as usize] = 0);
         design.copy_rows(whole, rows);

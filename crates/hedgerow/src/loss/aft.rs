@@ -7,7 +7,7 @@ use std::f64::consts::{LN_2, TAU};
 
 use super::evaluation::Parts;
 use super::link::odds;
-use super::{Domain, Form, Goal, Link, Loss, Setup, Shape, Start};
+use super::{Domain, Form, Goal, Link, Loss, Setup, Shape, Start, inlined};
 use crate::Distribution;
 use crate::kernel::math::{exp, larger, ln, mills_ratio, smaller};
 use crate::kernel::{TILE, Tile, vectorized};
@@ -17,9 +17,9 @@ const TIME: Domain = Domain { allows: |time| time >= f64::MIN_POSITIVE, expected
 pub fn loss(setup: &Setup) -> Option<Loss<'static>> {
     let scale = setup.settings.aft_scale;
     let form = match setup.settings.aft_distribution {
-        Distribution::Normal => with_noise(scale, normal),
-        Distribution::Logistic => with_noise(scale, logistic),
-        Distribution::Extreme => with_noise(scale, extreme),
+        Distribution::Normal => with_noise(scale, inlined!(normal)),
+        Distribution::Logistic => with_noise(scale, inlined!(logistic)),
+        Distribution::Extreme => with_noise(scale, inlined!(extreme)),
     };
     (setup.shape == Shape::Numbers(2)).then(|| Loss {
         link: Link::Log,

@@ -16,17 +16,19 @@ pub fn loss(setup: &Setup) -> Option<Loss<'static>> {
         goal: Goal::Hazard,
         domain: Some(TIME),
         start: Start::Zero,
-        ..Loss::new(1, Form::Joint(Box::new(|targets, scores, _| differentiate(targets, scores))))
+        ..Loss::new(1, Form::Joint(Box::new(|targets, scores, _, sheet| differentiate(targets, scores, sheet))))
     })
 }
 
-fn differentiate(targets: &Targets, scores: &[Tile]) -> Result<Sheet> {
+fn differentiate(targets: &Targets, scores: &[Tile], Sheet { entries, is_in_runs, scratch }: &mut Sheet) -> Result<()> {
     let (runs, team, rows, scores) = (targets.runs(), targets.team, targets.rows(), scores.as_flattened());
     let (members, ids, events) = (runs.members(), runs.ids_in_order(), &targets.more[0]);
-    // For each row in order: its score, its hazard and its event.
-    let mut entries = vec![[0.0; 3]; rows];
-    let mut at_risk = vec![[0.0]; rows];
-    team.map_rows_zipped(&mut entries, &mut at_risk, |part, entries, at_risk| {
+    *is_in_runs = true;
+    scratch.resize(3 * rows, 0.0);
+    let (at_risk, cumulative) = scratch.split_at_mut(rows);
+    let (at_risk, cumulative) = (at_risk.as_chunks_mut::<1>().0, cumulative.as_chunks_mut::<2>().0);
+    // Until the last pass, a row's entry has its score, its weight and its event.
+    team.map_rows_zipped(entries, at_risk, |part, entries, at_risk| {
         for (entry, &row) in entries.iter_mut().zip(&members[part.clone()]) {
             *entry = [scores[row as usize].clamp(-150.0, 150.0), targets.weight(row as usize), events[row as usize]];
         }
@@ -34,20 +36,20 @@ fn differentiate(targets: &Targets, scores: &[Tile]) -> Result<Sheet> {
             *hazard = weight * exp(*score);
         })
     })?;
-    team.accumulate(&mut at_risk)?;
+    team.accumulate(at_risk)?;
     let risk = |place: usize| at_risk[runs.run(ids[place] as usize).end - 1][0];
 
     // Earliest first: Breslow's cumulative hazard, and the like sum that the hessian needs.
-    let mut cumulative = vec![[0.0; 2]; rows];
-    team.map_rows_mut(&mut cumulative, |part, sums| {
+
+    team.map_rows_mut(cumulative, |part, sums| {
         for (sum, place) in sums.iter_mut().zip(part.map(|at| rows - 1 - at)) {
             let ([_, weight, event], inverse) = (entries[place], risk(place).recip());
             *sum = [weight * event * inverse, weight * event * inverse * inverse];
         }
     })?;
-    team.accumulate(&mut cumulative)?;
+    team.accumulate(cumulative)?;
 
-    team.map_rows_mut(&mut entries, |part, entries| {
+    team.map_rows_mut(entries, |part, entries| {
         let gather = |place: usize| {
             let [first, second] = cumulative[rows - 1 - runs.run(ids[place] as usize).start];
             [risk(place), first, second]
@@ -59,5 +61,5 @@ fn differentiate(targets: &Targets, scores: &[Tile]) -> Result<Sheet> {
             *entry = [event * (ln(risk) - score), hazard * first - event, hessian];
         })
     })?;
-    Ok(Sheet { entries, is_in_runs: true })
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! A user's own loss.
 
-use super::{Curvature, Form, Link, Loss, Shape, Sheet, Start, Targets, Wanted};
+use super::{Curvature, Form, Link, Loss, Shape, Start, Targets, Wanted};
 use crate::kernel::{TILE, Tile};
 use crate::threads::{PART_ROWS, ranges};
 use crate::{Error, Result};
@@ -87,7 +87,12 @@ pub fn adopt(custom: &dyn CustomLoss, shape: Shape) -> Result<Loss<'_>> {
         link,
         curvature: if has_hessian { Curvature::Surrogate } else { Curvature::Flat },
         start: Start::Given(Box::new(move |targets| call.start(targets))),
-        ..Loss::new(outputs, Form::Joint(Box::new(move |targets, scores, wanted| call.sheet(targets, scores, wanted))))
+        ..Loss::new(
+            outputs,
+            Form::Joint(Box::new(move |targets, scores, wanted, sheet| {
+                call.fill(targets, scores, wanted, &mut sheet.entries)
+            })),
+        )
     };
     Ok(loss.for_shape(shape))
 }
@@ -113,9 +118,9 @@ impl Call<'_> {
         }
     }
 
-    fn sheet(&self, targets: &Targets, scores: &[Tile], wanted: Wanted) -> Result<Sheet> {
+    fn fill(&self, targets: &Targets, scores: &[Tile], wanted: Wanted, entries: &mut [[f64; 3]]) -> Result<()> {
         let (outputs, batch_rows) = (self.outputs, self.custom.batch_rows().clamp(1, targets.rows()));
-        let mut entries = vec![[0.0; 3]; targets.rows() * outputs];
+
         let batches = ranges(targets.rows(), batch_rows).zip(entries.chunks_mut(batch_rows * outputs));
         targets.team.try_map(batches, |(rows, entries), _| {
             let score = |row: usize| (0..outputs).map(move |output| scores[row / TILE * outputs + output][row % TILE]);
@@ -165,6 +170,6 @@ impl Call<'_> {
         {
             return Err(fault("hessian", "is zero for every row; leave it out, and each step is searched for".into()));
         }
-        Ok(Sheet { entries, is_in_runs: false })
+        Ok(())
     }
 }

@@ -49,12 +49,14 @@ pub enum Wanted {
     Both,
 }
 
-/// A joint loss's value, gradient and hessian for each row and output. The rows are in the order of their runs, if the
-/// loss goes by those.
+/// Where a joint loss works. It may be used again and again, so that its memory is not asked for every round.
 #[derive(Default)]
 pub struct Sheet {
+    /// The value, gradient and hessian for each row and output.
     pub entries: Vec<[f64; 3]>,
+    /// Whether the rows are in the order of their runs.
     pub is_in_runs: bool,
+    pub scratch: Vec<f64>,
 }
 
 /// Up to a tile of rows.
@@ -72,11 +74,10 @@ impl Positions<'_> {
         }
     }
 
-    #[inline]
-    fn row(&self, at: usize) -> usize {
+    fn listed(&self) -> Tile<u32> {
         match self {
-            Self::Run(rows) => rows.start + at,
-            Self::Listed(rows) => rows[at] as usize,
+            Self::Run(rows) => std::array::from_fn(|at| (rows.start + at) as u32),
+            Self::Listed(rows) => std::array::from_fn(|at| rows.get(at).copied().unwrap_or(0)),
         }
     }
 
@@ -92,14 +93,22 @@ impl Positions<'_> {
 pub struct Evaluation<'a> {
     loss: &'a Loss<'a>,
     targets: &'a Targets<'a>,
-    sheet: Sheet,
+    sheet: &'a Sheet,
 }
 
 impl Loss<'_> {
     /// Only a joint loss reads the scores now. They lie tile after tile, and output after output within each.
-    pub fn at<'a>(&'a self, targets: &'a Targets, scores: &[Tile], wanted: Wanted) -> Result<Evaluation<'a>> {
-        let sheet =
-            if let Form::Joint(joint) = &self.form { joint(targets, scores, wanted)? } else { Sheet::default() };
+    pub fn at<'a>(
+        &'a self,
+        targets: &'a Targets,
+        scores: &[Tile],
+        wanted: Wanted,
+        sheet: &'a mut Sheet,
+    ) -> Result<Evaluation<'a>> {
+        if let Form::Joint(joint) = &self.form {
+            sheet.entries.resize(targets.rows() * self.outputs, [0.0; 3]);
+            joint(targets, scores, wanted, sheet)?;
+        }
         Ok(Evaluation { loss: self, targets, sheet })
     }
 
@@ -110,7 +119,8 @@ impl Loss<'_> {
         count: usize,
         add: impl Fn(&mut [f64], Range<usize>, Parts) + Sync,
     ) -> Result<Vec<f64>> {
-        let evaluation = self.at(targets, scores, wanted)?;
+        let sheet = &mut Sheet::default();
+        let evaluation = self.at(targets, scores, wanted, sheet)?;
         let parts = targets.team.map(ranges(targets.rows(), PART_ROWS.max(count.next_multiple_of(TILE))), |part| {
             let (mut totals, mut derivatives) = (vec![0.0; count], Derivatives::new(self.outputs));
             for first in part.clone().step_by(TILE) {
@@ -141,13 +151,15 @@ impl Evaluation<'_> {
             picked.iter_mut().enumerate().for_each(|(at, tile)| rows.pick(targets.of_output(at), tile));
             by_row(picked, scores, parts(&mut out.tiles));
         } else {
-            let (places, (values, gradients, hessians)) =
-                (sheet.is_in_runs.then(|| targets.runs().places()), out.parts());
+            let (mut places, (values, gradients, hessians)) = (rows.listed(), out.parts());
+            let places = &mut places[..rows.len()];
+            if let Some(all) = sheet.is_in_runs.then(|| targets.runs().places()) {
+                places.iter_mut().for_each(|place| *place = all[*place as usize]);
+            }
             *values = [0.0; TILE];
             for (output, (gradients, hessians)) in gradients.iter_mut().zip(hessians).enumerate() {
-                for at in 0..rows.len() {
-                    let place = places.map_or(rows.row(at), |places| places[rows.row(at)] as usize);
-                    let [value, gradient, hessian] = sheet.entries[place * loss.outputs + output];
+                let entries = places.iter().map(|&place| sheet.entries[place as usize * loss.outputs + output]);
+                for (at, [value, gradient, hessian]) in (0..TILE).zip(entries) {
                     (values[at], gradients[at], hessians[at]) = (values[at] + value, gradient, hessian);
                 }
             }

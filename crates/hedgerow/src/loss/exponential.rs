@@ -1,10 +1,10 @@
 //! AdaBoost's loss for two classes: e^(-ys/2), where y is ±1. Halving the score makes it the log-odds of the second.
 
-use super::{Loss, Setup, log_loss};
+use super::{Loss, Setup, inlined, log_loss};
 use crate::kernel::math::exp;
 
 pub fn loss(setup: &Setup) -> Option<Loss<'static>> {
-    let loss = log_loss::yes_or_no(setup.shape, term).filter(|_| setup.shape.numbers().is_none())?;
+    let loss = log_loss::yes_or_no(setup.shape, inlined!(term)).filter(|_| setup.shape.numbers().is_none())?;
     Some(Loss { domain: Some(log_loss::LABEL), ..loss })
 }
 

@@ -3,7 +3,7 @@
 use super::evaluation::Parts;
 use super::goal::PROBABILITY;
 use super::link::{odds, softmax};
-use super::{Domain, Form, Goal, Link, Loss, Setup, Shape};
+use super::{Domain, Form, Goal, Link, Loss, Setup, Shape, inlined};
 use crate::kernel::math::{larger, ln};
 use crate::kernel::{TILE, Tile, vectorized};
 
@@ -13,13 +13,13 @@ pub const LABEL: Domain = Domain { allows: |target| target == 0.0 || target == 1
 pub fn loss(setup: &Setup) -> Option<Loss<'static>> {
     match setup.shape {
         Shape::Classes(classes) => Some(of_classes(classes)),
-        shape => Some(Loss { goal: Goal::Probability, ..yes_or_no(shape, logistic)? }),
+        shape => Some(Loss { goal: Goal::Probability, ..yes_or_no(shape, inlined!(logistic))? }),
     }
 }
 
 pub fn of_classes(classes: usize) -> Loss<'static> {
     let many = || Loss { link: Link::Softmax, ..Loss::new(classes, Form::ByRow(Box::new(multinomial))) };
-    Loss { goal: Goal::Class, ..yes_or_no(Shape::Classes(classes), logistic).unwrap_or_else(many) }
+    Loss { goal: Goal::Class, ..yes_or_no(Shape::Classes(classes), inlined!(logistic)).unwrap_or_else(many) }
 }
 
 /// A loss on each of some log-odds. The target may be a probability.

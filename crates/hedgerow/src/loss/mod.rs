@@ -41,6 +41,18 @@ use crate::kernel::{TILE, Tile, vectorized};
 use crate::params::Settings;
 use crate::{Error, Result};
 
+/// A function of two numbers as a closure that is sure to be inlined. Passed by name, it would be called through a shim
+/// that may keep its loop from being vectorized.
+macro_rules! inlined {
+    ($function:path) => {
+        std::convert::identity(
+            #[inline(always)]
+            |a: f64, b: f64| $function(a, b),
+        )
+    };
+}
+use inlined;
+
 /// Registers each loss under the name of its file, whose `loss` builds it if it applies.
 macro_rules! losses {
     ($($(#[doc = $doc:literal])+ $name:ident => $file:ident,)+) => {
@@ -167,7 +179,7 @@ pub struct Setup<'a> {
 }
 
 type ByRow = dyn Fn(&[Tile], &[Tile], evaluation::Parts) + Sync;
-type Joint<'a> = dyn Fn(&Targets, &[Tile], Wanted) -> Result<Sheet> + Sync + 'a;
+type Joint<'a> = dyn Fn(&Targets, &[Tile], Wanted, &mut Sheet) -> Result<()> + Sync + 'a;
 
 enum Form<'a> {
     /// From a tile of each target and of each output's scores, to the values, gradients and hessians.

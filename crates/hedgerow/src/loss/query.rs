@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use super::{Curvature, Form, Loss, Sheet, Start, Targets};
 use crate::Result;
 use crate::kernel::math::{exp, larger, ln};
-use crate::kernel::vectorized;
+
 use crate::threads::lock;
 
 /// Queries are shared out in parts of about this many rows.
@@ -28,6 +28,13 @@ pub struct Query {
     discounts: Vec<f64>,
 }
 
+/// 2^-times. Relevances are mostly small whole numbers.
+#[inline]
+fn halved(times: f64) -> f64 {
+    let whole = times as u8;
+    if f64::from(whole) == times { f64::from_bits((1023 - u64::from(whole)) << 52) } else { exp(-times * LN_2) }
+}
+
 impl Query {
     /// Returns whether any of the rows is relevant. If none is, every order is as good, and nothing is loaded.
     pub fn load(&mut self, rows: &[u32], relevances: &[f64], scores: &[f64]) -> bool {
@@ -42,10 +49,11 @@ impl Query {
         let highest = self.scores.iter().copied().fold(f64::MIN, larger);
         self.scores.iter_mut().for_each(|score| *score -= highest);
         self.gains.clear();
+        let floor = halved(best);
         for equals in self.relevances.chunk_by(f64::eq) {
-            let gain = exp((equals[0] - best) * LN_2) - exp(-best * LN_2);
             // Only the gains' proportions matter, and near zero they are the relevances'.
-            self.gains.resize(self.gains.len() + equals.len(), if best < 1e-6 { equals[0] / best } else { gain });
+            let gain = if best < 1e-6 { equals[0] / best } else { halved(best - equals[0]) - floor };
+            self.gains.resize(self.gains.len() + equals.len(), gain);
         }
         true
     }
@@ -62,11 +70,7 @@ impl Query {
         self.ranking
             .extend(self.scores.iter().zip(0..).map(|(score, row)| score.abs().to_bits() & !mask | (mask - row)));
         self.ranking.sort_unstable();
-        let (known, wanted) = (self.discounts.len(), self.len());
-        self.discounts.resize(known.max(wanted), 0.0);
-        vectorized!(_ => for (discount, rank) in self.discounts[known..].iter_mut().zip(known as i32..) {
-            *discount = LN_2 / ln(2.0 + f64::from(rank));
-        })
+        self.discounts.extend((self.discounts.len()..self.scores.len()).map(|rank| LN_2 / ln(2.0 + rank as f64)));
     }
 
     #[inline]
@@ -109,28 +113,33 @@ pub fn loss<Scratch: Default + Send>(
     curvature: Curvature,
     judge: impl Fn(&mut Query, &mut Scratch, f64, &mut [[f64; 3]]) -> f64 + Sync + 'static,
 ) -> Loss<'static> {
-    let differentiate = move |targets: &Targets, scores: &[f64]| -> Result<Sheet> {
-        let (runs, mut entries) = (targets.runs(), vec![[0.0; 3]; targets.rows()]);
-        let judged = (0..runs.len()).filter(|&id| targets.values[runs.rows_of(id)[0] as usize] > 0.0).count();
-        let (weight, mut rest) = (targets.rows() as f64 / judged as f64, &mut entries[..]);
-        let parts = runs.parts(PART_ROWS).into_iter().map(|part| {
-            let rows = runs.run(part.end - 1).end - runs.run(part.start).start;
-            (part, rest.split_off_mut(..rows).unwrap_or_default())
-        });
-        let rooms: Vec<Mutex<(Query, Scratch)>> = (0..targets.team.size()).map(|_| Default::default()).collect();
-        targets.team.try_map(parts, |(part, mut rest), member| {
-            let (query, scratch) = &mut *lock(&rooms[member]);
-            for rows in part.map(|id| runs.rows_of(id)) {
-                let entries = rest.split_off_mut(..rows.len()).unwrap_or_default();
-                if query.load(rows, targets.values, scores) {
-                    let share = judge(query, scratch, weight, entries) * weight / rows.len() as f64;
-                    entries.iter_mut().for_each(|entry| entry[0] = share);
+    let differentiate =
+        move |targets: &Targets, scores: &[f64], Sheet { entries, is_in_runs, .. }: &mut Sheet| -> Result<()> {
+            let runs = targets.runs();
+            *is_in_runs = true;
+            let judged = (0..runs.len()).filter(|&id| targets.values[runs.rows_of(id)[0] as usize] > 0.0).count();
+            let (weight, mut rest) = (targets.rows() as f64 / judged as f64, &mut entries[..]);
+            let parts = runs.parts(PART_ROWS).into_iter().map(|part| {
+                let rows = runs.run(part.end - 1).end - runs.run(part.start).start;
+                (part, rest.split_off_mut(..rows).unwrap_or_default())
+            });
+            let rooms: Vec<Mutex<(Query, Scratch)>> = (0..targets.team.size()).map(|_| Default::default()).collect();
+            targets.team.try_map(parts, |(part, mut rest), member| {
+                let (query, scratch) = &mut *lock(&rooms[member]);
+                for rows in part.map(|id| runs.rows_of(id)) {
+                    let entries = rest.split_off_mut(..rows.len()).unwrap_or_default();
+                    if query.load(rows, targets.values, scores) {
+                        let share = judge(query, scratch, weight, entries) * weight / rows.len() as f64;
+                        entries.iter_mut().for_each(|entry| entry[0] = share);
+                    } else {
+                        entries.fill([0.0; 3]);
+                    }
                 }
-            }
+                Ok(())
+            })?;
             Ok(())
-        })?;
-        Ok(Sheet { entries, is_in_runs: true })
-    };
-    let form = Form::Joint(Box::new(move |targets, scores, _| differentiate(targets, scores.as_flattened())));
+        };
+    let form =
+        Form::Joint(Box::new(move |targets, scores, _, sheet| differentiate(targets, scores.as_flattened(), sheet)));
     Loss { curvature, start: Start::Zero, ..Loss::new(1, form) }
 }

@@ -8,7 +8,7 @@ use crate::learner::bootstrap::{self, is_kept};
 use crate::learner::job::{Job, Outcome};
 use crate::learner::monitor::Monitor;
 use crate::learner::weak::{Answers, Subject, Weak};
-use crate::loss::{Curvature, Derivatives, Positions, Targets, Wanted};
+use crate::loss::{Curvature, Derivatives, Positions, Sheet, Targets, Wanted};
 use crate::model::{Vote, Voter};
 use crate::threads::{deal, ranges};
 use crate::tree::Losses;
@@ -62,8 +62,8 @@ impl<W: Weak> Stagewise<'_, W> {
     /// For each output, the rows' steps and then their weights.
     fn responses(&self) -> Result<Vec<Vec<f64>>> {
         let (Side { targets, scores, .. }, Job { loss, team, .. }) = (&self.sides[0], self.job);
-        let (evaluation, mut columns) =
-            (loss.at(targets, scores, Wanted::Slopes)?, vec![vec![0.0; targets.rows()]; 2 * loss.outputs]);
+        let (sheet, mut columns) = (&mut Sheet::default(), vec![vec![0.0; targets.rows()]; 2 * loss.outputs]);
+        let evaluation = loss.at(targets, scores, Wanted::Slopes, sheet)?;
         let limit = if loss.curvature == Curvature::Flat { f64::INFINITY } else { loss.max_step() };
         let tiles = deal(targets.rows().div_ceil(TILE), columns.iter_mut().map(|column| column.chunks_mut(TILE)));
         team.for_each(

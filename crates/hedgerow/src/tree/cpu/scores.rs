@@ -8,7 +8,7 @@ use crate::kernel::buffer::Buffer;
 use crate::kernel::gradients::{Pair, weigh, weighted_sum};
 use crate::kernel::route::{Leaves, replay};
 use crate::kernel::{TILE, Tile, prefetch_all};
-use crate::loss::{Derivatives, Evaluation, Loss, Positions, Targets, Wanted};
+use crate::loss::{Derivatives, Evaluation, Loss, Positions, Sheet, Targets, Wanted};
 use crate::threads::deal;
 use crate::tree::Tree;
 use crate::tree::backend::add_up_tiles;
@@ -18,6 +18,7 @@ pub struct Scores<'a> {
     pub loss: &'a Loss<'a>,
     /// Tile after tile, and output after output within each.
     pub tiles: Buffer<Tile>,
+    sheet: Sheet,
 }
 
 impl<'a> Scores<'a> {
@@ -27,7 +28,7 @@ impl<'a> Scores<'a> {
         if targets.offsets.is_some() {
             targets.shifted(&vec![0.0; loss.outputs], &mut tiles)?;
         }
-        Ok(Self { targets, loss, tiles })
+        Ok(Self { targets, loss, tiles, sheet: Sheet::default() })
     }
 
     /// Adds trees and returns the mean loss. Given the outputs' pairs and their units, it also writes the pairs and
@@ -47,8 +48,8 @@ impl<'a> Scores<'a> {
             })?;
             trees = &[];
         }
-        let evaluation =
-            self.loss.at(targets, &self.tiles, if pairs.is_some() { Wanted::Both } else { Wanted::Values })?;
+        let wanted = if pairs.is_some() { Wanted::Both } else { Wanted::Values };
+        let evaluation = self.loss.at(targets, &self.tiles, wanted, &mut self.sheet)?;
         let (pairs, units) = pairs.unwrap_or_default();
         let (rows, sums_a_tile) = (targets.rows(), if pairs.is_empty() { 1 } else { 1 + 2 * outputs });
         let pairs =

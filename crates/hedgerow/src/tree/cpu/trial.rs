@@ -73,12 +73,21 @@ impl Trial {
     ) -> Result<Vec<f64>> {
         let (scores, leaves, mut found) = (&self.scores[..], self.leaves.as_flattened(), Vec::new());
         for output in tree.first_output..tree.first_output + tree.width() {
-            let values = targets.of_output(output);
+            let (values, last) = (targets.of_output(output), tree.leaves() - 1);
             let residual = |row: usize| values[row] - scores[row / TILE * loss.outputs + output][row % TILE];
-            let read = |row: usize| (leaves[row] as usize, residual(row), targets.weight(row));
-            found.extend(
-                &quantiles(targets.rows(), tree.leaves() + 1, levels[output], read, targets.team)?[..tree.leaves()],
+
+            let quantiles = quantiles(
+                targets.rows(),
+                tree.leaves(),
+                levels[output],
+                #[inline(always)]
+                |row| {
+                    let leaf = leaves[row] as usize;
+                    (leaf.min(last), residual(row), if leaf <= last { targets.weight(row) } else { 0.0 })
+                },
+                targets.team,
             );
+            found.extend(quantiles?);
         }
         Ok(found)
     }
