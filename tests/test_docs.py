@@ -14,7 +14,11 @@ ROOT = Path(__file__).parent.parent
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", *(f"docs/{name}.md" for name in ("guide", "python", "command", "ensembles", "linear", "descent"))],
+    [
+        page.relative_to(ROOT).as_posix()
+        for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+        if re.search("```(python|sh)", page.read_text(encoding="utf-8"))
+    ],
 )
 def test_examples(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
