@@ -6,8 +6,11 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from hedgerow import GradientBoostingRanker
 from sklearn.metrics import ndcg_score
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.pipeline import make_pipeline
 
 LOSSES = ["lambdamart", "pairwise", "softmax"]
 
@@ -106,6 +109,21 @@ def test_early_stopping_holds_out_whole_queries(rng):
     record = model.model_.training()
     assert (record["validation_rows"], record["split_by"]) == (200, ["queries"])
     assert record["validation"]["ndcg@5"] == pytest.approx(model.history_["validation_score"][model.n_iter_ - 1])
+
+
+def test_a_ranker_in_a_grid_search(searches):
+    X, y, qid = searches
+    search = GridSearchCV(
+        make_pipeline(GradientBoostingRanker()), {"gradientboostingranker__max_depth": [1, 3]}, cv=GroupKFold(2)
+    )
+    by_column = search.fit(pd.DataFrame(X, columns=list("abcd")).assign(qid=qid), y, groups=qid).cv_results_[
+        "mean_test_score"
+    ]
+    assert search.best_estimator_.n_features_in_ == 4
+    assert by_column.min() > 0.85
+    with sklearn.config_context(enable_metadata_routing=True):
+        search = GridSearchCV(GradientBoostingRanker(), {"max_depth": [1, 3]}, cv=GroupKFold(2))
+        assert np.array_equal(search.fit(X, y, groups=qid, qid=qid).cv_results_["mean_test_score"], by_column)
 
 
 @pytest.mark.parametrize(

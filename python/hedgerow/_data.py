@@ -94,6 +94,11 @@ def targets(y: Any, *, is_survival: bool = False, order: Sequence[str] = ()) -> 
     return columns, names
 
 
+def column_called(name: str | None, X: Any) -> Any:
+    """A frame's column of that name, or None."""
+    return X[name] if name in getattr(X, "column_names", getattr(X, "columns", ())) else None
+
+
 def with_offset(table: _input.Table, offset: Any) -> _input.Table:
     if offset is None:
         return table

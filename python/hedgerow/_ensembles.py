@@ -1,6 +1,7 @@
 """Gradient boosting, AdaBoost, bagging and random forests as scikit-learn estimators."""
 
 from collections.abc import Iterator
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
+from . import _data
 from ._estimator import Classifier, Estimator, Regressor, ScoringClassifier
 from ._linear import LinearClassifier, LinearRegressor
 from ._params import AdaBoostParams, BaggingParams, BoostingParams, ForestParams
@@ -123,6 +125,8 @@ class GradientBoostingRanker(_Ensemble, BoostingParams):
     """
 
     _task = "ranking"
+    # With scikit-learn's metadata routing on, `qid` arrives without being asked for.
+    __metadata_request__fit = __metadata_request__score = MappingProxyType({"qid": True})
 
     def fit(
         self,
@@ -144,8 +148,10 @@ class GradientBoostingRanker(_Ensemble, BoostingParams):
     ) -> Self:
         """`y` is each row's relevance, 0 or more, and `qid` its query. The rows may come in any order.
 
-        The other arguments are those of `GradientBoostingRegressor.fit`.
+        Without `qid`, a column of that name is used, and is not learned from. The other arguments are those of
+        `GradientBoostingRegressor.fit`.
         """
+        qid_val = _data.column_called("qid", X_val) if qid_val is None else qid_val
         validation = X_val, y_val, sample_weight_val, offset_val, qid_val, groups_val, time_val
         return self._fit((X, y, sample_weight, offset, qid, groups, time), validation)
 

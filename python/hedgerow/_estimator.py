@@ -137,7 +137,10 @@ class Estimator(BaseEstimator):
         """What the core is asked to learn."""
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        weak_learner, table, params = self._weak_learner(), _input.table(X), self._core_params()
+        needed = None
+        if self._task == "ranking" and qid is None and (qid := _data.column_called("qid", X)) is not None:
+            needed = [str(name) for name in getattr(X, "column_names", X.columns) if name != "qid"]
+        weak_learner, table, params = self._weak_learner(), _input.table(X, needed), self._core_params()
         table = _data.with_offset(_for_members(table, X, _input.names(table), weak_learner), offset)
         targets, names = _data.targets(y, is_survival=self._is_survival())
         if len(targets) == 1 and len(getattr(y, "shape", ())) == 2:

@@ -187,6 +187,7 @@ class Model:
         return _data.with_offset(table, offset)
 
     def _labelled(self, X: Any, y: Any, sample_weight: Any, offset: Any, qid: Any = None) -> _data.Data:
+        qid = _data.column_called("qid", X) if qid is None and self.goal == "order" else qid
         order = self.training()["names"]["targets"] if len(_data.names(y)) > 1 else ()
         targets, _ = _data.targets(y, is_survival=self.goal in ("hazard", "lifetime"), order=order)
         return _data.data(self._table(X, offset), targets, sample_weight, qid)

@@ -8,7 +8,7 @@ use super::examples::{Part, read_targets};
 use super::fit::{RateSchedule, Wishes};
 use super::job::{Binned, Job, Outcome};
 use super::monitor::{Monitor, Observers};
-use super::origin::Origin;
+use super::origin::{self, Origin};
 use super::preset::{self, Situation};
 use super::weak::{Custom, LinearModels, Trees, Weak};
 use super::{adaboost, bagging, boosting, checks, holdout, linear, weights};
@@ -53,7 +53,7 @@ impl<'a> Course<'a> {
         wishes.params.check_scope(method, base)?;
         let earlier = wishes.warm_start.or(wishes.init);
         let params =
-            earlier.map_or(Ok(wishes.params.clone()), |model| preset::inherit(wishes, base, model, data.table))?;
+            earlier.map_or(Ok(wishes.params.clone()), |model| origin::inherit(wishes, base, model, data.table))?;
         let (classes, shape, all) = read_targets(data, wishes.task, &params, earlier, team)?;
         checks::wishes(wishes, data, shape)?;
 

@@ -18,6 +18,7 @@ mod online;
 mod origin;
 mod out_of_bag;
 mod preset;
+mod progressive;
 mod running;
 mod task;
 mod weak;

@@ -1,28 +1,19 @@
 //! A linear model that learns from one batch of rows after another.
 
-use std::collections::VecDeque;
 use std::sync::atomic::AtomicBool;
 
 use super::fit::CELLS_A_THREAD;
 use super::preset::{self, Situation};
+use super::progressive::Recent;
 use super::{Task, checks, linear, weights};
-use crate::kernel::TILE;
 use crate::kernel::random::Key;
-use crate::linear::{Admission, Basis, Design, Memory, Problem, Sgd, consecutive};
-use crate::loss::{Goal, Link, Loss, Runs, Setup, Targets};
-use crate::metric::Outcomes;
-use crate::model::{
-    Classes, ColumnNames, Combination, Dataset, Estimate, EstimateKind, Labelled, Members, Model, Parts, Resumable,
-    Training, offsets,
-};
+use crate::linear::{Admission, Basis, Design, Memory, Problem, Sgd};
+use crate::loss::{Loss, Setup, Targets};
+use crate::model::{Classes, ColumnNames, Combination, Dataset, Members, Model, Parts, Resumable, Training, offsets};
 use crate::params::{Base, RIDGE_AS_NEEDED, Settings};
 use crate::table::{Column, Rows, Schema};
-use crate::threads::{Team, ranges};
+use crate::threads::Team;
 use crate::{ClassWeight, Error, LossName, Method, Params, Result, Solver};
-
-/// The estimate of a stream's model is from about this many predicted values, and from the last quarter of its rows at
-/// most.
-const ESTIMATE_VALUES: usize = 200_000;
 
 /// Trains a linear model by mini-batch descent, on batches of rows that need never be in memory together.
 ///
@@ -47,10 +38,10 @@ pub struct Online<'a> {
     /// `None` before the first batch.
     state: Option<State>,
     training: Training,
-    /// While rows are new, and an estimate is wanted: the latest batches' predictions, made before they were learned.
-    recent: Option<VecDeque<(Vec<f64>, Labelled)>>,
+    /// `None` unless an estimate is wanted.
+    recent: Option<Recent>,
     is_repeating: bool,
-    batches: usize,
+
     cancel: Option<&'a AtomicBool>,
 }
 
@@ -68,17 +59,7 @@ impl<'a> Online<'a> {
     /// A learner that has seen nothing yet.
     pub fn new(task: Task, params: Params) -> Self {
         let training = Training { method: Method::Linear, ..Training::default() };
-        Self {
-            task,
-            params,
-            classes: None,
-            state: None,
-            training,
-            recent: None,
-            is_repeating: false,
-            batches: 0,
-            cancel: None,
-        }
+        Self { task, params, classes: None, state: None, training, recent: None, is_repeating: false, cancel: None }
     }
 
     /// Goes on from a linear model, with its own parameters except where `params` differs from the default.
@@ -90,8 +71,6 @@ impl<'a> Online<'a> {
                 training.method
             )));
         };
-        let mut recorded = Params::default();
-        training.params.iter().try_for_each(|(name, value)| recorded.set(name, value))?;
         let state = State {
             schema: schema.clone(),
             basis: Basis::new(schema.fields().len(), terms.iter().cloned()),
@@ -100,7 +79,7 @@ impl<'a> Online<'a> {
             targets: model.targets(),
             takes_offset: *takes_offset,
         };
-        let mut resumed = Self::new(model.task(), params.or(&recorded));
+        let mut resumed = Self::new(model.task(), params.or(&training.recorded(|_| true)?));
         (resumed.training.names, resumed.training.rows) = (training.names.clone(), training.rows);
         Ok(Self { classes: classes.clone(), state: Some(state), ..resumed })
     }
@@ -117,7 +96,7 @@ impl<'a> Online<'a> {
 
     /// Has the latest rows predicted before they are learned from, for [`Training::estimate`].
     pub fn with_estimate(self) -> Self {
-        Self { recent: Some(VecDeque::new()), ..self }
+        Self { recent: Some(Recent::default()), ..self }
     }
 
     /// Has the model remember what its targets and the like were called.
@@ -195,16 +174,15 @@ impl<'a> Online<'a> {
         };
         sgd.memory.grow(basis.slots());
         let design = Design::new(&basis.bind(schema, data.table, team)?, rows, 0..rows.len(), team)?;
-        self.batches += 1;
-        // In a long stream, one batch in several is enough.
-        let is_estimating =
-            self.recent.is_some() && !self.is_repeating && self.batches.is_multiple_of(1 + self.batches.min(256) / 32);
-        let predictions = is_estimating.then(|| predict(&sgd.memory.weights(), loss.link, &design, &targets));
+        let recent = self.recent.as_mut().filter(|_| !self.is_repeating);
+        let predictions = recent.and_then(|recent| recent.predict(&sgd.memory, loss.link, &design, &targets));
 
         let key = Key(settings.random_state.unwrap_or(0)).child(sgd.memory.moments.rows() as usize);
         sgd.learn(&Problem { design: &design, targets, loss, settings: &settings }, None, key)?;
         self.training.rows = self.training.rows.saturating_add(if self.is_repeating { 0 } else { labelled.len() });
-        predictions.into_iter().zip([labelled]).for_each(|batch| self.remember(batch));
+        if let Some((recent, predictions)) = self.recent.as_mut().zip(predictions) {
+            recent.remember(predictions, labelled, self.training.rows);
+        }
         Ok(())
     }
 
@@ -219,7 +197,10 @@ impl<'a> Online<'a> {
         let training = Training {
             params: settings.record(Method::Linear, Base::Linear),
 
-            estimate: self.estimate(&loss.goal)?,
+            estimate: self
+                .recent
+                .as_ref()
+                .map_or(Ok(None), |recent| recent.estimate(&loss.goal, self.training.rows))?,
             ..self.training.clone()
         };
         let parts = Parts {
@@ -286,48 +267,9 @@ impl<'a> Online<'a> {
             self.classes.as_ref().zip(self.state.as_mut()).filter(|(known, _)| known.len() < all.len())
         {
             state.sgd.memory.rearrange(&all.iter().map(|label| known.binary_search(label).ok()).collect::<Vec<_>>());
-            self.recent.iter_mut().for_each(VecDeque::clear);
+            self.recent.iter_mut().for_each(Recent::forget);
         }
         self.classes = Some(all);
         Ok(())
     }
-
-    fn remember(&mut self, batch: (Vec<f64>, Labelled)) {
-        let Some(recent) = &mut self.recent else { return };
-        let width = batch.0.len() / batch.1.len();
-        recent.push_back(batch);
-        let wanted = (ESTIMATE_VALUES / width).min(self.training.rows / 4).max(1);
-        while recent.iter().skip(1).map(|(_, rows)| rows.len()).sum::<usize>() >= wanted {
-            recent.pop_front();
-        }
-    }
-
-    fn estimate(&self, goal: &Goal) -> Result<Option<Estimate>> {
-        let (batches, team) = (self.recent.iter().flatten(), &Team::new(1, None));
-        let predictions: Vec<f64> = batches.clone().flat_map(|(predictions, _)| predictions).copied().collect();
-        let (targets, weights): (Vec<f64>, Vec<f64>) = batches.clone().flat_map(|(_, rows)| rows.iter()).unzip();
-        // Predictions made before anything was learned say nothing.
-        if targets.is_empty() || targets.len() == self.training.rows {
-            return Ok(None);
-        }
-        let others = 0..batches.clone().next().map_or(0, |(_, rows)| rows.more_targets.len());
-        let more: Vec<Vec<f64>> =
-            others.map(|at| batches.clone().flat_map(|(_, rows)| &rows.more_targets[at]).copied().collect()).collect();
-        let runs = goal.is_survival().then(|| Runs::of_times(&targets, team)).transpose()?;
-        let truth = Targets { more: &more, runs: runs.as_ref(), ..Targets::new(&targets, Some(&weights), team) };
-        let scores = Outcomes { predictions: &predictions, goal, truth }.measure_all(&[])?;
-        Ok(Some(Estimate { kind: EstimateKind::Progressive, rows: targets.len(), scores }))
-    }
-}
-
-fn predict(weights: &[Vec<f64>], link: Link, design: &Design, targets: &Targets) -> Vec<f64> {
-    let (width, mut scores) = (link.width(weights.len()), vec![[0.0; TILE]; weights.len()]);
-    let mut predictions = vec![0.0; design.rows() * width];
-    for (tile, out) in ranges(design.rows(), TILE).zip(predictions.chunks_mut(TILE * width)) {
-        let rows = &consecutive(tile.start)[..tile.len()];
-        design.score_all(rows, weights.iter().map(Vec::as_slice), &mut scores);
-        targets.add_offsets(rows, &mut scores);
-        link.predict(&scores, out);
-    }
-    predictions
 }

@@ -1,10 +1,14 @@
 //! The model that boosting goes on from: a checkpoint, a warm start or an `init`.
 
 use super::course::Course;
+use super::fit::Wishes;
 use crate::model::{Combination, Members, Model, Parts, Standing, Training};
-use crate::params::{Base, Settings};
+use crate::params::{Base, Settings, TUNINGS};
+use crate::table::Table;
 use crate::tree::Constraints;
 use crate::{Error, Method, Params, Result};
+
+const CONSTRAINTS: [&str; 2] = ["monotonic_cst", "interaction_cst"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Source {
@@ -73,8 +77,38 @@ impl Origin {
 
     /// How the earlier run stood, if this one is to carry on from there.
     pub fn standing(&self) -> Option<Standing> {
-        self.model.training().standing.filter(|standing| self.source != Source::Init && standing.rounds >= self.own)
+        let fits = |standing: &Standing| match self.source {
+            Source::Checkpoint => standing.rounds == self.own,
+            Source::WarmStart => standing.rounds >= self.own && standing.best.is_none_or(|best| best.round <= self.own),
+            Source::Init => false,
+        };
+        self.model.training().standing.filter(fits)
     }
+}
+
+/// The parameters, with what defined an earlier model's problem filled in where they are silent.
+pub fn inherit(
+    Wishes { params, loss: custom, method, .. }: &Wishes,
+    base: Base,
+    earlier: &Model,
+    table: &Table,
+) -> Result<Params> {
+    let Training { params: recorded, method: their_method, .. } = earlier.training();
+    let is_their_loss = |name: String| recorded.get("loss").is_some_and(|theirs| *theirs == name);
+    let mut names = Vec::new();
+    if earlier.schema().locate(table).is_ok_and(|found| found.into_iter().eq(0..table.columns().len())) {
+        names.extend(["categorical_features"].into_iter().chain(CONSTRAINTS));
+    }
+    let keeps_loss = custom.is_none() && params.asked_loss().is_none_or(|asked| is_their_loss(asked.to_string()));
+    if keeps_loss && is_their_loss("custom".into()) {
+        return Err(Error::parameter("loss", "must be given, since the earlier model was trained on a user's own"));
+    }
+    if keeps_loss && matches!(their_method, Method::Boosting | Method::Linear) {
+        let tunings = TUNINGS.into_iter().filter(|(_, loss)| is_their_loss(loss.to_string()));
+        names.extend(tunings.map(|(name, _)| name).chain(["loss"]));
+    }
+    names.retain(|name| Params::is_read(name, *method, base));
+    Ok(params.or(&earlier.training().recorded(|name| names.contains(&name))?))
 }
 
 fn is_boosted_trees(model: &Model) -> bool {
@@ -124,14 +158,7 @@ fn check(source: Source, model: &Model, course: &Course) -> Result<(), String> {
     if *takes_offset && course.table.offsets().is_empty() {
         return Err("it was trained with an offset, and there is none here".into());
     }
-    let mut recorded = Params::default();
-    for name in ["monotonic_cst", "interaction_cst"] {
-        training
-            .params
-            .get(name)
-            .map_or(Ok(()), |value| recorded.set(name, value))
-            .map_err(|error| error.to_string())?;
-    }
+    let recorded = training.recorded(|name| CONSTRAINTS.contains(&name)).map_err(|error| error.to_string())?;
     let theirs = Constraints::new(recorded.monotonic_cst.as_ref(), recorded.interaction_cst.as_ref(), model.schema());
     let is_alike = theirs.is_ok_and(|theirs| theirs == course.constraints) && *model.schema() == course.schema;
     if course.constraints != Constraints::default() && !is_alike {

@@ -1,14 +1,13 @@
 //! What is chosen for the parameters left at "auto".
 
 use super::checks;
-use super::fit::Wishes;
+
 use crate::kernel::math::{exp, ln};
 use crate::kernel::select::quantiles;
 use crate::loss::{Curvature, Shape, Targets};
-use crate::params::{Base, Choices, NO_RATE, RIDGE_AS_NEEDED, Settings, TUNINGS, UNLIMITED};
+use crate::params::{Base, Choices, NO_RATE, RIDGE_AS_NEEDED, Settings, UNLIMITED};
 use crate::{
-    Distribution, Error, Estimator, LineSearch, LossName, MaxFeatures, Method, Model, Numbers, Params, Preset, Result,
-    Solver, Table,
+    Distribution, Estimator, LineSearch, LossName, MaxFeatures, Method, Numbers, Params, Preset, Result, Solver,
 };
 
 /// With fewer rows than this, those held out would be missed more than they help.
@@ -27,36 +26,6 @@ pub struct Situation<'a> {
     pub targets: Option<Targets<'a>>,
     /// That of the user's own loss, if there is one.
     pub custom_loss: Option<Curvature>,
-}
-
-/// The parameters, with what defines an earlier model's problem filled in where they are silent.
-pub fn inherit(
-    Wishes { params, loss, method, .. }: &Wishes,
-    base: Base,
-    earlier: &Model,
-    table: &Table,
-) -> Result<Params> {
-    let (recorded, mut inherited) = (&earlier.training().params, Params::default());
-    let has_same_columns =
-        earlier.schema().locate(table).is_ok_and(|found| found.into_iter().eq(0..table.columns().len()));
-    let mut names =
-        if has_same_columns { vec!["categorical_features", "monotonic_cst", "interaction_cst"] } else { vec![] };
-    let is_same_loss =
-        params.asked_loss().is_none_or(|asked| recorded.get("loss").is_some_and(|name| *name == asked.to_string()));
-    if loss.is_none() && is_same_loss && matches!(earlier.training().method, Method::Boosting | Method::Linear) {
-        if recorded.get("loss").is_some_and(|name| name == "custom") {
-            return Err(Error::parameter("loss", "must be given, since the earlier model was trained on a user's own"));
-        }
-        let is_its_own =
-            |&(_, loss): &(&str, LossName)| recorded.get("loss").is_some_and(|name| *name == loss.to_string());
-        names.extend(TUNINGS.into_iter().filter(is_its_own).map(|(name, _)| name).chain(["loss"]));
-    }
-    for (name, value) in names.into_iter().filter_map(|name| recorded.get_key_value(name)) {
-        let mut tried = inherited.clone();
-        tried.set(name, value)?;
-        inherited = if tried.check_scope(*method, base).is_ok() { tried } else { inherited };
-    }
-    Ok(params.or(&inherited))
 }
 
 pub fn settings(params: &Params, situation: &Situation) -> Result<Settings> {

@@ -23,21 +23,25 @@ impl Survivors {
 /// Compares each event with the rows that are known to have outlasted it. Equal predictions count half.
 pub fn concordance(&Outcomes { predictions, goal, truth }: &Outcomes) -> f64 {
     let risk = |row: usize| if *goal == Goal::Hazard { predictions[row] } else { -predictions[row] };
-    let mut risks: Vec<f64> = (0..truth.rows()).map(risk).collect();
-    risks.sort_unstable_by(f64::total_cmp);
-    risks.dedup();
-    let (runs, mut survivors) = (truth.runs(), Survivors(vec![0.0; risks.len()]));
+    let mut by_risk: Vec<(f64, usize)> = (0..truth.rows()).map(|row| (risk(row), row)).collect();
+    by_risk.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut ranks, mut levels) = (vec![0; truth.rows()], 0);
+    for tie in by_risk.chunk_by(|a, b| a.0 == b.0) {
+        tie.iter().for_each(|&(_, row)| ranks[row] = levels);
+        levels += 1;
+    }
+    let (runs, mut survivors) = (truth.runs(), Survivors(vec![0.0; levels]));
     let (mut concordant, mut pairs) = (0.0, 0.0);
     for id in 0..runs.len() {
         let those = |event: f64| {
             let rows = runs.rows_of(id).iter().map(|&row| row as usize).filter(move |&row| truth.more[0][row] == event);
-            rows.map(|row| (risks.partition_point(|&other| other < risk(row)), truth.weight(row)))
+            rows.map(|row| (ranks[row], truth.weight(row)))
         };
         // A row that is censored at the time of an event has outlasted it.
         those(0.0).for_each(|(rank, weight)| survivors.add(rank, weight));
         for (rank, weight) in those(1.0) {
             concordant += weight * (survivors.below(rank) + survivors.below(rank + 1)) / 2.0;
-            pairs += weight * survivors.below(risks.len());
+            pairs += weight * survivors.below(levels);
         }
         those(1.0).for_each(|(rank, weight)| survivors.add(rank, weight));
     }

@@ -5,6 +5,7 @@ mod classes;
 mod coefficients;
 mod compact;
 mod dataset;
+mod evaluate;
 mod file;
 mod intervals;
 mod join;

@@ -1,13 +1,13 @@
-//! Predicting and scoring a table.
+//! Predicting a table.
 
 use std::sync::atomic::AtomicBool;
 
 use super::apply::MOST_LEAVES_REPLAYED;
-use super::intervals::Calibration;
-use super::{Combination, Dataset, Label, Labelled, Members, Model, Parts, Scores};
+
+use super::{Combination, Label, Members, Model, Parts, Scores};
 use crate::kernel::{TILE, Tile};
 use crate::loss::Link;
-use crate::metric::{Metric, Outcomes, likeliest};
+use crate::metric::likeliest;
 use crate::table::{Rows, Table};
 use crate::threads::{self, Team, ranges};
 use crate::{Error, Result};
@@ -72,44 +72,6 @@ impl Model {
         Ok(self.predict(table)?.rows().map(|chances| &classes[likeliest(chances)]).collect())
     }
 
-    /// The metrics that are usual for the model and are defined on the data.
-    pub fn evaluate(&self, data: Dataset) -> Result<Vec<(Metric, f64)>> {
-        self.predictor().evaluate(data, &[])
-    }
-
-    /// Scores the model on validation data, and keeps the scores in its record of training.
-    pub fn validated(mut self, data: Dataset) -> Result<Self> {
-        let team = Team::new(threads::count(None), None);
-        self.validate_on(data.table, &self.read(data, &team)?, &[], &team)?;
-        self.parts.training.held_out = false;
-        Ok(self)
-    }
-
-    fn read(&self, data: Dataset, team: &Team) -> Result<Labelled> {
-        data.weighted(team)?.labelled(self.classes(), team)?.fitted_to(
-            data,
-            (self.goal(), self.baseline().len()),
-            None,
-            team,
-        )
-    }
-
-    /// Records its scores on some rows, and calibrates its intervals on them.
-    pub(crate) fn validate_on(
-        &mut self,
-        table: &Table,
-        labelled: &Labelled,
-        extra: &[Metric],
-        team: &Team,
-    ) -> Result<()> {
-        let predictions = self.predict_rows(table, &labelled.rows, team)?.values;
-        let Parts { goal, training, calibration, .. } = &mut self.parts;
-        let outcomes = Outcomes { predictions: &predictions, goal, truth: labelled.truth(team) };
-        (training.validation, training.validation_rows) = (outcomes.measure_all(extra)?, labelled.len());
-        *calibration = Calibration::of(&outcomes)?;
-        Ok(())
-    }
-
     pub(crate) fn predict_rows(&self, table: &Table, rows: &Rows, team: &Team) -> Result<Predictions> {
         self.scores(table, rows, self.parts.link, team)
     }
@@ -157,7 +119,7 @@ pub struct Stages(Option<Scores>);
 
 impl<'a> Predictor<'a> {
     /// As many threads as the work repays.
-    fn team(&self, table: &Table) -> Team<'a> {
+    pub(super) fn team(&self, table: &Table) -> Team<'a> {
         self.team_for(table.rows(), self.model.work_a_row())
     }
 
@@ -197,22 +159,5 @@ impl<'a> Predictor<'a> {
     /// bagging, where they are the probabilities themselves.
     pub fn predict_raw(&self, table: &Table) -> Result<Predictions> {
         self.model.scores(table, &Rows::all(table.rows()), Link::Identity, &self.team(table))
-    }
-
-    /// See [`Model::evaluate`]. It measures some metrics besides the usual ones.
-    pub fn evaluate(&self, data: Dataset, extra: &[Metric]) -> Result<Vec<(Metric, f64)>> {
-        match extra.iter().find(|metric| !metric.applies_to(self.model.goal())) {
-            Some(metric) => {
-                Err(Error::parameter("metrics", format!("lists \"{metric}\", which does not apply to this model")))
-            }
-            None => self.judge(data, |outcomes| outcomes.measure_all(extra)),
-        }
-    }
-
-    pub(super) fn judge<T>(&self, data: Dataset, judge: impl FnOnce(&Outcomes) -> Result<T>) -> Result<T> {
-        let (model, team) = (self.model, &self.team(data.table));
-        let labelled = model.read(data, team)?;
-        let predictions = model.predict_rows(data.table, &labelled.rows, team)?.values;
-        judge(&Outcomes { predictions: &predictions, goal: model.goal(), truth: labelled.truth(team) })
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Method, Metric};
+use crate::{Method, Metric, Params, Result};
 
 /// How a model was trained, and how well it did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,6 +37,15 @@ pub struct Training {
     /// Whether a linear model's solver ran out of steps before it reached the tolerance.
     pub out_of_steps: bool,
     pub(crate) standing: Option<Standing>,
+}
+
+impl Training {
+    /// Some of the recorded parameters, as they would be set.
+    pub(crate) fn recorded(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Params> {
+        let mut params = Params::default();
+        self.params.iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(name, value)| params.set(name, value))?;
+        Ok(params)
+    }
 }
 
 /// The names of the columns that were not learned from, where they had any.

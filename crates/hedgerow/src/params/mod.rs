@@ -200,6 +200,10 @@ impl Params {
         self.loss.or_else(|| TUNINGS.iter().find(|(name, _)| self.is_set(name)).map(|&(_, loss)| loss))
     }
 
+    pub(crate) fn is_read(name: &str, method: Method, base: Base) -> bool {
+        SCOPES.iter().any(|&(other, reads)| other == name && reads(method, base))
+    }
+
     /// Whether a parameter differs from its default.
     pub(crate) fn is_set(&self, name: &str) -> bool {
         SCOPES.iter().zip(self.changed()).any(|(&(other, _), changed)| changed && other == name)

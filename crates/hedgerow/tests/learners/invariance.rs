@@ -1,9 +1,9 @@
 //! What a model must not depend on.
 
 use hedgerow::table::Compressed;
-use hedgerow::{MaxFeatures, Method, Params, Predictor, Sampling, Table};
+use hedgerow::{Folds, Learner, MaxFeatures, Method, Params, Predictor, Sampling, Table};
 
-use crate::tables::{Random, other_methods, plain};
+use crate::tables::{Random, other_losses, other_methods, plain};
 
 #[test]
 fn the_number_of_threads_does_not_change_a_bit() {
@@ -35,6 +35,22 @@ fn nor_does_it_for_the_other_methods() {
         let predict =
             |threads| Predictor { n_jobs: Some(threads), ..alone.predictor() }.predict(&data.table()).unwrap();
         assert!(predict(1) == predict(7), "case {case}");
+    }
+}
+
+#[test]
+fn nor_for_the_other_losses_or_in_cross_validation() {
+    let data = Random::new(70_000, 8, 2, 7);
+    for (case, (task, targets, params)) in other_losses().into_iter().enumerate() {
+        let learner =
+            |threads| Learner::new(Method::Boosting, task, Params { n_jobs: Some(threads), ..params.clone() });
+        data.with_dataset(task, targets, |dataset| {
+            let [alone, shared] = [1, 7].map(|threads| learner(threads).fit(dataset).unwrap().frame());
+            assert!(alone == shared, "case {case}");
+            let [alone, shared] =
+                [1, 5].map(|threads| learner(threads).cross_validate(dataset, Folds::Count(2)).unwrap());
+            assert!(alone.predictions == shared.predictions, "case {case}");
+        });
     }
 }
 

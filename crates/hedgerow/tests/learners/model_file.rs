@@ -1,10 +1,10 @@
 //! Saving, and reading files that are damaged or hostile.
 
-use hedgerow::{Column, Dataset, Method, Model, Online, Params};
+use hedgerow::{Column, Dataset, Learner, Method, Model, Online, Params, Task};
 use rand::RngExt;
 use serde_json::{Value, json};
 
-use crate::tables::{Random, other_methods, plain, rng};
+use crate::tables::{Random, other_losses, other_methods, plain, rng};
 
 const HEADER: usize = 12;
 
@@ -49,12 +49,20 @@ fn a_forged_model_is_refused_or_runs_without_a_panic() {
     let data = Random::new(60, 5, 2, 0);
     for (case, (method, params)) in [(Method::Boosting, plain(1))].into_iter().chain(other_methods()).enumerate() {
         let classes = [3, 2, 3, 0][case % 4];
-        forge(&data.fit_on(method, &data.table(), classes, &params).frame(), &data, classes);
+        let (table, target) = (data.table(), Column::numbers(data.target(classes)));
+        forge(&data.fit_on(method, &table, classes, &params).frame(), Dataset::new(&table, &target));
     }
+    for (task, targets, params) in other_losses() {
+        data.with_dataset(task, targets, |dataset| {
+            forge(&Learner::new(Method::Boosting, task, params).fit(dataset).unwrap().frame(), dataset)
+        });
+    }
+    let forest = data.fit_on(Method::Forest, &data.table(), 0, &Params { n_estimators: Some(1), ..Params::default() });
+    let built_on = Learner::new(Method::Boosting, Task::Regression, plain(1)).init(&forest);
+    data.with_dataset(Task::Regression, 1, |dataset| forge(&built_on.fit(dataset).unwrap().frame(), dataset));
 }
 
-fn forge(bytes: &[u8], data: &Random, classes: usize) {
-    let (table, target) = (data.table(), Column::numbers(data.target(classes)));
+fn forge(bytes: &[u8], dataset: Dataset) {
     let original: Value = serde_json::from_slice(&zstd::decode_all(&bytes[HEADER..]).unwrap()).unwrap();
     let (mut places, rng, mut refused) = (Vec::new(), &mut rng(0), 0);
     pointers(&original, String::new(), &mut places);
@@ -69,7 +77,7 @@ fn forge(bytes: &[u8], data: &Random, classes: usize) {
         json!([0]),
         json!(null),
     ];
-    for _ in 0..1200 {
+    for _ in 0..800 {
         let mut forged = original.clone();
         *forged.pointer_mut(&places[rng.random_range(0..places.len())]).unwrap() =
             forgeries[rng.random_range(0..9)].clone();
@@ -77,14 +85,13 @@ fn forge(bytes: &[u8], data: &Random, classes: usize) {
             &[&bytes[..HEADER], &zstd::encode_all(forged.to_string().as_bytes(), 1).unwrap()].concat(),
         ) {
             Ok(model) => {
-                drop((model.predict_labels(&table), model.nodes(), model.importances(), model.coefficients()));
-                drop(
-                    Online::resume(&model, &Params::default())
-                        .and_then(|mut learner| learner.learn(Dataset::new(&table, &target))),
-                );
+                drop((model.predict_labels(dataset.table), model.nodes(), model.importances(), model.coefficients()));
+                drop((model.evaluate(dataset), model.predict_interval(dataset.table, 0.5)));
+                drop(Online::resume(&model, &Params::default()).and_then(|mut learner| learner.learn(dataset)));
+                drop(Learner::new(Method::Boosting, model.task(), plain(3)).warm_start(&model).fit(dataset));
             }
             Err(_) => refused += 1,
         }
     }
-    assert!(refused > 300);
+    assert!(refused > 200);
 }

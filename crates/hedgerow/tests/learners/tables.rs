@@ -3,6 +3,7 @@
 use hedgerow::{Column, Dataset, Estimator, Learner, Method, Model, Params, Preset, Solver, Table, Task, Weighting};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
+use serde_json::{Value, json};
 
 pub fn rng(seed: u64) -> Xoshiro256PlusPlus {
     Xoshiro256PlusPlus::seed_from_u64(seed)
@@ -26,6 +27,25 @@ pub fn other_methods() -> [(Method, Params); 8] {
         (Method::Linear, Params { max_iter: Some(5), solver: Solver::Gd, l1_regularization: 3.0, ..Params::default() }),
         (Method::Linear, Params { max_iter: Some(2), solver: Solver::Sgd, ..Params::default() }),
     ]
+}
+
+/// Boosting with each way of working out a loss, its leaves and its goal: the task, the number of targets, and parameters.
+pub fn other_losses() -> Vec<(Task, usize, Params)> {
+    let cases = [
+        (Task::Regression, 1, json!({"quantile": [0.2, 0.7], "subsample": 0.7, "early_stopping": true})),
+        (Task::Regression, 2, json!({"loss": "cox", "line_search": "round"})),
+        (Task::Regression, 2, json!({"loss": "huber", "line_search": "leaf", "monotonic_cst": {"3": 1}})),
+        (Task::Regression, 1, json!({"loss": "tweedie", "interaction_cst": "pairwise", "early_stopping": true})),
+        (Task::Classification, 2, json!({"sampling": "gradient", "subsample": 0.5})),
+        (Task::Ranking, 1, json!({"scoring": "map", "early_stopping": true})),
+        (Task::Ranking, 1, json!({"loss": "pairwise"})),
+    ];
+    let case = |(task, targets, given): (Task, usize, Value)| {
+        let mut params = plain(2);
+        given.as_object().unwrap().iter().for_each(|(name, value)| params.set(name, value).unwrap());
+        (task, targets, params)
+    };
+    cases.map(case).into()
 }
 
 /// Columns of numbers; the first `categories` of them are codes.
@@ -80,6 +100,23 @@ impl Random {
         Learner::new(method, task, params.clone())
             .fit(Dataset::new(table, &Column::numbers(self.target(classes))))
             .unwrap()
+    }
+
+    /// Lends `work` a dataset that suits one of [`other_losses`].
+    pub fn with_dataset<T>(&self, task: Task, targets: usize, work: impl FnOnce(Dataset) -> T) -> T {
+        let (table, rows) = (self.table(), 0..self.signal.len());
+        let first = self.target(if task == Task::Classification { 2 } else { 5 });
+        let columns =
+            [Column::numbers(first), Column::numbers(rows.clone().map(|row| row % 3 > 0).collect::<Vec<_>>())];
+        let weights = Column::numbers(rows.clone().map(|row| 0.1 + (row % 7) as f64).collect::<Vec<_>>());
+        let queries = Column::numbers(rows.map(|row| row.isqrt() % 40).collect::<Vec<_>>());
+        let queries = (task == Task::Ranking).then_some(&queries);
+        work(Dataset {
+            targets: &columns[..targets],
+            weights: Some(&weights),
+            queries,
+            ..Dataset::new(&table, &weights)
+        })
     }
 
     pub fn fit(&self, classes: usize, params: &Params) -> Model {
