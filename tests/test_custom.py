@@ -86,6 +86,7 @@ def test_a_loss_without_curvature_is_searched_at_any_scale(abc, scale):
         ({"hessian": lambda y, raw: np.full_like(y, np.inf)}, "its hessian returned inf"),
         ({"hessian": lambda y, raw: 0}, "its hessian is zero for every row"),
         ({"start": lambda y, weights: [1, 2]}, "its start returned"),
+        ({"gradient": lambda y, raw: y - raw}, "check the gradient's sign"),
         ({"link": np.exp}, 'link must be "identity"'),
         ({"link": "softmax"}, "does not apply to regression"),
     ],
@@ -112,7 +113,7 @@ def test_an_exception_in_a_users_function_arrives_as_itself(abc):
         ("mae", [metrics.mean_absolute_error, "neg_mean_absolute_error", lambda y, p: -np.abs(y - p).mean()]),
         ("r2", [metrics.r2_score, metrics.make_scorer(metrics.r2_score), lambda model, X, y: model.score(X, y)]),
         ("auc", [metrics.roc_auc_score, "roc_auc"]),
-        ("f1", [metrics.make_scorer(metrics.f1_score)]),
+        ("f1", [metrics.make_scorer(metrics.f1_score, pos_label="b")]),
         ("average_precision", [metrics.average_precision_score]),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
@@ -132,6 +133,13 @@ def test_any_metric_stops_where_the_built_in_does(abc, rng, ours, others):
         assert np.abs(found.history_["validation_score"]) == pytest.approx(
             np.abs(expected.history_["validation_score"])
         )
+
+
+def test_a_scorer_sees_the_users_labels(abc):
+    X, y = abc
+    y, scorer = np.where(y > 3, 2, 1), metrics.make_scorer(metrics.recall_score, pos_label=1)
+    model = GradientBoostingClassifier(preset="plain", n_estimators=6, scoring=scorer).fit(X, y, X_val=X, y_val=y)
+    assert model.history_["validation_score"][-1] == scorer(model, X, y)
 
 
 def test_a_metric_is_given_the_weights_and_must_be_finite(abc, rng):

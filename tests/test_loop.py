@@ -169,6 +169,73 @@ def test_any_model_can_be_built_on(abc, first):
         GradientBoostingRegressor(loss="poisson", init=first).fit(X, np.abs(y))
 
 
+def test_constraints_and_categories_follow_their_columns_by_name(abc):
+    X, y = abc
+    X = X.assign(k=np.arange(400) % 3)
+    params = {"monotonic_cst": [0, -1, 0, 0], "interaction_cst": [[0, 1]], "categorical_features": [3]}
+    first = GradientBoostingRegressor(**params).fit(X[:200], y[:200]).model_
+    later = GradientBoostingRegressor(init=first).fit(X[200:][list("kbca")], y[200:])
+    assert [later.params_[name] for name in params] == [{"b": -1}, [["a", "b"]], ["k"]]
+    assert (later.predict(X.assign(b=X.b + 1)) <= later.predict(X)).all()
+    with pytest.raises(ValueError, match="monotonic_cst does not apply"):
+        GradientBoostingRegressor(init=first, estimator="linear").fit(X[200:], y[200:])
+
+
+def test_targets_are_matched_by_name(abc):
+    X, y = abc
+    Y = pd.DataFrame({"p": y, "q": X.c + 50})
+    model = GradientBoostingRegressor().fit(X, Y)
+    assert model.score(X, Y[["q", "p"]]) == model.score(X, Y)
+    with pytest.raises(ValueError, match="its targets are in another order"):
+        GradientBoostingRegressor(init=model).fit(X, Y[["q", "p"]])
+
+
+def test_rows_that_an_earlier_model_learned_from_are_not_validated_on(abc):
+    X, y = abc
+    plain, stopped = (
+        GradientBoostingRegressor(preset=preset).fit(X[:300], y[:300]).model_ for preset in ("plain", "auto")
+    )
+    for earlier, rows in [(plain, 300), (stopped, 400)]:
+        assert GradientBoostingRegressor(init=earlier).fit(X[:rows], y[:rows]).model_.training()["validation_rows"] == 0
+        with pytest.raises(ValueError, match="rows that the earlier model has learned from"):
+            GradientBoostingRegressor(init=earlier, early_stopping=True).fit(X[:rows], y[:rows])
+    assert GradientBoostingRegressor(init=stopped).fit(X[:300], y[:300]).predict_interval(X).shape == (400, 2)
+    with pytest.raises(ValueError, match="intervals need rows"):
+        GradientBoostingRegressor(init=stopped).fit(X[::-1], y[::-1]).predict_interval(X)
+    with pytest.raises(ValueError, match="may have learned the folds' rows"):
+        hedgerow.cv(GradientBoostingRegressor(init=stopped), X, y)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "message"),
+    [
+        ({"learning_rate": [0.1, 0.2]}, {"learning_rate": [0.1, 0.3]}, "rate in round 1 was 0.2"),
+        ({"schedule": "linear"}, {"n_estimators": 9}, "rate in round 1"),
+        ({"scoring": metrics.max_error}, {"scoring": metrics.r2_score}, "another metric"),
+        ({}, {"init": "zero"}, "its init is"),
+    ],
+)
+def test_a_checkpoint_knows_its_schedule_and_metric(abc, tmp_path, before, after, message):
+    model = GradientBoostingRegressor(n_estimators=5, checkpoint=tmp_path / "checkpoint", **before).fit(*abc)
+    with pytest.raises(ValueError, match=message):
+        model.set_params(**after).fit(*abc)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_groups_are_held_out_by_their_rows_and_no_class_is_lost(rng, seed):
+    X, rows = rng.random((2000, 2)), np.arange(2000)
+
+    def held(y, groups):
+        model = GradientBoostingClassifier(n_estimators=1, random_state=seed).fit(X, y, groups=groups).model_
+        assert model.baseline.min() > -9
+        return model.training()["validation_rows"]
+
+    assert 0 < held(rows % 2, np.maximum(rows // 10, 189)) <= 100
+    assert held(rows // 200, rows // 100) == 400
+    assert held(rows // 200, rows // 200) == 0
+    assert held(np.digitize(rows, [5, 60]), rows // 100) == 400
+
+
 def test_new_rows_may_lack_a_class(abc):
     X, y = abc
     labels = np.array(list("xyz"))[np.digitize(y, [-1, 2])]
@@ -268,7 +335,25 @@ def test_folds_keep_classes_groups_queries_and_time(rng):
     assert list(np.unique(found.fold)) == [-1, 0, 1, 2]
     assert (np.diff(found.fold[ids.argsort()]) >= 0).all()
     assert np.array_equal(found.predictions < ids, found.fold >= 0)
-    with pytest.raises(ValueError, match="folds must be from 2 to the number of groups, 40, not 41"):
+    with pytest.raises(ValueError, match="folds must be from 2 to 40, so that each has a group, not 41"):
         hedgerow.cv(GradientBoostingClassifier(), X, y, groups=ids, folds=41)
     with pytest.raises(ValueError, match="for an order in time, pass time"):
         hedgerow.cv(GradientBoostingClassifier(), X, y, folds=model_selection.TimeSeriesSplit())
+
+
+def test_given_folds_keep_their_numbers_and_must_respect_groups_and_time(abc):
+    (X, y), folds, model = abc, np.arange(400) % 13 - 1, GradientBoostingRegressor(n_estimators=2)
+    assert np.array_equal(hedgerow.cv(model, X, y, folds=folds).fold, folds)
+    with pytest.raises(ValueError, match=r"row 1 .* is in another fold than the rest of its group"):
+        hedgerow.cv(model, X, y, folds=folds, groups=np.arange(400) // 10)
+    with pytest.raises(ValueError, match="must be a number when rows have times"):
+        hedgerow.cv(model, X, y, folds=folds, time=np.arange(400))
+
+
+def test_each_fold_has_its_own_clock_and_its_own_say_in_stopping(abc):
+    found = hedgerow.cv(GradientBoostingRegressor(), *abc, time=np.arange(400) * 6 // 400)
+    assert [model.training()["held_out"] for model in found.models] == [False] * 4 + [True]
+    found = hedgerow.cv(
+        GradientBoostingRegressor(preset="plain", n_estimators=10**9, max_time=0.3, n_jobs=1), *abc, folds=2
+    )
+    assert found.models[1].n_rounds > 1

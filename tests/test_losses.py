@@ -6,6 +6,7 @@ import hedgerow
 import lightgbm
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hedgerow import GradientBoostingClassifier, GradientBoostingRegressor, LinearClassifier, LinearRegressor
 from scipy import optimize, special, stats
@@ -191,10 +192,31 @@ def test_survival_losses_match_their_formulas(lifetimes, params, reference):
     assert linear.coef_ == pytest.approx(best.x[1:], abs=1e-3)
 
 
+@pytest.mark.parametrize("distribution", ["normal", "logistic", "extreme"])
+def test_aft_with_little_noise(rng, distribution):
+    X = rng.standard_normal((3000, 3))
+    y = np.c_[np.exp(X[:, 0] + X[:, 1] / 2 + 0.05 * np.log(rng.exponential(size=3000))), rng.random(3000) < 0.7]
+    model = GradientBoostingRegressor(aft_distribution=distribution, aft_scale=0.05, n_estimators=400)
+    model.set_params(early_stopping=False).fit(X[:2000], y[:2000])
+    assert model.score(X[2000:], y[2000:]) > 0.95
+    with pytest.raises(ValueError, match="no row has an event"):
+        model.fit(X, y * [1, 0])
+
+
+@pytest.mark.parametrize("factor", [1e-3, 1e4])
+@pytest.mark.parametrize("loss", ["poisson", "tweedie"])
+def test_gradient_steps_do_not_depend_on_the_targets_units(abc, loss, factor):
+    X, y = abc[0], np.exp(abc[1] / 6) * factor
+    assert GradientBoostingRegressor(preset="plain", loss=loss, step="gradient").fit(X, y).score(X, y) > 0.93
+
+
 def test_survival_targets_in_any_container(lifetimes):
     X, y = lifetimes
     records = np.rec.fromarrays([y[:, 1] == 1, y[:, 0]], names=["event", "time"])
-    fits = [GradientBoostingRegressor(loss="cox", **SMALL).fit(X, each) for each in (y, records, pd.DataFrame(records))]
+    fits = [
+        GradientBoostingRegressor(loss="cox", **SMALL).fit(X, each)
+        for each in (y, records, pd.DataFrame(records), pl.DataFrame(records))
+    ]
     assert all(np.array_equal(fit.predict(X), fits[0].predict(X)) for fit in fits)
 
 
@@ -325,7 +347,7 @@ def test_gradient_steps_with_a_leaf_search_are_friedmans(grid, rng):
     assert searched == pytest.approx(pd.Series(y).groupby(plain).transform("mean"), abs=1e-7)
 
 
-@pytest.mark.parametrize("scale", [1e-8, 1, 1e8])
+@pytest.mark.parametrize("scale", [1e-8, 1, 1e8, 1e20])
 def test_a_round_search_finds_the_best_length(abc, scale):
     X, y = abc
     params = {"preset": "plain", "n_estimators": 1, "learning_rate": 1, "loss": "absolute_error", "init": "zero"}

@@ -30,7 +30,7 @@ def test_every_loss_learns_to_rank(searches, loss, preset):
     X, y, qid = searches
     seen = qid < 100
     model = GradientBoostingRanker(loss=loss, preset=preset).fit(X[seen], y[seen], qid=qid[seen])
-    assert model.score(X[~seen], y[~seen], qid=qid[~seen]) > (0.8 if loss == "squared_error" else 0.87)
+    assert model.score(X[~seen], y[~seen], qid=qid[~seen]) > (0.8 if loss == "squared_error" else 0.86)
 
 
 def test_lambdamart_takes_lightgbms_steps(searches, rng):

@@ -1,6 +1,7 @@
 """Training against independent answers, its parameters, and stopping."""
 
 import importlib.util
+import itertools
 from pathlib import Path
 
 import hedgerow
@@ -171,7 +172,7 @@ def test_verbose_prints_every_so_many_rounds(abc, capsys):
         ({"class_weight": "balanced"}, "only to classification"),
         ({"categorical_features": ["z"]}, 'lists column "z"'),
         ({"categorical_features": [True, False, True]}, "a list of column names or positions"),
-        ({"validation_fraction": 1e-5}, "holds out none"),
+        ({"validation_fraction": 1e-5, "early_stopping": True}, "holds out none"),
     ],
     ids=str,
 )
@@ -234,6 +235,16 @@ def test_early_stopping_keeps_the_best_round_and_never_learns_from_validation(ab
     assert history["training_loss"][model.n_iter_ - 1] == pytest.approx((errors[:300] ** 2).mean() / 2)
     fixed = GradientBoostingRegressor(preset="plain", n_estimators=model.n_iter_).fit(X[:300], y[:300])
     assert np.array_equal(fixed.predict(X), model.predict(X))
+
+
+def test_every_leaf_has_its_rows_counted_whatever_their_hessians(abc):
+    X, y = abc
+    model = GradientBoostingClassifier(preset="plain", n_estimators=60, learning_rate=0.5, min_samples_leaf=20).fit(
+        X, y > 0
+    )
+    stages = [model.model_.baseline, *model.staged_decision_function(X)]
+    for before, after in itertools.pairwise(stages):
+        assert np.unique((after - before).round(9), return_counts=True)[1].min() >= 20
 
 
 def test_rows_are_held_out_class_by_class(abc):

@@ -1,5 +1,6 @@
 """Cross-validation."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
@@ -49,7 +50,13 @@ def cv(
         raise TypeError(f"cv needs one of hedgerow's estimators, not {type(estimator).__name__}")
     request, hooks = estimator._request(X, y, sample_weight, offset, qid, groups, time)
     if hasattr(folds, "split") and not isinstance(folds, str):
-        folds = _fold_of_each_row(list(folds.split(X, y, qid if groups is None else groups)))
+        folds = folds.split(X, y, qid if groups is None else groups)
+    if (
+        isinstance(folds := list(folds) if isinstance(folds, Iterator) else folds, list)
+        and folds
+        and isinstance(folds[0], tuple)
+    ):
+        folds = _fold_of_each_row(folds)
     plan = max(int(folds), 0) if isinstance(folds, Integral) else _data.ids(folds, "folds")
     trained, predictions, summary = _core.cross_validate(request, hooks, plan)
 
@@ -66,10 +73,8 @@ def cv(
     )
 
 
-def _fold_of_each_row(splits: list[tuple[NDArray[np.intp], NDArray[np.intp]]]) -> NDArray[np.str_]:
+def _fold_of_each_row(splits: list[tuple[NDArray[np.intp], NDArray[np.intp]]]) -> NDArray[Any]:
     tested = np.concatenate([test for _, test in splits])
     if len(np.unique(tested)) < len(tested) or any(len(train) + len(test) != len(tested) for train, test in splits):
         raise ValueError("folds must test every row once, and train on all the others; for an order in time, pass time")
-    # Folds are numbered in the order of their names as text.
-    names = np.repeat([f"{at:09}" for at in range(len(splits))], [len(test) for _, test in splits])
-    return names[np.argsort(tested)]
+    return np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])[np.argsort(tested)]

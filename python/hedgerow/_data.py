@@ -71,8 +71,12 @@ def split(values: Any, name: str) -> tuple[list[Column], list[str]]:
 
 def names(values: Any) -> list[str]:
     """The name of a series, or those of a frame's columns."""
-    titles: list[Any] = list(values.columns) if hasattr(values, "columns") else [getattr(values, "name", None)]
+    titles: list[Any] = _titles(values) or [getattr(values, "name", None)]
     return titles if all(isinstance(title, str) and title for title in titles) else []
+
+
+def _titles(frame: Any) -> list[Any]:
+    return list(getattr(frame, "column_names", getattr(frame, "columns", ())))
 
 
 def _decoded(values: Any) -> Any:
@@ -84,19 +88,16 @@ def _decoded(values: Any) -> Any:
     return values
 
 
-def targets(y: Any, *, is_survival: bool = False, order: Sequence[str] = ()) -> tuple[list[Column], list[str]]:
-    """The targets and their names: in the given order of names if they have those, and for survival the time first."""
-    columns, names = split(y, "y")
-    if len(order) > 1 and sorted(names) == sorted(order):
-        return [columns[names.index(name)] for name in order], list(order)
-    if is_survival and isinstance(columns[0], Numbers) and columns[0].boolean:
-        return columns[::-1], names[::-1]
-    return columns, names
+def in_order(y: Any, order: Sequence[str]) -> Any:
+    """Several targets in a given order of names, if they have just those."""
+    if len(order) < 2 or sorted(names(y)) != sorted(order):
+        return y
+    return y.select(list(order)) if hasattr(y, "select") else y[list(order)]
 
 
 def column_called(name: str | None, X: Any) -> Any:
     """A frame's column of that name, or None."""
-    return X[name] if name in getattr(X, "column_names", getattr(X, "columns", ())) else None
+    return X[name] if name in _titles(X) else None
 
 
 def with_offset(table: _input.Table, offset: Any) -> _input.Table:

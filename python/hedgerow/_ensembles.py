@@ -70,7 +70,8 @@ class _Ensemble(Estimator):
 class _Scored(_Ensemble):
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Iterator[float]:
         """The accuracy or R² after each round."""
-        score = accuracy_score if is_classifier(self) else r2_score
+        check_is_fitted(self)
+        score, y = accuracy_score if is_classifier(self) else r2_score, self.model_._in_order(y)
         return (score(y, predicted, sample_weight=sample_weight) for predicted in self.staged_predict(X, offset=offset))
 
 
@@ -125,8 +126,7 @@ class GradientBoostingRanker(_Ensemble, BoostingParams):
     """
 
     _task = "ranking"
-    # With scikit-learn's metadata routing on, `qid` arrives without being asked for.
-    __metadata_request__fit = __metadata_request__score = MappingProxyType({"qid": True})
+    __metadata_request__fit = __metadata_request__score = MappingProxyType({"qid": True, "offset": True})
 
     def fit(
         self,

@@ -5,6 +5,7 @@ import inspect
 import warnings
 from collections.abc import Callable
 from os import PathLike
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,9 @@ from ._weak import WeakLearner, original
 
 class Estimator(BaseEstimator):
     """It goes with one of the classes in `_params`, which gives it a constructor and its `_method`."""
+
+    # Under scikit-learn's metadata routing, these arrive without being asked for.
+    __metadata_request__fit = MappingProxyType({"offset": True, "groups": True, "time": True})
 
     _method: str
     _task: str
@@ -77,7 +81,7 @@ class Estimator(BaseEstimator):
             table = _data.with_offset(
                 _for_members(_input.table(X_val, names), X_val, names, hooks.weak_learner), offset_val
             )
-            targets, _ = _data.targets(y_val, is_survival=self._is_survival(), order=request.target_names)
+            targets, _ = _data.split(_data.in_order(y_val, request.target_names), "y")
             data_val = _data.data(table, targets, weights_val, *others_val)
         self._adopt(Model(_core.fit(request, hooks, data_val), self.n_jobs), *training[:2])
         return self
@@ -128,9 +132,6 @@ class Estimator(BaseEstimator):
     def _weak_learner(self) -> WeakLearner | None:
         return None
 
-    def _is_survival(self) -> bool:
-        return getattr(self, "loss", None) in ("cox", "aft")
-
     def _request(
         self, X: Any, y: Any, sample_weight: Any, offset: Any, qid: Any = None, groups: Any = None, time: Any = None
     ) -> tuple[Request, Hooks]:
@@ -142,7 +143,7 @@ class Estimator(BaseEstimator):
             needed = [str(name) for name in getattr(X, "column_names", X.columns) if name != "qid"]
         weak_learner, table, params = self._weak_learner(), _input.table(X, needed), self._core_params()
         table = _data.with_offset(_for_members(table, X, _input.names(table), weak_learner), offset)
-        targets, names = _data.targets(y, is_survival=self._is_survival())
+        targets, names = _data.split(y, "y")
         if len(targets) == 1 and len(getattr(y, "shape", ())) == 2:
             message = "A column-vector y was passed when a 1d array was expected. It is taken as one target."
             warnings.warn(message, DataConversionWarning, stacklevel=4)
@@ -189,6 +190,7 @@ class Estimator(BaseEstimator):
 
 class Regressor(RegressorMixin, Estimator):
     _task = "regression"
+    __metadata_request__score = MappingProxyType({"offset": True})
 
     def predict_interval(self, X: Any, coverage: float = 0.9, *, offset: Any = None) -> NDArray[np.float64]:
         """A lower and an upper bound for each row. See `Model.predict_interval`."""
@@ -207,11 +209,12 @@ class Regressor(RegressorMixin, Estimator):
         if self.model_.goal in ("hazard", "lifetime") or len(self.model_.quantiles) > 1:
             scores = self.model_.evaluate(X, y, sample_weight, offset=offset)
             return -scores["pinball"] if self.model_.quantiles else scores.get("concordance", np.nan)
-        return float(r2_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
+        return float(r2_score(self.model_._in_order(y), self.predict(X, offset=offset), sample_weight=sample_weight))
 
 
 class Classifier(ClassifierMixin, Estimator):
     _task = "classification"
+    __metadata_request__score = MappingProxyType({"offset": True})
     classes_: NDArray[Any]
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
@@ -221,7 +224,8 @@ class Classifier(ClassifierMixin, Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """The share of rows that are predicted right."""
-        return float(accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
+        predicted = self.predict(X, offset=offset)
+        return float(accuracy_score(self.model_._in_order(y), predicted, sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,6 +1,7 @@
 """A user's own loss, metric, schedule and callbacks, in the form in which the core calls them."""
 
 import inspect
+import json
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -59,8 +60,10 @@ def take_objects(params: dict[str, Any], *, targets: int, classifies: bool) -> H
     if isinstance(model := getattr(params.get("init"), "model_", params.get("init")), Model):
         taken["init"], params["init"] = model._core, None
     elif hasattr(model, "fit"):
-        remedy = f"pass the raw scores of {model!r} as the offset"
-        raise TypeError(f"init must be a fitted hedgerow model, such as an estimator's model_; {remedy}")
+        raise TypeError(
+            f"init must be a fitted hedgerow model, not {model!r}. Pass a hedgerow estimator's model_, which survives "
+            "cloning, or another library's raw scores as the offset."
+        )
     return Hooks(**taken)
 
 
@@ -144,13 +147,15 @@ class Metric:
         self.rises: bool | None = getattr(function, "greater_is_better", self._is_scorer or None)
 
     def measure(
-        self, rows: int, y: Floats, predicted: Floats, weights: Floats | None, qid: NDArray[Any] | None
+        self, rows: int, y: Floats, predicted: Floats, classes: str, weights: Floats | None, qid: NDArray[Any] | None
     ) -> float:
         y, predicted = _by_row(y, rows), _by_row(predicted, rows)
         extras = {name: value for name, value in [("sample_weight", weights), ("qid", qid)] if name in self._names}
         truth = y.astype(np.intp) if self._classifies and not (y % 1).any() else y
         if self._is_scorer:
-            replay = _Classifier(predicted, y.ndim) if self._classifies else _Regressor(predicted)
+            labels = np.array(json.loads(classes)) if self._classifies and y.ndim == 1 else None
+            replay = _Classifier(predicted, labels) if self._classifies else _Regressor(predicted)
+            truth = labels[y.astype(np.intp)] if labels is not None and truth.dtype == np.intp else truth
             return float(self._function(replay, np.arange(rows), truth, **extras))
         if self._classifies and y.ndim == 1 and predicted.shape[1] == 2:
             predicted = predicted[:, 1]
@@ -183,16 +188,17 @@ class _Regressor(RegressorMixin, BaseEstimator):
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):
-    def __init__(self, predicted: Floats, target_dimensions: int) -> None:
-        self.predicted, self.target_dimensions = predicted, target_dimensions
-        self.classes_ = np.arange(predicted.shape[1])
+    def __init__(self, predicted: Floats, labels: NDArray[Any] | None) -> None:
+        """Without labels, each column is a yes or no of its own."""
+        self.predicted, self.labels = predicted, labels
+        self.classes_ = np.arange(predicted.shape[1]) if labels is None else labels
 
     def predict_proba(self, X: NDArray[np.intp]) -> Floats:
         return self.predicted[X]
 
     def predict(self, X: NDArray[np.intp]) -> NDArray[Any]:
         chances = self.predicted[X]
-        return chances.argmax(axis=1) if self.target_dimensions == 1 else (chances > 0.5).astype(np.intp)
+        return (chances > 0.5).astype(np.intp) if self.labels is None else self.labels[chances.argmax(axis=1)]
 
 
 def schedule(rates: Callable[[int], float] | Iterable[float]) -> Callable[[int], float]:

@@ -151,7 +151,7 @@ class Model:
     def training(self) -> dict[str, Any]:
         """How the model was trained. `docs/python.md` describes the keys."""
         record: dict[str, Any] = json.loads(self._core.training())
-        del record["standing"]
+        del record["standing"], record["fingerprint"]
         history = {name: np.array(series) for name, series in record["history"].items() if series}
         estimate = record["estimate"] and record["estimate"] | {"scores": dict(record["estimate"]["scores"])}
         return record | {"history": history, "validation": dict(record["validation"]), "estimate": estimate}
@@ -188,9 +188,10 @@ class Model:
 
     def _labelled(self, X: Any, y: Any, sample_weight: Any, offset: Any, qid: Any = None) -> _data.Data:
         qid = _data.column_called("qid", X) if qid is None and self.goal == "order" else qid
-        order = self.training()["names"]["targets"] if len(_data.names(y)) > 1 else ()
-        targets, _ = _data.targets(y, is_survival=self.goal in ("hazard", "lifetime"), order=order)
-        return _data.data(self._table(X, offset), targets, sample_weight, qid)
+        return _data.data(self._table(X, offset), _data.split(self._in_order(y), "y")[0], sample_weight, qid)
+
+    def _in_order(self, y: Any) -> Any:
+        return _data.in_order(y, self.training()["names"]["targets"]) if len(_data.names(y)) > 1 else y
 
     def _run(self, X: Any, offset: Any, raw: bool) -> NDArray[np.float64]:
         return self._core.predict(self._table(X, offset), raw, self._threads())

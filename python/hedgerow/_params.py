@@ -94,7 +94,8 @@ class BoostingParams(BaseEstimator):
             The ranks at the head of each query that the "lambdamart" loss cares for. By default it is 30.
         line_search : "round", "leaf", true or false
             Whether to find the step with the least training loss, before it is shrunk: one length a "round" (which true
-            also means), or a value for each "leaf". By default only a loss without a hessian is searched.
+            also means), or a value for each "leaf". By default it is "leaf" where the loss has no hessian, or its
+            gradients no scale.
         estimator : "tree", "stump" or "linear"
             The weak learner that the members are. Python also takes a scikit-learn estimator.
         n_estimators : a whole number from 1 to 1,000,000,000

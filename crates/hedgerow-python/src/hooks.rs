@@ -3,6 +3,7 @@
 use hedgerow::{CustomLoss, CustomMetric, Judged, Link, Progress, Result};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
+use serde_json::json;
 
 use crate::errors::from_python;
 
@@ -72,8 +73,14 @@ impl CustomMetric for Metric {
         let measured = Python::attach(|py| {
             let vector = |values| PyArray1::from_slice(py, values);
             let queries = judged.queries.as_ref().map(|queries| PyArray1::from_slice(py, queries));
-            let arguments =
-                (judged.rows, vector(&judged.targets), vector(judged.predictions), judged.weights.map(vector), queries);
+            let arguments = (
+                judged.rows,
+                vector(&judged.targets),
+                vector(judged.predictions),
+                json!(judged.classes).to_string(),
+                judged.weights.map(vector),
+                queries,
+            );
             self.0.bind(py).call_method1("measure", arguments)?.extract()
         });
         measured.map_err(from_python)

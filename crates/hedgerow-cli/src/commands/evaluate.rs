@@ -32,11 +32,14 @@ impl Evaluate {
     pub fn run(self) -> Result<()> {
         let (model, source) = self.application.open(false)?;
         let (names, own) = (&model.training().names, |name: &str| source.is_libsvm().then(|| name.to_owned()));
-        let targets = match own(libsvm::LABEL) {
+        let mut targets = match own(libsvm::LABEL) {
             Some(label) if self.target.is_empty() => vec![label],
             _ => source.listed(if self.target.is_empty() { &names.targets } else { &self.target })?,
         };
         ensure!(!targets.is_empty(), "the model does not know what its target was called; name it with --target");
+        if targets.iter().all(|target| names.targets.contains(target)) {
+            targets.sort_by_key(|target| names.targets.iter().position(|name| name == target));
+        }
         let roles = Roles {
             targets: targets.into_iter().map(|name| (name, Reading::Inferred)).collect(),
             offsets: self.application.offsets(&model, &source)?,

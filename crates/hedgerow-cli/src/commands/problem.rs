@@ -169,6 +169,16 @@ impl Problem {
             self.event.is_none() || params.loss.is_some_and(LossName::is_survival),
             "--event needs --loss cox or --loss aft"
         );
+        let loss = params.asked_loss();
+        ensure!(
+            roles.targets.len() == 2 || !loss.is_some_and(LossName::is_survival),
+            "survival needs one --target, the time, and an --event"
+        );
+        ensure!(
+            roles.qid.is_some()
+                || !(loss.is_some_and(LossName::is_ranking) || matches!(self.task, Some(TaskName::Ranking))),
+            "ranking needs each row's query id; name their column with --qid"
+        );
         Ok((Request { features, roles }, params))
     }
 

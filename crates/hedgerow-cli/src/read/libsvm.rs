@@ -139,7 +139,7 @@ impl Format for Libsvm {
     }
 
     fn unlisted(&self, name: &str) -> Option<usize> {
-        name.strip_prefix('f')?.parse::<u32>().ok().map(|_| self.names.len())
+        (name == format!("f{}", name.strip_prefix('f')?.parse::<u32>().ok()?)).then_some(self.names.len())
     }
 
     fn in_order(&self, count: usize) -> Option<Result<Vec<String>>> {

@@ -183,6 +183,14 @@ impl Source {
     pub fn features_for(&self, model: &Model, others: &[&String]) -> Result<Vec<(String, Reading)>> {
         let fields = model.schema().fields();
         let rest = if fields[0].name.is_none() { self.in_order(fields.len(), others)? } else { Vec::new() };
+        let (past_the_last, has) = (format!("f{}", fields.len()), |name: &str| self.positions.contains_key(name));
+        let is_shifted =
+            self.is_libsvm() && fields[0].name.as_deref() == Some("f0") && !has("f0") && has(&past_the_last);
+        ensure!(
+            !is_shifted,
+            "{}: its indices seem to count from 1, and the model's columns count from f0",
+            self.path.display()
+        );
         let levels = model.levels();
         let feature = |(at, field): (usize, &hedgerow::table::Field)| {
             let reading = if field.kind == Kind::Category {

@@ -41,7 +41,7 @@ impl Roles {
             (&self.qid, ids()),
             (&self.groups, ids()),
             (&self.time, Reading::Inferred),
-            (&self.fold, ids()),
+            (&self.fold, Reading::Inferred),
         ]
     }
 

@@ -42,6 +42,11 @@ fn least_between(
 pub fn best_length(mut function: impl FnMut(f64) -> Result<f64>, limit: f64) -> Result<f64> {
     const FACTOR: f64 = 8.0;
     let (start, mut length, mut value) = (function(0.0)?, 1.0, function(1.0)?);
+    // A step may be too short to show against rounding.
+    while value == start && length * FACTOR <= limit {
+        length *= FACTOR;
+        value = function(length)?;
+    }
     while value >= start || value.is_nan() {
         length /= FACTOR;
         value = function(length)?;

@@ -2,8 +2,8 @@
 
 use super::fit::Wishes;
 use super::preset::Situation;
-use crate::loss::{Link, Loss, Shape};
-use crate::model::Dataset;
+use crate::loss::{Goal, Link, Loss, Shape};
+use crate::model::{Dataset, Labelled};
 use crate::params::{Base, Settings, TUNINGS};
 use crate::tree::Constraints;
 use crate::{
@@ -135,6 +135,20 @@ pub fn loss(loss: &Loss, settings: &Settings, &Situation { method, shape, custom
         )?;
     }
     Ok(())
+}
+
+/// Fails where no model would be better than another.
+pub fn signal(rows: &Labelled, goal: &Goal) -> Result<()> {
+    let is_empty = |values: &[f64]| values.iter().all(|&value| value == 0.0);
+    match goal {
+        Goal::Order if is_empty(&rows.targets) => {
+            Err(Error::Data("no row has a relevance above 0, so every order is as good as another".into()))
+        }
+        Goal::Hazard | Goal::Lifetime if is_empty(&rows.more_targets[0]) => {
+            Err(Error::Data("no row has an event: every time is censored".into()))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub fn constraints(constraints: &Constraints, loss: &Loss) -> Result<()> {

@@ -6,16 +6,17 @@ use serde_json::{Map, Value};
 
 use super::examples::{Part, read_targets};
 use super::fit::{RateSchedule, Wishes};
+use super::heritage::{self, Acquaintance};
 use super::job::{Binned, Job, Outcome};
 use super::monitor::{Monitor, Observers};
-use super::origin::{self, Origin};
+use super::origin::Origin;
 use super::preset::{self, Situation};
 use super::weak::{Custom, LinearModels, Trees, Weak};
 use super::{adaboost, bagging, boosting, checks, holdout, linear, weights};
 use crate::kernel::random::Key;
 use crate::linear::{Admission, Basis};
 use crate::loss::{self, Curvature, Loss, Setup, Shape};
-use crate::model::{Classes, Dataset, Labelled, Model, Training};
+use crate::model::{Classes, Dataset, Fingerprint, Labelled, Model, Training};
 use crate::params::{Base, Settings};
 use crate::table::{Schema, Table};
 use crate::threads::Team;
@@ -31,29 +32,34 @@ pub struct Course<'a> {
     pub classes: Option<Classes>,
     pub shape: Shape,
     pub settings: Settings,
+    /// What the preset would choose if no rows could be held out, where holding them out was its own idea.
+    fallback: Option<Settings>,
     pub loss: Loss<'a>,
     pub constraints: Constraints,
-    pub started: Instant,
+    pub fingerprint: Fingerprint,
+    acquaintance: Acquaintance,
 }
 
 /// How one run of a course may differ from another.
 pub struct Run<'a> {
     pub settings: &'a Settings,
+    /// Those that the model remembers.
+    pub recorded: &'a Settings,
     pub schedule: Option<&'a RateSchedule<'a>>,
     pub validation: Option<(&'a Table<'a>, Labelled)>,
-    /// Whether the validation rows are to be taken from the training rows.
+    /// Whether the validation rows were taken from the training table.
     pub holds_out: bool,
     pub binned: Option<&'a Binned<'a>>,
+    pub started: Instant,
 }
 
 impl<'a> Course<'a> {
     /// With the dataset's rows.
     pub fn new(wishes: &'a Wishes, data: Dataset<'a>, has_validation: bool, team: &Team) -> Result<(Self, Labelled)> {
-        let (started, method, base) = (Instant::now(), wishes.method, checks::base(wishes)?);
-        wishes.params.check_scope(method, base)?;
-        let earlier = wishes.warm_start.or(wishes.init);
+        let (method, base, earlier) = (wishes.method, checks::base(wishes)?, wishes.warm_start.or(wishes.init));
         let params =
-            earlier.map_or(Ok(wishes.params.clone()), |model| origin::inherit(wishes, base, model, data.table))?;
+            earlier.map_or(Ok(wishes.params.clone()), |model| heritage::inherit(wishes, base, model, data.table))?;
+        params.check_scope(method, base)?;
         let (classes, shape, all) = read_targets(data, wishes.task, &params, earlier, team)?;
         checks::wishes(wishes, data, shape)?;
 
@@ -63,13 +69,18 @@ impl<'a> Course<'a> {
             shape,
             rows: all.len(),
             has_validation,
-            can_hold_out: holdout::is_possible(&all, data.queries)?,
+            can_hold_out: true,
             targets: Some(all.truth(team)),
             custom_loss: wishes
                 .loss
                 .map(|loss| if loss.hessian(&[], &[]).is_some() { Curvature::Exact } else { Curvature::Flat }),
         };
         let settings = preset::settings(&params, &situation)?;
+        let is_own_idea =
+            settings.early_stopping && params.early_stopping.is_none() && settings.schedule != Schedule::Adaptive;
+        let fallback = is_own_idea
+            .then(|| preset::settings(&params, &Situation { can_hold_out: false, ..situation }))
+            .transpose()?;
         let mut loss = match (wishes.loss, method) {
             (Some(custom), _) => loss::adopt(custom, shape)?,
             (None, Method::Boosting | Method::Linear) => {
@@ -86,8 +97,26 @@ impl<'a> Course<'a> {
         let constraints =
             Constraints::new(settings.monotonic_cst.as_ref(), settings.interaction_cst.as_ref(), &schema)?;
         checks::constraints(&constraints, &loss)?;
-        let table = data.table;
-        Ok((Self { wishes, base, table, schema, classes, shape, settings, loss, constraints, started }, all))
+        let (table, fingerprint) = (data.table, Fingerprint::of(&all.targets, team)?);
+        let acquaintance = earlier
+            .map_or(Ok(Acquaintance::None), |model| Acquaintance::of(model, &all, &settings, &loss.goal, team))?;
+        Ok((
+            Self {
+                wishes,
+                base,
+                table,
+                schema,
+                classes,
+                shape,
+                settings,
+                fallback,
+                loss,
+                constraints,
+                fingerprint,
+                acquaintance,
+            },
+            all,
+        ))
     }
 
     /// Reads validation data.
@@ -104,10 +133,15 @@ impl<'a> Course<'a> {
     }
 
     /// The parameters that the model remembers.
-    pub fn record(&self) -> Map<String, Value> {
-        let Wishes { method, loss, metric, schedule, .. } = *self.wishes;
-        let mut record = self.settings.record(method, self.base);
-        let own = [("loss", loss.is_some()), ("scoring", metric.is_some()), ("learning_rate", schedule.is_some())];
+    pub fn record(&self, settings: &Settings) -> Map<String, Value> {
+        let Wishes { method, loss, metric, schedule, init, .. } = *self.wishes;
+        let own = [
+            ("loss", loss.is_some()),
+            ("scoring", metric.is_some()),
+            ("learning_rate", schedule.is_some()),
+            ("init", init.is_some()),
+        ];
+        let mut record = settings.record(method, self.base);
         record.extend(own.into_iter().filter(|&(_, is_own)| is_own).map(|(name, _)| (name.into(), "custom".into())));
         record
     }
@@ -116,15 +150,10 @@ impl<'a> Course<'a> {
         Key(self.settings.random_state.unwrap_or(0))
     }
 
-    /// A run on all the rows that it is given.
-    pub fn usual_run(&self) -> Run<'_> {
-        Run {
-            settings: &self.settings,
-            schedule: self.wishes.schedule,
-            validation: None,
-            holds_out: false,
-            binned: None,
-        }
+    /// A run on all the rows that it is given, which starts now.
+    fn run_with<'r>(&'r self, settings: &'r Settings, binned: Option<&'r Binned>) -> Run<'r> {
+        let (schedule, started) = (self.wishes.schedule, Instant::now());
+        Run { settings, recorded: settings, schedule, validation: None, holds_out: false, binned, started }
     }
 
     /// Trains a model, with rows held out if anything watches them.
@@ -136,50 +165,98 @@ impl<'a> Course<'a> {
         observers: &mut Observers,
         team: &Team,
     ) -> Result<Model> {
-        let Settings { early_stopping, schedule, validation_fraction, max_time, .. } = self.settings;
-        let holds_out =
-            validation.is_none() && validation_fraction > 0.0 && (early_stopping || schedule == Schedule::Adaptive);
-        let run = Run { validation, holds_out, binned, ..self.usual_run() };
-        if !holds_out || all.times.is_none() {
-            return self.run(all, run, observers, team);
+        let (Settings { early_stopping, schedule, validation_fraction, .. }, run) =
+            (&self.settings, self.run_with(&self.settings, binned));
+        if validation.is_some() || *validation_fraction == 0.0 || !(*early_stopping || *schedule == Schedule::Adaptive)
+        {
+            return self.run(all, Run { validation, ..run }, observers, team);
         }
-        // The latest rows say most about the future. So they only choose the rounds, which are then taken on all rows.
-        let settings = &Settings { max_time: max_time.map(|seconds| seconds / 2.0), ..self.settings.clone() };
-        let mut trial = self.run(all.clone(), Run { settings, ..run }, observers, team)?.parts;
-        let (standing, rates) = (trial.training.standing.unwrap_or_default(), &trial.training.history.learning_rate);
-        let as_before = |round: usize| Ok(rates[rates.len() + round - standing.rounds]);
+        let is_worthwhile = self.fallback.is_none() || holdout::is_ample(&all, &self.loss.goal);
+        let split =
+            if is_worthwhile && self.acquaintance != Acquaintance::Learned { self.hold_out(&all)? } else { None };
+        match (split, &self.fallback) {
+            (Some((training, held)), _) => {
+                let all = all.times.is_some().then_some(all);
+                let run = Run { validation: Some((self.table, held)), holds_out: true, ..run };
+                match all {
+                    Some(all) => self.rehearse_and_run(training, all, run, observers, team),
+                    None => self.run(training, run, observers, team),
+                }
+            }
+            (None, Some(settings)) => self.run(all, self.run_with(settings, binned), observers, team),
+            (None, None) if self.acquaintance == Acquaintance::Learned => {
+                let problem = "cannot hold out rows that the earlier model has learned from; give validation data, or turn it off";
+                Err(Error::parameter("early_stopping", problem))
+            }
+            (None, None) => {
+                let problem = format!(
+                    "of {validation_fraction} holds out none of {} rows, given their classes, groups and times; raise it, or turn early_stopping off",
+                    all.len()
+                );
+                Err(Error::parameter("validation_fraction", problem))
+            }
+        }
+    }
+
+    fn hold_out(&self, all: &Labelled) -> Result<Option<holdout::Split>> {
+        holdout::hold_out(all, &self.loss.goal, self.settings.validation_fraction, self.key().child(0))
+    }
+
+    /// A model that is fitted only to be scored on rows that are held out, if any can be.
+    pub fn trial(&self, all: &Labelled, team: &Team) -> Result<Option<Model>> {
+        let Some((training, held)) = self.hold_out(all)? else { return Ok(None) };
+        let settings = &Settings { checkpoint: None, ..self.settings.clone() };
+        let run = Run { validation: Some((self.table, held)), holds_out: true, ..self.run_with(settings, None) };
+        self.run(training, run, &mut Observers::default(), team).map(Some)
+    }
+
+    /// The latest rows say most about the future. So they only choose the rounds, which are then taken on all rows.
+    fn rehearse_and_run(
+        &self,
+        training: Labelled,
+        all: Labelled,
+        run: Run,
+        observers: &mut Observers,
+        team: &Team,
+    ) -> Result<Model> {
+        let (binned, max_time) = (run.binned, self.settings.max_time.map(|seconds| seconds / 2.0));
+        let rehearsal = self
+            .run(training, Run { settings: &Settings { max_time, ..self.settings.clone() }, ..run }, observers, team)?
+            .parts;
+        let (standing, history) = (rehearsal.training.standing.unwrap_or_default(), &rehearsal.training.history);
+        let as_before =
+            |round: usize| Ok(history.rate_of(round, standing.rounds).unwrap_or(self.settings.learning_rate));
         let settings = &Settings {
-            n_estimators: trial.members.rounds() - standing.inherited,
+            n_estimators: rehearsal.members.rounds() - standing.inherited,
             early_stopping: false,
             schedule: Schedule::Constant,
             max_time: None,
             checkpoint: None,
             ..self.settings.clone()
         };
-        let again = Run { settings, schedule: (!rates.is_empty()).then_some(&as_before), binned, ..self.usual_run() };
-        let mut model = self.run(all, again, &mut Observers::default(), team)?;
+        let mut model = self.run(
+            all,
+            Run { schedule: Some(&as_before), ..self.run_with(settings, binned) },
+            &mut Observers::default(),
+            team,
+        )?;
         let Training { rows, estimator_weights, estimator_errors, .. } = std::mem::take(&mut model.parts.training);
-        model.parts.training = Training { rows, estimator_weights, estimator_errors, ..trial.training };
-        model.parts.calibration = trial.calibration.take();
+        model.parts.training = Training { rows, estimator_weights, estimator_errors, ..rehearsal.training };
+        model.parts.calibration = rehearsal.calibration;
         Ok(model)
     }
 
-    pub fn run(&self, all: Labelled, run: Run, observers: &mut Observers, team: &Team) -> Result<Model> {
-        let (Run { settings, schedule, validation, holds_out, binned }, method) = (run, self.wishes.method);
+    fn run(&self, training: Labelled, run: Run, observers: &mut Observers, team: &Team) -> Result<Model> {
+        let (Run { settings, recorded, schedule, validation, holds_out, binned, started }, method) =
+            (run, self.wishes.method);
+        checks::signal(&training, &self.loss.goal)?;
+        let held = validation.iter().filter(|_| holds_out).map(|(_, held)| held);
         let factors = settings
             .class_weight
             .as_ref()
-            .map(|by| weights::class_factors(by, self.classes.as_ref(), &all))
+            .map(|by| weights::class_factors(by, self.classes.as_ref(), [&training].into_iter().chain(held)))
             .transpose()?;
-        let (training, validation) = match validation {
-            None if holds_out => {
-                let (training, held) =
-                    holdout::hold_out(&all, &self.loss.goal, settings.validation_fraction, self.key().child(0))?;
-                (training, Some((self.table, held)))
-            }
-            given => (all, given),
-        };
-        let origin = Origin::find(self, settings)?;
+        let origin = Origin::find(self, settings, recorded)?;
         let part = |table, labelled| Part::new(table, labelled, factors.as_deref(), &self.loss, origin.as_ref(), team);
         let training = part(self.table, training)?;
         let validation =
@@ -187,6 +264,7 @@ impl<'a> Course<'a> {
         let job = Job {
             course: self,
             settings,
+            recorded,
             schema: &self.schema,
             classes: self.shape.classes(),
             loss: &self.loss,
@@ -198,7 +276,7 @@ impl<'a> Course<'a> {
             key: self.key().child(1),
             team,
         };
-        let monitor = &mut Monitor::new(job, schedule, observers);
+        let monitor = &mut Monitor::new(job, schedule, started, observers);
         let basis = || Basis::plan(self.table, &self.schema, &training.labelled.rows, Admission::AllRows, team);
         let outcome = match (method, self.base, self.wishes.weak_learner) {
             (Method::Linear, ..) => linear::fit(job, basis()?, monitor),
@@ -210,6 +288,8 @@ impl<'a> Course<'a> {
         let mut model = job.model(outcome?, monitor, monitor.rounds_to_keep())?;
         if let Some(Part { table, labelled, .. }) = &validation {
             model.validate_on(table, labelled, settings.scoring.as_slice(), team).map_err(Error::in_validation)?;
+            // An earlier model may have learned from these rows, and intervals would then be too narrow.
+            model.parts.calibration.take_if(|_| holds_out && self.acquaintance == Acquaintance::Unknown);
         }
         Ok(model)
     }

@@ -8,7 +8,7 @@ use crate::features::{self, Codebook, Columns};
 use crate::metric::Outcomes;
 use crate::model::{Labelled, Model, Predictions};
 use crate::params::Base;
-use crate::table::{Column, ids};
+use crate::table::{Column, Kind, Table, ids};
 use crate::threads::Team;
 use crate::{Error, Result};
 
@@ -18,7 +18,7 @@ pub enum Folds<'a> {
     /// Into this many: at random, class by class, with each group and query whole. If the rows have times, they are cut
     /// into one more stretch than this, and each but the first is predicted from those before it.
     Count(usize),
-    /// Rows with the same value here make a fold.
+    /// Rows with the same value here make a fold, and those with -1 are only learned from.
     Given(&'a Column<'a>),
 }
 
@@ -60,14 +60,16 @@ impl CrossValidation {
 pub fn run(course: &Course, all: &Labelled, folds: Folds, team: &Team) -> Result<CrossValidation> {
     let Course { table, schema, settings, loss, wishes, .. } = course;
     let (count, folding) = match folds {
-        Folds::Count(count) => (count, holdout::fold(all, &loss.goal, count, course.key().child(2))?),
+        Folds::Count(count) => (count, holdout::deal(all, &loss.goal, count, course.key().child(2))?),
+        Folds::Given(_) if all.times.is_some() => {
+            return Err(Error::parameter(
+                "folds",
+                "must be a number when rows have times, so that none learns from its future",
+            ));
+        }
         Folds::Given(column) => {
-            table.check_length(column, "folds")?;
-            let numbers = ids(column, &all.rows, "fold")?;
-            match numbers.iter().max() {
-                Some(&last @ 1..) => (last as usize + 1, holdout::by_number(all, numbers)),
-                _ => return Err(Error::parameter("folds", "must put the rows in two folds or more")),
-            }
+            let (count, numbers) = numbered(column, all, table)?;
+            (count, holdout::follow(all, &loss.goal, numbers)?)
         }
     };
     // Bins depend on no target, so the folds can share them.
@@ -86,7 +88,11 @@ pub fn run(course: &Course, all: &Labelled, folds: Folds, team: &Team) -> Result
         let usual = outcomes.measure_all(settings.scoring.as_slice())?;
         let mut scores: Vec<_> = usual.into_iter().map(|(metric, value)| (metric.to_string(), value)).collect();
         scores.extend(
-            wishes.metric.map(|metric| outcomes.measure_by(metric)).transpose()?.map(|value| ("score".into(), value)),
+            wishes
+                .metric
+                .map(|metric| outcomes.measure_by(metric, course.classes.as_deref()))
+                .transpose()?
+                .map(|value| ("score".into(), value)),
         );
         Ok((Fold { model, rows: (0..held.len()).map(|at| held.rows.row(at)).collect(), scores }, predictions))
     };
@@ -107,4 +113,24 @@ pub fn run(course: &Course, all: &Labelled, folds: Folds, team: &Team) -> Result
         folds: trained.into_iter().map(|(fold, _)| fold).collect(),
         predictions: Predictions { values, width },
     })
+}
+
+/// The number of folds, and each row's. A row that is in none has a number past the last.
+fn numbered(column: &Column, all: &Labelled, table: &Table) -> Result<(usize, Vec<u32>)> {
+    table.check_length(column, "folds")?;
+    let (mut numbers, mut values) = (ids(column, &all.rows, "fold")?, vec![0.0; all.len()]);
+    if column.kind() == Kind::Number {
+        column.read(&all.rows, 0, &mut values);
+        let mut order: Vec<f64> = values.iter().copied().filter(|&value| value != -1.0).collect();
+        order.sort_unstable_by(f64::total_cmp);
+        order.dedup();
+        numbers = values
+            .iter()
+            .map(|&value| if value == -1.0 { u32::MAX } else { order.partition_point(|&other| other < value) as u32 })
+            .collect();
+    }
+    match numbers.iter().filter(|&&number| number != u32::MAX).max() {
+        Some(&last) if numbers.iter().any(|&number| number != last) => Ok((last as usize + 1, numbers)),
+        _ => Err(Error::parameter("folds", "must leave each fold some other rows to learn from")),
+    }
 }

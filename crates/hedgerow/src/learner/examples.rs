@@ -1,7 +1,7 @@
 //! The rows that a fit learns from and is judged on, with their targets.
 
 use super::origin::Origin;
-use super::{Task, weights};
+use super::{Task, checks, weights};
 use crate::features::{Codebook, Columns};
 use crate::kernel::Tile;
 use crate::linear::{Basis, Design};
@@ -57,8 +57,8 @@ impl<'a> Part<'a> {
         origin: Option<&Origin>,
         team: &Team,
     ) -> Result<Self> {
-        if loss.goal == Goal::Order && labelled.targets.iter().all(|&relevance| relevance == 0.0) {
-            return Err(Error::Data("no row has a relevance above 0, so every order is as good as another".into()));
+        if loss.goal == Goal::Order {
+            checks::signal(&labelled, &loss.goal)?;
         }
         let (loss_weights, unit_weight) = weights::loss_weights(&labelled, class_factors, None)?;
         let starts = match origin {

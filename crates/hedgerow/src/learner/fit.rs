@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 
 use super::Task;
-use super::course::{Course, Run};
+use super::course::Course;
 use super::cross_validation::{self, CrossValidation, Folds};
 use super::monitor::{Observers, Progress};
 use super::preset::FEWEST_ROWS_TO_HOLD_OUT;
@@ -144,17 +144,18 @@ impl<'a> Learner<'a> {
         let mut model = course.train(all, validation, None, &mut self.observers, team)?;
 
         let Training { validation_rows, estimate, .. } = &mut model.parts.training;
-        if let Some(all) = spare.filter(|_| estimate.is_none() && *validation_rows == 0) {
-            *estimate =
-                match course.run(all, Run { holds_out: true, ..course.usual_run() }, &mut Observers::default(), team) {
-                    Ok(trial) => {
-                        let Training { validation_rows: rows, validation: scores, .. } = trial.parts.training;
-                        Some(Estimate { kind: EstimateKind::Trial, rows, scores })
-                    }
-                    Err(Error::Cancelled) => return Err(Error::Cancelled),
-                    // The model is sound even if rows cannot be spared, as when every class has one.
-                    Err(_) => None,
-                };
+        if let Some(all) = spare.filter(|_| {
+            estimate.is_none() && *validation_rows == 0 && self.wishes.warm_start.or(self.wishes.init).is_none()
+        }) {
+            *estimate = match course.trial(&all, team) {
+                Ok(trial) => trial.map(|trial| {
+                    let Training { validation_rows: rows, validation: scores, .. } = trial.parts.training;
+                    Estimate { kind: EstimateKind::Trial, rows, scores }
+                }),
+                Err(Error::Cancelled) => return Err(Error::Cancelled),
+                // The model is sound even if the rows that remain cannot be learned from.
+                Err(_) => None,
+            };
         }
         Ok(model)
     }
@@ -162,14 +163,13 @@ impl<'a> Learner<'a> {
     /// Trains a model for each fold on the other rows, and scores it on the fold's. The table is binned once, and the
     /// folds train side by side. Early stopping holds out rows of its own, and never sees a fold's.
     pub fn cross_validate(self, data: Dataset, folds: Folds) -> Result<CrossValidation> {
-        let Wishes { params, warm_start, .. } = &self.wishes;
-        if self.validation.is_some()
-            || self.observers.is_enough.is_some()
-            || params.checkpoint.is_some()
-            || warm_start.is_some()
-        {
+        let Wishes { params, init, warm_start, .. } = &self.wishes;
+        if self.validation.is_some() || self.observers.is_enough.is_some() || params.checkpoint.is_some() {
+            return Err(Error::Unsupported("cross-validation takes no validation data, callback or checkpoint".into()));
+        }
+        if init.or(*warm_start).is_some() {
             return Err(Error::Unsupported(
-                "cross-validation takes no validation data, callback, checkpoint or warm start".into(),
+                "cross-validation cannot go on from a model, which may have learned the folds' rows".into(),
             ));
         }
         let team = &self.team(data, 10);

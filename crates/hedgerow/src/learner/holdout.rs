@@ -4,131 +4,193 @@
 
 use crate::kernel::group::Groups;
 use crate::kernel::random::Key;
-use crate::loss::Goal;
+use crate::loss::{Goal, Runs};
 use crate::model::Labelled;
-use crate::table::{Column, ids};
 use crate::{Error, Result};
 
 /// With fewer groups, queries or times than this, one that is held out is missed more than it helps.
 const FEWEST_UNITS: usize = 5;
 
-/// Whether there are enough groups, queries and times to spare some.
-pub fn is_possible(all: &Labelled, queries: Option<&Column>) -> Result<bool> {
-    fn has_enough<T: PartialEq>(values: impl Iterator<Item = T>) -> bool {
+/// Some rows to train on, and others to validate on.
+pub type Split = (Labelled, Labelled);
+
+/// Whether there are enough groups, queries with a relevant row, and times to spare some.
+pub fn is_ample(all: &Labelled, goal: &Goal) -> bool {
+    fn has_enough<T: PartialEq>(values: impl IntoIterator<Item = T>) -> bool {
         let mut seen = Vec::new();
         values.into_iter().any(|value| {
             seen.extend((!seen.contains(&value)).then_some(value));
             seen.len() == FEWEST_UNITS
         })
     }
-    let relevant = all.rows.select((0..all.len()).filter(|&at| queries.is_some() && all.targets[at] > 0.0));
-    Ok(queries.map(|queries| ids(queries, &relevant, "query id")).transpose()?.is_none_or(|ids| has_enough(ids.iter()))
-        && all.groups.as_ref().is_none_or(|groups| has_enough(groups.iter()))
-        && all.times.as_ref().is_none_or(|times| has_enough(times.iter())))
+    let judged = |queries: &Runs| {
+        has_enough((0..queries.len()).filter(|&id| all.targets[queries.rows_of(id)[0] as usize] > 0.0))
+    };
+    all.runs.as_ref().filter(|_| *goal == Goal::Order).is_none_or(judged)
+        && all.groups.as_ref().is_none_or(has_enough)
+        && all.times.as_ref().is_none_or(has_enough)
+}
+
+/// What shapes a split of some rows, in words.
+pub fn shapers(rows: &Labelled, goal: &Goal) -> Vec<String> {
+    let all = [("time", rows.times.is_some()), ("groups", rows.groups.is_some()), ("queries", *goal == Goal::Order)];
+    all.into_iter().filter(|&(_, shapes)| shapes).map(|(name, _)| name.into()).collect()
 }
 
 /// What is held out whole: groups, queries or single rows.
 struct Units {
-    /// Each row's unit.
-    of_row: Vec<u32>,
-    /// Each unit's stratum, which is that of its rarest kind of row. A number that no row has gets none.
-    strata: Vec<Option<u32>>,
+    /// Each row's unit, unless each is its own.
+    of_row: Option<Vec<u32>>,
     name: &'static str,
+    /// Each row's class, or the like: what both sides should have their share of.
+    kinds: Vec<u32>,
+    /// The rows of each kind.
+    counts: Vec<usize>,
 }
 
 impl Units {
     fn new(all: &Labelled, goal: &Goal) -> Result<Self> {
         let queries = all.runs.as_ref().filter(|_| *goal == Goal::Order);
         let (of_row, name) = match (&all.groups, queries) {
-            (Some(groups), _) => (groups.clone(), "groups"),
-            (None, Some(queries)) => ((0..all.len()).map(|row| queries.id_of(row) as u32).collect(), "queries"),
-            (None, None) => ((0..all.len() as u32).collect(), "rows"),
+            (Some(groups), _) => (Some(groups.clone()), "group"),
+            (None, Some(queries)) => (Some((0..all.len()).map(|row| queries.id_of(row) as u32).collect()), "query"),
+            (None, None) => (None, "row"),
         };
         let leader = |row: usize| queries.map_or(row, |queries| queries.rows_of(queries.id_of(row))[0] as usize);
-        if let Some(row) = (0..all.len()).find(|&row| of_row[row] != of_row[leader(row)]) {
+        if let Some(row) =
+            all.groups.iter().find_map(|groups| (0..all.len()).find(|&row| groups[row] != groups[leader(row)]))
+        {
             return Err(Error::row(all.rows.row(row), "is in another group than the rest of its query"));
         }
-        let kind = |row: usize| match goal {
-            Goal::Class => (all.targets[row] + 0.5) as usize,
-            Goal::Hazard | Goal::Lifetime => all.more_targets[0][row] as usize,
-            Goal::Order => usize::from(all.targets[leader(row)] > 0.0),
-            _ => 0,
+        let kinds: Vec<u32> = match goal {
+            Goal::Class => all.targets.iter().map(|class| (class + 0.5) as u32).collect(),
+            Goal::Hazard | Goal::Lifetime => all.more_targets[0].iter().map(|&event| event as u32).collect(),
+            Goal::Order => (0..all.len()).map(|row| u32::from(all.targets[leader(row)] > 0.0)).collect(),
+            _ => vec![0; all.len()],
         };
-        let mut counts = vec![0; (0..all.len()).map(kind).max().unwrap_or(0) + 1];
-        (0..all.len()).for_each(|row| counts[kind(row)] += 1);
-        let mut strata = vec![None; of_row.iter().max().map_or(0, |&unit| unit as usize + 1)];
-        for (row, &unit) in of_row.iter().enumerate() {
-            let stratum: &mut Option<u32> = &mut strata[unit as usize];
-            *stratum =
-                stratum.iter().copied().chain([kind(row) as u32]).min_by_key(|&kind| (counts[kind as usize], kind));
-        }
-        Ok(Self { of_row, strata, name })
+        let mut counts = vec![0; kinds.iter().max().map_or(0, |&kind| kind as usize + 1)];
+        kinds.iter().for_each(|&kind| counts[kind as usize] += 1);
+        Ok(Self { of_row, name, kinds, counts })
     }
 
-    fn by_stratum(&self) -> Groups<u32> {
-        let present = self.strata.iter().zip(0..).filter_map(|(stratum, unit)| Some(((*stratum)? as usize, unit)));
-        Groups::new(self.strata.iter().flatten().max().map_or(0, |&stratum| stratum as usize + 1), present)
+    fn of(&self, row: usize) -> usize {
+        self.of_row.as_ref().map_or(row, |units| units[row] as usize)
     }
-}
 
-/// Splits rows into training and validation. Without times it is at random, and every stratum keeps a unit to train on.
-pub fn hold_out(all: &Labelled, goal: &Goal, fraction: f64, key: Key) -> Result<(Labelled, Labelled)> {
-    let units = Units::new(all, goal)?;
-    if let Some(timeline) = Timeline::new(all, &units, goal) {
-        return timeline.split(1.0 - fraction, 1.0, key);
+    /// Each unit's rows. A number that no row has gets none.
+    fn rows(&self) -> Groups<u32> {
+        let units = (0..self.kinds.len()).map(|row| (self.of(row), row as u32));
+        Groups::new(units.clone().map(|(unit, _)| unit + 1).max().unwrap_or(0), units)
     }
-    let mut unseen: Vec<usize> = units.by_stratum().starts.windows(2).map(|ends| ends[1] - ends[0]).collect();
-    // A few groups may have many rows, so the share of them is rounded up.
-    let round = if units.name == "rows" { f64::round } else { f64::ceil };
-    let mut wanted: Vec<usize> =
-        unseen.iter().map(|&count| (round(count as f64 * fraction) as usize).min(count.max(1) - 1)).collect();
-    if wanted.iter().all(|&count| count == 0) {
-        let (count, name) = (unseen.iter().sum::<usize>(), units.name);
-        let problem = format!("of {fraction} holds out none of {count} {name}; raise it, or turn early_stopping off");
-        return Err(Error::parameter("validation_fraction", problem));
+
+    /// The units at random, but kind by kind: each goes with its rarest.
+    fn shuffled(&self, rows: &Groups<u32>, key: Key) -> Vec<u32> {
+        let rarest = |unit: usize| {
+            let kinds = rows.get(unit).iter().map(|&row| self.kinds[row as usize] as usize);
+            Some((kinds.min_by_key(|&kind| (self.counts[kind], kind))?, unit as u32))
+        };
+        let Groups { starts, mut items } =
+            Groups::new(self.counts.len(), (0..rows.starts.len() - 1).filter_map(rarest));
+        starts.windows(2).for_each(|ends| key.child(ends[0]).draw(&mut items[ends[0]..ends[1]], 0..ends[1] - ends[0]));
+        items
     }
-    // Selection sampling: each unit is taken with the chance that leaves exactly enough for the rest.
-    let draw = |(unit, stratum): (usize, &Option<u32>)| {
-        stratum.is_some_and(|stratum| {
-            let (unseen, wanted) = (&mut unseen[stratum as usize], &mut wanted[stratum as usize]);
-            let taken = key.child(unit).below(*unseen) < *wanted;
+
+    /// Whether each row is held out, where they are drawn one by one. Every kind keeps a row to train on.
+    fn draw_rows(&self, fraction: f64, key: Key) -> Vec<bool> {
+        let share = |&count: &usize| ((count as f64 * fraction).round() as usize).min(count.max(1) - 1);
+        let (mut unseen, mut wanted): (_, Vec<usize>) = (self.counts.clone(), self.counts.iter().map(share).collect());
+        // Selection sampling: each row is taken with the chance that leaves exactly enough for the rest.
+        let draw = |(row, &kind): (usize, &u32)| {
+            let (unseen, wanted) = (&mut unseen[kind as usize], &mut wanted[kind as usize]);
+            let taken = key.child(row).below(*unseen) < *wanted;
             (*unseen, *wanted) = (*unseen - 1, *wanted - usize::from(taken));
             taken
-        })
-    };
-    let held: Vec<bool> = units.strata.iter().enumerate().map(draw).collect();
-    let is_held = |row: usize| held[units.of_row[row] as usize];
-    Ok((all.filter(|row| !is_held(row)), all.filter(is_held)))
+        };
+        self.kinds.iter().enumerate().map(draw).collect()
+    }
+
+    /// Whether each unit is held out. One is taken when enough rows are owed, unless training would then lose more
+    /// than half of a kind. If none is, the smallest that can be spared is.
+    fn draw_units(&self, fraction: f64, key: Key) -> Vec<bool> {
+        let (rows, mut spare) = (
+            self.rows(),
+            self.counts.iter().map(|&count| (count as f64 * fraction.max(0.5)) as usize).collect::<Vec<_>>(),
+        );
+        let mut take = |unit: usize| {
+            let kinds = rows.get(unit).iter().map(|&row| self.kinds[row as usize] as usize);
+            let taken = kinds
+                .clone()
+                .take_while(|&kind| spare[kind].checked_sub(1).map(|left| spare[kind] = left).is_some())
+                .count();
+            let is_whole = taken == rows.get(unit).len();
+            kinds.take(if is_whole { 0 } else { taken }).for_each(|kind| spare[kind] += 1);
+            is_whole
+        };
+        let (mut order, mut held, mut owed) = (self.shuffled(&rows, key), vec![false; rows.starts.len() - 1], 0.0);
+        for unit in order.iter().map(|&unit| unit as usize) {
+            let size = rows.get(unit).len() as f64;
+            owed += fraction * size;
+            held[unit] = owed >= size / 2.0 && take(unit);
+            owed -= size * f64::from(held[unit]);
+        }
+        if !held.contains(&true) {
+            order.sort_by_key(|&unit| rows.get(unit as usize).len());
+            order.into_iter().find(|&unit| take(unit as usize)).inspect(|&unit| held[unit as usize] = true);
+        }
+        held
+    }
 }
 
-/// Makes any fold's training and validation rows.
-pub type Folding<'a> = Box<dyn Fn(usize) -> Result<(Labelled, Labelled)> + Sync + 'a>;
+/// Holds out about a fraction of the rows, if any can be.
+pub fn hold_out(all: &Labelled, goal: &Goal, fraction: f64, key: Key) -> Result<Option<Split>> {
+    let units = Units::new(all, goal)?;
+    if all.times.is_some() {
+        return Ok(Timeline::new(all, units, goal).split(1.0 - fraction, 1.0, key));
+    }
+    let held = if units.of_row.is_some() { units.draw_units(fraction, key) } else { units.draw_rows(fraction, key) };
+    let is_held = |row: usize| held[units.of(row)];
+    Ok(held.contains(&true).then(|| (all.filter(|row| !is_held(row)), all.filter(is_held))))
+}
+
+/// Makes any fold's split.
+pub type Folding<'a> = Box<dyn Fn(usize) -> Result<Split> + Sync + 'a>;
 
 /// Folds that take each row once. With times, there is one more stretch than folds, and the first is only learned from.
-pub fn fold<'a>(all: &'a Labelled, goal: &Goal, folds: usize, key: Key) -> Result<Folding<'a>> {
+pub fn deal<'a>(all: &'a Labelled, goal: &Goal, folds: usize, key: Key) -> Result<Folding<'a>> {
     let units = Units::new(all, goal)?;
-    let Groups { starts, items: mut order } = units.by_stratum();
+    let rows = units.rows();
+    let order = units.shuffled(&rows, key);
     if !(2..=order.len()).contains(&folds) {
+        let (name, count) = (units.name, order.len());
         return Err(Error::parameter(
             "folds",
-            format!("must be from 2 to the number of {}, {}, not {folds}", units.name, order.len()),
+            format!("must be from 2 to {count}, so that each has a {name}, not {folds}"),
         ));
     }
-    if let Some(timeline) = Timeline::new(all, &units, goal) {
-        let share = move |fold: usize| (fold + 1) as f64 / (folds + 1) as f64;
-        return Ok(Box::new(move |fold| timeline.split(share(fold), share(fold + 1), key.child(fold))));
+    if all.times.is_some() {
+        let (timeline, share) =
+            (Timeline::new(all, units, goal), move |fold: usize| (fold + 1) as f64 / (folds + 1) as f64);
+        let too_many = || Error::parameter("folds", "are too many for the different times and groups that there are");
+        return Ok(Box::new(move |fold| {
+            timeline.split(share(fold), share(fold + 1), key.child(fold)).ok_or_else(too_many)
+        }));
     }
-    starts.windows(2).for_each(|ends| key.child(ends[0]).draw(&mut order[ends[0]..ends[1]], 0..ends[1] - ends[0]));
-    let mut of_unit = vec![0; units.strata.len()];
+    let mut of_unit = vec![0; rows.starts.len()];
     order.iter().zip((0..folds as u32).cycle()).for_each(|(&unit, fold)| of_unit[unit as usize] = fold);
-    Ok(by_number(all, units.of_row.iter().map(|&unit| of_unit[unit as usize]).collect()))
+    follow(all, goal, (0..all.len()).map(|row| of_unit[units.of(row)]).collect())
 }
 
-/// Folds from each row's number.
-pub fn by_number(all: &Labelled, folds: Vec<u32>) -> Folding<'_> {
-    Box::new(move |fold| {
+/// Folds from each row's number. They must keep each group and query whole.
+pub fn follow<'a>(all: &'a Labelled, goal: &Goal, folds: Vec<u32>) -> Result<Folding<'a>> {
+    let (units, mut of_unit) = (Units::new(all, goal)?, foldhash::HashMap::default());
+    let is_torn =
+        |&row: &usize| units.of_row.is_some() && *of_unit.entry(units.of(row)).or_insert(folds[row]) != folds[row];
+    if let Some(row) = (0..all.len()).find(is_torn) {
+        return Err(Error::row(all.rows.row(row), format!("is in another fold than the rest of its {}", units.name)));
+    }
+    Ok(Box::new(move |fold| {
         Ok((all.filter(|row| folds[row] as usize != fold), all.filter(|row| folds[row] as usize == fold)))
-    })
+    }))
 }
 
 /// Rows in order of time.
@@ -137,12 +199,12 @@ struct Timeline<'a> {
     /// All rows of a query have its latest.
     times: Vec<f64>,
     sorted: Vec<f64>,
-    units: Vec<u32>,
+    units: Units,
 }
 
 impl<'a> Timeline<'a> {
-    fn new(all: &'a Labelled, units: &Units, goal: &Goal) -> Option<Self> {
-        let mut times = all.times.clone()?;
+    fn new(all: &'a Labelled, units: Units, goal: &Goal) -> Self {
+        let mut times = all.times.clone().unwrap_or_default();
         for queries in all.runs.iter().filter(|_| *goal == Goal::Order) {
             for rows in (0..queries.len()).map(|id| queries.rows_of(id)) {
                 let latest = rows.iter().map(|&row| times[row as usize]).fold(f64::MIN, f64::max);
@@ -151,22 +213,29 @@ impl<'a> Timeline<'a> {
         }
         let mut sorted = times.clone();
         sorted.sort_unstable_by(f64::total_cmp);
-        Some(Self { all, times, sorted, units: units.of_row.clone() })
+        Self { all, times, sorted, units }
     }
 
     /// The rows before one share of the way, and those from there to another. Rows of one time stay together.
-    fn split(&self, from: f64, until: f64, key: Key) -> Result<(Labelled, Labelled)> {
+    fn split(&self, from: f64, until: f64, key: Key) -> Option<Split> {
         let (Self { all, times, sorted, units }, rows) = (self, self.times.len());
-        let time_at = |share: f64| sorted.get((share * rows as f64).round() as usize).copied();
+        // The time that starts nearest to a share of the way.
+        let time_at = |share: f64| {
+            let at = (share * rows as f64).round() as usize;
+            let here = *sorted.get(at)?;
+            let (first, next) =
+                (sorted.partition_point(|&time| time < here), sorted.partition_point(|&time| time <= here));
+            sorted.get(if at - first <= next - at { first } else { next }).copied()
+        };
         let second = sorted.get(sorted.partition_point(|&time| time == sorted[0])).copied();
         let start = time_at(from).unwrap_or(sorted[rows - 1]).max(second.unwrap_or(f64::MIN));
         let is_early = |row: usize| times[row] < start;
         let is_late = |row: usize| !is_early(row) && time_at(until).is_none_or(|end| times[row] < end);
 
         // A group with rows on both sides can serve only one. Every third is validated on, and the rest learned from.
-        let mut sides = vec![[false; 2]; units.iter().max().map_or(0, |&unit| unit as usize + 1)];
-        for (row, &unit) in units.iter().enumerate() {
-            let [early, late] = &mut sides[unit as usize];
+        let mut sides = vec![[false; 2]; (0..rows).map(|row| units.of(row) + 1).max()?];
+        for row in 0..rows {
+            let [early, late] = &mut sides[units.of(row)];
             (*early, *late) = (*early || is_early(row), *late || is_late(row));
         }
         let mut torn: Vec<usize> = (0..sides.len()).filter(|&unit| sides[unit] == [true; 2]).collect();
@@ -174,13 +243,8 @@ impl<'a> Timeline<'a> {
         key.draw(&mut torn, 0..count);
         torn.into_iter().enumerate().for_each(|(at, unit)| sides[unit][usize::from(at % 3 != 0)] = false);
 
-        let training = all.filter(|row| is_early(row) && sides[units[row] as usize][0]);
-        let validation = all.filter(|row| is_late(row) && sides[units[row] as usize][1]);
-        if training.len() == 0 || validation.len() == 0 {
-            let problem = "there are too few different times or groups to validate on later rows than are learned from; \
-                           turn early_stopping off, or use fewer folds";
-            return Err(Error::Data(problem.into()));
-        }
-        Ok((training, validation))
+        let training = all.filter(|row| is_early(row) && sides[units.of(row)][0]);
+        let validation = all.filter(|row| is_late(row) && sides[units.of(row)][1]);
+        (training.len() > 0 && validation.len() > 0).then_some((training, validation))
     }
 }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use super::course::Course;
 use super::examples::Part;
+use super::holdout;
 use super::monitor::Monitor;
 use super::origin::Origin;
 use crate::features::{self, Codebook, Columns, Feature};
 use crate::kernel::random::Key;
-use crate::loss::{Goal, Link, Loss, Targets};
+use crate::loss::{Link, Loss, Targets};
 use crate::model::{Combination, Fitted, Members, Model, Parts, Predictions, Training};
 use crate::params::Settings;
 use crate::table::{Rows, Schema};
@@ -20,6 +21,8 @@ use crate::{Error, Method, Result};
 pub struct Job<'a> {
     pub course: &'a Course<'a>,
     pub settings: &'a Settings,
+    /// Those that the model remembers.
+    pub recorded: &'a Settings,
     pub schema: &'a Schema,
     /// 0 unless the target is a class.
     pub classes: usize,
@@ -94,20 +97,16 @@ impl<'a> Job<'a> {
                 members = Members::joined([(before.0, &before.1[..inherited + rounds.min(*own)]), after], self.team)?;
             }
         }
-        let (labelled, goal) = (&self.training.labelled, self.loss.goal.clone());
-        let shapers = [
-            ("time", labelled.times.is_some()),
-            ("groups", labelled.groups.is_some()),
-            ("queries", goal == Goal::Order),
-        ];
+        let goal = self.loss.goal.clone();
         let training = Training {
             method: wishes.method,
-            params: self.course.record(),
+            params: self.course.record(self.recorded),
             names: wishes.names.clone(),
             rows: self.rows(),
             validation_rows: self.validation.map_or(0, |part| part.labelled.len()),
             held_out: self.holds_out,
-            split_by: shapers.into_iter().filter(|&(_, shapes)| shapes).map(|(name, _)| name.into()).collect(),
+            split_by: holdout::shapers(&self.training.labelled, &goal),
+            fingerprint: Some(self.course.fingerprint),
             history: monitor.history.clone(),
             standing: matches!(wishes.method, Method::Boosting | Method::AdaBoost).then_some(monitor.standing),
             ..training

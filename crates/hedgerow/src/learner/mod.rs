@@ -10,6 +10,7 @@ mod cross_validation;
 mod emphasis;
 mod examples;
 mod fit;
+mod heritage;
 mod holdout;
 mod job;
 mod linear;

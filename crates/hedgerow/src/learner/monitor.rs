@@ -1,5 +1,7 @@
 //! Watches training round by round: keeps the history, reports progress, sets the rate and decides when to stop.
 
+use std::time::Instant;
+
 use super::fit::RateSchedule;
 use super::job::Job;
 use super::origin::Source;
@@ -8,7 +10,7 @@ use crate::metric::Outcomes;
 use crate::model::{Best, History, Standing};
 use crate::params::Settings;
 use crate::tree::Losses;
-use crate::{Error, Method, Result, Schedule};
+use crate::{Error, Goal, Method, Result, Schedule};
 
 /// The state of training after a round.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +59,7 @@ const LEAST_RATE_SHARE: f64 = 1.0 / 1024.0;
 pub struct Monitor<'a, 'o> {
     job: Job<'a>,
     schedule: Option<&'a RateSchedule<'a>>,
+    started: Instant,
     observers: &'a mut Observers<'o>,
     pub history: History,
     pub standing: Standing,
@@ -68,12 +71,27 @@ pub struct Monitor<'a, 'o> {
 }
 
 impl<'a, 'o> Monitor<'a, 'o> {
-    pub fn new(job: Job<'a>, schedule: Option<&'a RateSchedule<'a>>, observers: &'a mut Observers<'o>) -> Self {
+    pub fn new(
+        job: Job<'a>,
+        schedule: Option<&'a RateSchedule<'a>>,
+        started: Instant,
+        observers: &'a mut Observers<'o>,
+    ) -> Self {
         let (rounds, inherited) = job.origin.map_or((0, 0), |origin| (origin.own, origin.inherited));
         let standing = Standing { rounds, inherited, last_cut: rounds, ..Standing::default() };
         let highest_rate = if schedule.is_some() { 0.0 } else { job.settings.learning_rate };
         let history = History::default();
-        Self { job, schedule, observers, history, standing, ceiling: f64::MAX, highest_rate, was_stopped: false }
+        Self {
+            job,
+            schedule,
+            started,
+            observers,
+            history,
+            standing,
+            ceiling: f64::MAX,
+            highest_rate,
+            was_stopped: false,
+        }
     }
 
     /// Takes the losses before boosting's first round. If they are those that an earlier run ended with, these are the
@@ -84,8 +102,9 @@ impl<'a, 'o> Monitor<'a, 'o> {
                 "the loss is not finite before the first round; check the offsets and init".into(),
             ));
         }
-        // A user's loss may be near zero, or below it, without being at its least.
-        self.ceiling = if self.job.course.wishes.loss.is_some() { f64::MAX } else { DIVERGED * losses.training };
+        // A user's loss may be near zero without being at its least, and so may 1 - NDCG.
+        let is_bounded_below = self.job.course.wishes.loss.is_none() && self.job.loss.goal != Goal::Order;
+        self.ceiling = if is_bounded_below && losses.training > 0.0 { DIVERGED * losses.training } else { f64::MAX };
         let Some(origin) = self.job.origin else { return Ok(()) };
         let (score, training) = (self.score(predictions)?, origin.model.training());
         let earlier =
@@ -104,7 +123,20 @@ impl<'a, 'o> Monitor<'a, 'o> {
                 return Err(origin.source.refusal("it was trained on other rows"));
             }
             Some((standing, history)) if origin.source == Source::Checkpoint => {
-                (self.standing, self.history) = (standing, history)
+                let scores =
+                    if losses.validation.is_some() { &history.validation_score } else { &history.training_score };
+                if !is_same(scores, score) {
+                    return Err(origin.source.refusal("it was scored by another metric"));
+                }
+                // An adaptive rate depends on more than the round.
+                for round in (0..standing.rounds).filter(|_| self.job.settings.schedule != Schedule::Adaptive) {
+                    if let Some(taken) = history.rate_of(round, standing.rounds)
+                        && taken != self.rate_of(round)?
+                    {
+                        return Err(origin.source.refusal(format!("its learning rate in round {round} was {taken}")));
+                    }
+                }
+                (self.standing, self.history) = (standing, history);
             }
             earlier => {
                 // The earlier model's rounds are all kept, and new ones must improve on them.
@@ -128,10 +160,18 @@ impl<'a, 'o> Monitor<'a, 'o> {
             .then_some(rounds)
     }
 
-    /// The next round's learning rate.
+    /// The next round's learning rate, which is noted.
     pub fn rate(&mut self) -> Result<f64> {
-        let (&Settings { learning_rate, schedule, n_estimators, .. }, round) =
-            (self.job.settings, self.standing.rounds);
+        let rate = self.rate_of(self.standing.rounds)?;
+        self.highest_rate = self.highest_rate.max(rate);
+        self.history
+            .learning_rate
+            .extend((self.schedule.is_some() || self.job.settings.schedule != Schedule::Constant).then_some(rate));
+        Ok(rate)
+    }
+
+    fn rate_of(&self, round: usize) -> Result<f64> {
+        let &Settings { learning_rate, schedule, n_estimators, .. } = self.job.settings;
         let given = self.schedule.map_or(Ok(learning_rate), |schedule| schedule(round))?;
         if !(0.0..=1e6).contains(&given) {
             return Err(Error::parameter(
@@ -140,16 +180,13 @@ impl<'a, 'o> Monitor<'a, 'o> {
             ));
         }
         let progress = round as f64 / n_estimators as f64;
-        let rate = given
-            * match schedule {
-                Schedule::Constant => 1.0,
-                Schedule::Linear => 1.0 - progress,
-                Schedule::Cosine => cosine_fall(progress),
-                Schedule::Adaptive => self.standing.rate_share,
-            };
-        self.highest_rate = self.highest_rate.max(rate);
-        self.history.learning_rate.extend((self.schedule.is_some() || schedule != Schedule::Constant).then_some(rate));
-        Ok(rate)
+        let share = match schedule {
+            Schedule::Constant => 1.0,
+            Schedule::Linear => 1.0 - progress,
+            Schedule::Cosine => cosine_fall(progress),
+            Schedule::Adaptive => self.standing.rate_share,
+        };
+        Ok(given * share)
     }
 
     /// Notes a round and reports it.
@@ -171,7 +208,7 @@ impl<'a, 'o> Monitor<'a, 'o> {
             training_loss,
             validation_loss,
             score,
-            seconds: course.started.elapsed().as_secs_f64(),
+            seconds: self.started.elapsed().as_secs_f64(),
         };
         self.observers.report.iter_mut().for_each(|report| report(progress));
         progress
@@ -204,7 +241,11 @@ impl<'a, 'o> Monitor<'a, 'o> {
         };
         let outcomes = Outcomes { predictions: &predictions()?, goal: &loss.goal, truth: watched.labelled.truth(team) };
         let Some(metric) = settings.scoring else {
-            return course.wishes.metric.map(|metric| outcomes.measure_by(metric)).transpose();
+            return course
+                .wishes
+                .metric
+                .map(|metric| outcomes.measure_by(metric, course.classes.as_deref()))
+                .transpose();
         };
         let undefined = || {
             Error::parameter(

@@ -141,7 +141,7 @@ impl<'a> Online<'a> {
         let rows = &labelled.rows;
         let offsets = offsets(data.table, (rows, 0..rows.len()), (loss.link, loss.outputs), team)?;
         let factors =
-            settings.class_weight.as_ref().map(|by| weights::class_factors(by, self.classes.as_ref(), &labelled));
+            settings.class_weight.as_ref().map(|by| weights::class_factors(by, self.classes.as_ref(), [&labelled]));
         let (weights, unit_weight) = weights::loss_weights(
             &labelled,
             factors.transpose()?.as_deref(),

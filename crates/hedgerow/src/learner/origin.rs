@@ -1,14 +1,13 @@
 //! The model that boosting goes on from: a checkpoint, a warm start or an `init`.
 
-use super::course::Course;
-use super::fit::Wishes;
-use crate::model::{Combination, Members, Model, Parts, Standing, Training};
-use crate::params::{Base, Settings, TUNINGS};
-use crate::table::Table;
-use crate::tree::Constraints;
-use crate::{Error, Method, Params, Result};
+use serde_json::{Map, Value};
 
-const CONSTRAINTS: [&str; 2] = ["monotonic_cst", "interaction_cst"];
+use super::course::Course;
+use super::heritage::of_columns;
+use crate::model::{Combination, Members, Model, Parts, Standing, Training};
+use crate::params::{Base, Settings};
+use crate::tree::Constraints;
+use crate::{Error, Method, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Source {
@@ -45,7 +44,7 @@ impl Source {
 }
 
 impl Origin {
-    pub fn find(course: &Course, settings: &Settings) -> Result<Option<Self>> {
+    pub fn find(course: &Course, settings: &Settings, recorded: &Settings) -> Result<Option<Self>> {
         let saved = settings.checkpoint.as_ref().filter(|path| path.exists()).map(Model::load).transpose()?;
         let earlier = [
             (Source::Checkpoint, saved.as_ref()),
@@ -55,7 +54,10 @@ impl Origin {
         let Some((source, model)) = earlier.into_iter().find_map(|(source, model)| Some((source, model?))) else {
             return Ok(None);
         };
-        check(source, model, course).map_err(|problem| source.refusal(problem))?;
+        check(model, course).map_err(|problem| source.refusal(problem))?;
+        if source == Source::Checkpoint {
+            check_same_run(model, course.record(recorded)).map_err(|problem| source.refusal(problem))?;
+        }
 
         let is_like_ours = course.base == Base::Trees && is_boosted_trees(model) && *model.schema() == course.schema;
         let parts = match source {
@@ -84,31 +86,6 @@ impl Origin {
         };
         self.model.training().standing.filter(fits)
     }
-}
-
-/// The parameters, with what defined an earlier model's problem filled in where they are silent.
-pub fn inherit(
-    Wishes { params, loss: custom, method, .. }: &Wishes,
-    base: Base,
-    earlier: &Model,
-    table: &Table,
-) -> Result<Params> {
-    let Training { params: recorded, method: their_method, .. } = earlier.training();
-    let is_their_loss = |name: String| recorded.get("loss").is_some_and(|theirs| *theirs == name);
-    let mut names = Vec::new();
-    if earlier.schema().locate(table).is_ok_and(|found| found.into_iter().eq(0..table.columns().len())) {
-        names.extend(["categorical_features"].into_iter().chain(CONSTRAINTS));
-    }
-    let keeps_loss = custom.is_none() && params.asked_loss().is_none_or(|asked| is_their_loss(asked.to_string()));
-    if keeps_loss && is_their_loss("custom".into()) {
-        return Err(Error::parameter("loss", "must be given, since the earlier model was trained on a user's own"));
-    }
-    if keeps_loss && matches!(their_method, Method::Boosting | Method::Linear) {
-        let tunings = TUNINGS.into_iter().filter(|(_, loss)| is_their_loss(loss.to_string()));
-        names.extend(tunings.map(|(name, _)| name).chain(["loss"]));
-    }
-    names.retain(|name| Params::is_read(name, *method, base));
-    Ok(params.or(&earlier.training().recorded(|name| names.contains(&name))?))
 }
 
 fn is_boosted_trees(model: &Model) -> bool {
@@ -142,7 +119,7 @@ fn underneath(model: &Model, course: &Course) -> Result<Parts> {
 }
 
 /// Says why a course cannot go on from a model, if it cannot.
-fn check(source: Source, model: &Model, course: &Course) -> Result<(), String> {
+fn check(model: &Model, course: &Course) -> Result<(), String> {
     let (Parts { link, baseline, takes_offset, training, .. }, loss) = (&model.parts, &course.loss);
     if !model.custom_members().is_empty() {
         return Err("its members are a user's own; pass its raw scores as the offset instead".into());
@@ -158,17 +135,27 @@ fn check(source: Source, model: &Model, course: &Course) -> Result<(), String> {
     if *takes_offset && course.table.offsets().is_empty() {
         return Err("it was trained with an offset, and there is none here".into());
     }
-    let recorded = training.recorded(|name| CONSTRAINTS.contains(&name)).map_err(|error| error.to_string())?;
-    let theirs = Constraints::new(recorded.monotonic_cst.as_ref(), recorded.interaction_cst.as_ref(), model.schema());
-    let is_alike = theirs.is_ok_and(|theirs| theirs == course.constraints) && *model.schema() == course.schema;
-    if course.constraints != Constraints::default() && !is_alike {
-        return Err("it was not trained under the same constraints on the same columns, so they would not hold".into());
+    let (theirs, ours) = (&training.names.targets, &course.wishes.names.targets);
+    if theirs != ours && ours.len() == theirs.len() && ours.iter().all(|name| theirs.contains(name)) {
+        return Err(format!("its targets are in another order: {theirs:?}"));
     }
-    let is_free = |name: &str| source != Source::Checkpoint || ["n_estimators", "max_time"].contains(&name);
-    match course.record().into_iter().find(|(name, value)| !is_free(name) && training.params.get(name) != Some(value)) {
-        Some((name, value)) => {
-            Err(format!("its {name} is {}, and not {value}", training.params.get(&name).unwrap_or_default()))
-        }
+    let theirs = of_columns(model, course.table).and_then(|params| {
+        Constraints::new(params.monotonic_cst.as_ref(), params.interaction_cst.as_ref(), &course.schema)
+    });
+    if course.constraints != Constraints::default() && theirs.ok().is_none_or(|theirs| theirs != course.constraints) {
+        return Err("it was not trained under the same constraints, so they would not hold".into());
+    }
+    Ok(())
+}
+
+/// Says how a checkpoint's parameters differ from a run's, if they do in anything but when it ends.
+fn check_same_run(checkpoint: &Model, ours: Map<String, Value>) -> Result<(), String> {
+    let theirs = |name: &str| checkpoint.training().params.get(name).unwrap_or_default();
+    match ours
+        .iter()
+        .find(|&(name, value)| !["n_estimators", "max_time"].contains(&name.as_str()) && theirs(name) != value)
+    {
+        Some((name, value)) => Err(format!("its {name} is {}, and not {value}", theirs(name))),
         None => Ok(()),
     }
 }

@@ -7,20 +7,21 @@ use crate::kernel::select::quantiles;
 use crate::loss::{Curvature, Shape, Targets};
 use crate::params::{Base, Choices, NO_RATE, RIDGE_AS_NEEDED, Settings, UNLIMITED};
 use crate::{
-    Distribution, Estimator, LineSearch, LossName, MaxFeatures, Method, Numbers, Params, Preset, Result, Solver,
+    Distribution, Estimator, LineSearch, LossName, MaxFeatures, Method, Numbers, Params, Preset, Result, Solver, Step,
 };
 
 /// With fewer rows than this, those held out would be missed more than they help.
 pub const FEWEST_ROWS_TO_HOLD_OUT: usize = 100;
 
 /// What the choices depend on, besides the other parameters.
+#[derive(Clone, Copy)]
 pub struct Situation<'a> {
     pub method: Method,
     pub base: Base,
     pub shape: Shape,
     pub rows: usize,
     pub has_validation: bool,
-    /// Whether there are enough groups, queries and times to spare some.
+    /// Whether any rows can be spared for validation.
     pub can_hold_out: bool,
     /// Those at hand, to take a scale from.
     pub targets: Option<Targets<'a>>,
@@ -69,7 +70,10 @@ fn follow_scale(settings: &mut Settings, params: &Params, situation: &Situation,
     }
     // Under these losses a row's hessian grows with its mean. For counts that are mostly 0 and 1, the penalty stays 1.
     let power = if settings.loss == LossName::Poisson { 1.0 } else { settings.power };
-    if params.l2_regularization.is_none() && matches!(settings.loss, LossName::Poisson | LossName::Tweedie) {
+    if params.l2_regularization.is_none()
+        && settings.step == Step::Newton
+        && matches!(settings.loss, LossName::Poisson | LossName::Tweedie)
+    {
         let typical = median(&|row| targets.values[row], |target| target > 0.0)?;
         let hessian = if typical > 0.0 { exp((2.0 - power) * ln(typical)) } else { 1.0 };
         // A linear model's own light ridge does no harm unless the hessians are tiny.
@@ -90,6 +94,9 @@ fn usual(params: &Params, situation: &Situation) -> Choices {
     };
     let has_no_hessian =
         custom_loss == Some(Curvature::Flat) || matches!(loss, LossName::AbsoluteError | LossName::Quantile);
+    // The gradients of these are in units that say nothing of how far to step.
+    let has_no_scale =
+        params.step == Step::Gradient && matches!(loss, LossName::Poisson | LossName::Tweedie | LossName::Aft);
     let is_unbounded = matches!(shape, Shape::Numbers(_)) && !matches!(loss, LossName::LogLoss | LossName::Cox);
     Choices {
         loss,
@@ -101,8 +108,8 @@ fn usual(params: &Params, situation: &Situation) -> Choices {
         aft_scale: 1.0,
         top_k: 30,
         line_search: match (method, base) {
-            (Method::Boosting, Base::Trees) if has_no_hessian => LineSearch::Leaf,
-            (Method::Boosting, _) if has_no_hessian => LineSearch::Round,
+            (Method::Boosting, Base::Trees) if has_no_hessian || has_no_scale => LineSearch::Leaf,
+            (Method::Boosting, _) if has_no_hessian || has_no_scale => LineSearch::Round,
             _ => LineSearch::None,
         },
         estimator: Estimator::Tree,

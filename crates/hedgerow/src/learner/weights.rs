@@ -4,15 +4,20 @@ use crate::model::{Classes, Labelled};
 use crate::{ClassWeight, Error, Result};
 
 /// A factor for each class.
-pub fn class_factors(class_weight: &ClassWeight, classes: Option<&Classes>, rows: &Labelled) -> Result<Vec<f64>> {
+pub fn class_factors<'a>(
+    class_weight: &ClassWeight,
+    classes: Option<&Classes>,
+    parts: impl IntoIterator<Item = &'a Labelled, IntoIter: Clone>,
+) -> Result<Vec<f64>> {
+    let parts = parts.into_iter();
     let classes =
         classes.ok_or_else(|| Error::parameter("class_weight", "applies only to classification with one target"))?;
-    if rows.targets.iter().any(|target| target.fract() != 0.0) {
+    if parts.clone().flat_map(|rows| &rows.targets).any(|target| target.fract() != 0.0) {
         return Err(Error::parameter("class_weight", "does not apply to targets that are probabilities"));
     }
     let ClassWeight::ByLabel(given) = class_weight else {
         let mut totals = vec![0.0; classes.len()];
-        rows.iter().for_each(|(class, weight)| totals[class as usize] += weight);
+        parts.flat_map(Labelled::iter).for_each(|(class, weight)| totals[class as usize] += weight);
         let mean = totals.iter().sum::<f64>() / classes.len() as f64;
         return Ok(totals.into_iter().map(|total| mean / total).collect());
     };

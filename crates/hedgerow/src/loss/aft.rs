@@ -16,14 +16,16 @@ const TIME: Domain = Domain { allows: |time| time >= f64::MIN_POSITIVE, expected
 
 pub fn loss(setup: &Setup) -> Option<Loss<'static>> {
     let scale = setup.settings.aft_scale;
-    let form = match setup.settings.aft_distribution {
-        Distribution::Normal => with_noise(scale, inlined!(normal)),
-        Distribution::Logistic => with_noise(scale, inlined!(logistic)),
-        Distribution::Extreme => with_noise(scale, inlined!(extreme)),
+    // Where the noise has a tail of constant slope, a Newton step can be trusted for only a few times its scale.
+    let (form, reach) = match setup.settings.aft_distribution {
+        Distribution::Normal => (with_noise(scale, inlined!(normal)), f64::INFINITY),
+        Distribution::Logistic => (with_noise(scale, inlined!(logistic)), 10.0 * scale),
+        Distribution::Extreme => (with_noise(scale, inlined!(extreme)), 4.0 * scale),
     };
     (setup.shape == Shape::Numbers(2)).then(|| Loss {
         link: Link::Log,
         goal: Goal::Lifetime,
+        reach,
         domain: Some(TIME),
         start: Start::NearMean,
         ..Loss::new(1, form)

@@ -145,7 +145,7 @@ impl Call<'_> {
                     let [truth, scores] = [truth, scores].map(Option::unwrap_or_default);
                     return Err(fault(
                         function,
-                        format!("returned {result} for a row with target {truth:?} and score {scores:?}"),
+                        format!("returned {result:?} for a row with target {truth:?} and score {scores:?}"),
                     ));
                 }
                 let entries = entries.iter_mut().step_by(outputs / width).zip(results);

@@ -207,6 +207,8 @@ pub struct Domain {
     pub expected: &'static str,
 }
 
+const MAX_LOG_ODDS_STEP: f64 = 10.0;
+
 const NOT_NEGATIVE: Domain = Domain { allows: |target| target >= 0.0, expected: "targets of 0 or more" };
 
 /// A loss, and all that a learner needs to know of it. A target is a number, or the position of a class.
@@ -217,6 +219,8 @@ pub struct Loss<'a> {
     pub link: Link,
     pub goal: Goal,
     pub curvature: Curvature,
+    /// A limit on a step besides the link's.
+    pub reach: f64,
     /// The hessian of a typical row, if the target's scale decides that.
     pub hessian_unit: f64,
     /// What the target must be, if not any number. For survival it is the time's.
@@ -234,6 +238,7 @@ impl<'a> Loss<'a> {
             link: Link::Identity,
             goal: Goal::Mean { power: 0.0 },
             curvature: Curvature::Exact,
+            reach: f64::INFINITY,
             hessian_unit: 1.0,
             domain: None,
             start: Start::Mean,
@@ -302,14 +307,18 @@ impl<'a> Loss<'a> {
         matches!(self.form, Form::Joint(_))
     }
 
-    /// The share of each output's step that is taken when all outputs step at once. For a softmax this is Friedman's
+    /// The share of each output's best step that is taken when all outputs step at once. For a softmax this is Friedman's
     /// factor: only differences between scores matter, so one of them is redundant.
-    pub fn step_share(&self) -> f64 {
-        let is_redundant = self.link == Link::Softmax && self.curvature != Curvature::Flat;
-        if is_redundant { (self.outputs - 1) as f64 / self.outputs as f64 } else { 1.0 }
+    pub fn share(&self) -> f64 {
+        if self.link == Link::Softmax { (self.outputs - 1) as f64 / self.outputs as f64 } else { 1.0 }
     }
 
-    /// The part of an output's Newton step that is taken.
+    /// The same for a step of gradient over hessian. The gradient alone is taken whole.
+    pub fn step_share(&self) -> f64 {
+        if self.curvature == Curvature::Flat { 1.0 } else { self.share() }
+    }
+
+    /// The part of such a step that is taken.
     pub fn trusted(&self, step: f64) -> f64 {
         (step * self.step_share()).clamp(-self.max_step(), self.max_step())
     }
@@ -317,12 +326,11 @@ impl<'a> Loss<'a> {
     /// The longest step that a quadratic approximation can be trusted for. Where a probability nears 0 or 1, or a mean
     /// nears 0, the hessian vanishes and a Newton step would run away.
     pub fn max_step(&self) -> f64 {
-        match self.link {
-            Link::Logit | Link::Sigmoid | Link::Softmax => 10.0,
+        self.reach.min(match self.link {
+            Link::Logit | Link::Sigmoid | Link::Softmax => MAX_LOG_ODDS_STEP,
             Link::Log => 2.0,
-            Link::Identity if matches!(self.start, Start::Zero) => 10.0,
             Link::Identity | Link::Sorted | Link::Probability => f64::INFINITY,
-        }
+        })
     }
 }
 

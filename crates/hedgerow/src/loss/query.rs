@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 use std::ops::Range;
 use std::sync::Mutex;
 
-use super::{Curvature, Form, Loss, Sheet, Start, Targets};
+use super::{Curvature, Form, Loss, MAX_LOG_ODDS_STEP, Sheet, Start, Targets};
 use crate::Result;
 use crate::kernel::math::{exp, larger, ln};
 
@@ -141,5 +141,5 @@ pub fn loss<Scratch: Default + Send>(
         };
     let form =
         Form::Joint(Box::new(move |targets, scores, _, sheet| differentiate(targets, scores.as_flattened(), sheet)));
-    Loss { curvature, start: Start::Zero, ..Loss::new(1, form) }
+    Loss { curvature, reach: MAX_LOG_ODDS_STEP, start: Start::Zero, ..Loss::new(1, form) }
 }

@@ -2,11 +2,11 @@
 
 use super::evaluation::Parts;
 use super::{Link, Loss, Targets, Wanted};
-use crate::Result;
 use crate::descent::crossings;
 use crate::kernel::TILE;
 use crate::kernel::math::{fold_sum, ln};
 use crate::kernel::select::quantiles;
+use crate::{Error, Result};
 
 type Formula<'a> = dyn Fn(&Targets) -> Result<Option<Vec<f64>>> + Sync + 'a;
 
@@ -93,6 +93,12 @@ impl Loss<'_> {
             let limit = if self.max_step().is_finite() { 50.0 } else { 1e101 };
             let at_zero = sums(&constants, &vec![0.0; self.outputs])?;
             let moves = crossings(|moves| sums(&constants, moves), &at_zero, [1.0, limit])?;
+            if moves.iter().any(|moved| moved.abs() > 1e100) {
+                return Err(Error::parameter(
+                    "loss",
+                    "falls without end, going by its gradient; check the gradient's sign",
+                ));
+            }
             return Ok(constants.iter().zip(moves).map(|(constant, moved)| constant + moved).collect());
         }
         // The classes pull on each other, so they take damped Newton steps together.

@@ -1,7 +1,7 @@
 //! A user's own metric.
 
 use super::Outcomes;
-use crate::{Error, Result};
+use crate::{Error, Label, Result};
 
 /// A metric of your own, for early stopping to watch and the history to record.
 pub trait CustomMetric: Sync {
@@ -21,6 +21,8 @@ pub struct Judged<'a> {
     pub targets: Vec<f64>,
     /// Row after row, as [`Model::predict`](crate::Model::predict) gives them.
     pub predictions: &'a [f64],
+    /// A classifier's labels.
+    pub classes: Option<&'a [Label]>,
     /// The rows' weights, if they were given.
     pub weights: Option<&'a [f64]>,
     /// In ranking, a number for each row's query.
@@ -28,12 +30,18 @@ pub struct Judged<'a> {
 }
 
 impl Outcomes<'_> {
-    pub fn measure_by(&self, metric: &dyn CustomMetric) -> Result<f64> {
+    pub fn measure_by(&self, metric: &dyn CustomMetric, classes: Option<&[Label]>) -> Result<f64> {
         let (Self { predictions, truth, goal }, rows) = (*self, self.truth.rows());
         let queries =
             truth.runs.filter(|_| !goal.is_survival()).map(|runs| (0..rows).map(|row| runs.id_of(row)).collect());
-        let judged =
-            Judged { rows, targets: truth.row_after_row(0..rows), predictions, weights: truth.weights, queries };
+        let judged = Judged {
+            rows,
+            targets: truth.row_after_row(0..rows),
+            predictions,
+            classes,
+            weights: truth.weights,
+            queries,
+        };
         match metric.measure(&judged)? {
             score if score.is_finite() => Ok(score),
             score => Err(Error::parameter("scoring", format!("returned {score}, and not a finite number"))),

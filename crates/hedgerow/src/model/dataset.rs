@@ -143,10 +143,15 @@ impl Labelled {
         domain: Option<Domain>,
         team: &Team,
     ) -> Result<Self> {
-        let (given, wanted, truth) = (data.targets.len(), goal.targets(outputs), self.truth(team));
+        let (given, wanted) = (data.targets.len(), goal.targets(outputs));
         if given != wanted {
             return Err(Error::Data(format!("there are {given} targets, and the model needs {wanted}")));
         }
+        // A column of booleans can only be the event.
+        if goal.is_survival() && data.targets[0].kind() == Kind::Boolean {
+            std::mem::swap(&mut self.targets, &mut self.more_targets[0]);
+        }
+        let truth = self.truth(team);
         for at in 0..given {
             let (values, own) = (truth.of_output(at), domain.as_ref().filter(|_| at == 0 || !goal.is_survival()));
             for Domain { allows, expected } in own.into_iter().chain(goal.domain(at)) {
@@ -163,7 +168,11 @@ impl Labelled {
             (Goal::Order, Some(queries)) => {
                 Some(Runs::of_queries(&ids(queries, &self.rows, "query id")?, &self.targets, team)?)
             }
-            (Goal::Order, None) => return Err(Error::Data("ranking needs each row's query id, as qid".into())),
+            (Goal::Order, None) => {
+                return Err(Error::Data(
+                    "ranking needs each row's query id, as an argument or a column called qid".into(),
+                ));
+            }
             (_, Some(_)) => return Err(Error::Data("query ids apply only to ranking".into())),
             _ => goal.is_survival().then(|| Runs::of_times(&self.targets, team)).transpose()?,
         };

@@ -34,7 +34,7 @@ pub(crate) use offsets::offsets;
 pub use predict::{Predictions, Predictor, Stages};
 pub(crate) use scores::{Combination, Scores};
 use serde::{Deserialize, Serialize};
-pub(crate) use training::{Best, Standing};
+pub(crate) use training::{Best, Fingerprint, Standing};
 pub use training::{ColumnNames, Estimate, EstimateKind, History, Training};
 pub(crate) use vote::Vote;
 

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::kernel::random::Key;
+use crate::threads::Team;
 use crate::{Method, Metric, Params, Result};
 
 /// How a model was trained, and how well it did.
@@ -37,6 +39,7 @@ pub struct Training {
     /// Whether a linear model's solver ran out of steps before it reached the tolerance.
     pub out_of_steps: bool,
     pub(crate) standing: Option<Standing>,
+    pub(crate) fingerprint: Option<Fingerprint>,
 }
 
 impl Training {
@@ -59,6 +62,22 @@ pub struct ColumnNames {
     pub queries: Option<String>,
 }
 
+/// Tells whether some rows are those that a model was given, held out or not.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Fingerprint {
+    pub rows: usize,
+    /// Of their first targets, in order.
+    hash: u64,
+}
+
+impl Fingerprint {
+    pub fn of(targets: &[f64], team: &Team) -> Result<Self> {
+        let hash = |row: usize| Key(targets[row].to_bits()).child(row).0;
+        let parts = team.map_rows(targets.len(), |rows| rows.map(hash).fold(0, u64::wrapping_add))?;
+        Ok(Self { rows: targets.len(), hash: parts.into_iter().fold(0, u64::wrapping_add) })
+    }
+}
+
 /// Where a run of rounds stood at its end, so that it can be taken up again.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Standing {
@@ -74,7 +93,9 @@ pub(crate) struct Standing {
 
 impl Standing {
     pub fn is_sound(&self) -> bool {
-        self.last_cut <= self.rounds && self.best.is_none_or(|best| best.round <= self.rounds)
+        (0.0..=1.0).contains(&self.rate_share)
+            && self.last_cut <= self.rounds
+            && self.best.is_none_or(|best| best.round <= self.rounds)
     }
 }
 
@@ -134,6 +155,11 @@ pub struct History {
 }
 
 impl History {
+    /// The rate of one of so many rounds, if it was noted. A history may cover only the last rounds.
+    pub(crate) fn rate_of(&self, round: usize, rounds: usize) -> Option<f64> {
+        self.learning_rate.iter().nth_back(rounds.checked_sub(round + 1)?).copied()
+    }
+
     pub(crate) fn without_last(&self, rounds: usize) -> Self {
         let cut = |series: &[f64]| series[..series.len().saturating_sub(rounds)].to_vec();
         Self {

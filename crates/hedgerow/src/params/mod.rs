@@ -59,7 +59,8 @@ parameters! {
         /// The ranks at the head of each query that the "lambdamart" loss cares for. By default it is 30.
         top_k: usize, BOOSTING, COUNT;
         /// Whether to find the step with the least training loss, before it is shrunk: one length a "round" (which
-        /// true also means), or a value for each "leaf". By default only a loss without a hessian is searched.
+        /// true also means), or a value for each "leaf". By default it is "leaf" where the loss has no hessian,
+        /// or its gradients no scale.
         line_search: LineSearch, BOOSTING, Domain::any("\"round\", \"leaf\", true or false");
         /// The weak learner that the members are. Python also takes a scikit-learn estimator.
         estimator: Estimator, ANY_MEMBER, Domain::any("\"tree\", \"stump\" or \"linear\"");
@@ -198,10 +199,6 @@ impl Params {
     /// The loss that is named, or else the one whose own parameter is set.
     pub fn asked_loss(&self) -> Option<LossName> {
         self.loss.or_else(|| TUNINGS.iter().find(|(name, _)| self.is_set(name)).map(|&(_, loss)| loss))
-    }
-
-    pub(crate) fn is_read(name: &str, method: Method, base: Base) -> bool {
-        SCOPES.iter().any(|&(other, reads)| other == name && reads(method, base))
     }
 
     /// Whether a parameter differs from its default.

@@ -6,7 +6,7 @@ use crate::Error;
 /// Our name, and LightGBM's, XGBoost's, CatBoost's and scikit-learn's other names for the same thing.
 const OTHER_NAMES: &[(&str, &[&str])] = &[
     ("loss", &["objective", "loss_function"]),
-    ("quantile", &["quantile_alpha", "quantiles"]),
+    ("quantile", &["alpha", "quantile_alpha", "quantiles"]),
     ("power", &["tweedie_variance_power", "variance_power"]),
     ("huber_delta", &["huber_slope", "delta"]),
     ("aft_distribution", &["aft_loss_distribution"]),
@@ -24,7 +24,7 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
     ("min_samples_leaf", &["min_child_samples", "min_data_in_leaf", "min_child_weight", "min_sum_hessian_in_leaf"]),
     ("min_split_gain", &["gamma", "min_split_loss", "min_gain_to_split"]),
     ("l2_regularization", &["reg_lambda", "lambda", "lambda_l2", "l2_leaf_reg"]),
-    ("l1_regularization", &["reg_alpha", "alpha", "lambda_l1"]),
+    ("l1_regularization", &["reg_alpha", "lambda_l1"]),
     ("max_bins", &["max_bin", "border_count"]),
     ("categorical_features", &["categorical_feature", "cat_features", "enable_categorical"]),
     ("class_weight", &["scale_pos_weight", "is_unbalance", "class_weights"]),

@@ -135,6 +135,9 @@ impl Train {
         bar.finish_and_clear();
         fitted.map_err(|error| match (error, &valid_source) {
             (Error::Validation(error), Some(source)) => source.explain(*error),
+            (Error::Parameter { name: "init", problem }, _) if earlier.is_some() => {
+                source.explain(Error::Parameter { name: "resume", problem })
+            }
             (error, _) => source.explain(error),
         })
     }

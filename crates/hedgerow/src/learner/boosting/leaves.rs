@@ -31,16 +31,22 @@ fn search(mut tree: Tree, backend: &mut dyn Backend, &Grower { loss, l1, l2, .. 
         tree.values.copy_from_slice(values);
         backend.leaf_sums(&tree)
     };
-    // The L2 penalty is in units of a row's hessian. Without a hessian or a link to set the scale, that is measured:
+    // The L2 penalty is in units of a row's hessian. Without a hessian or log-odds to set the scale, that is measured:
     // it is the inverse of the best length of the plain gradient step.
     let (mut unit, mut reach) = (1.0, [loss.max_step(), loss.max_step().min(FURTHEST)]);
     let steps: Vec<f64> = at_zero.iter().map(|[gradient, rows]| -gradient / rows.max(1e-300)).collect();
     let longest = steps.iter().fold(0.0, |longest, step| step.abs().max(longest));
-    if loss.curvature == Curvature::Flat && loss.max_step().is_infinite() && longest > 0.0 {
+    if loss.curvature == Curvature::Flat
+        && !matches!(loss.link, Link::Logit | Link::Sigmoid | Link::Softmax)
+        && longest > 0.0
+    {
         let along = |sums: &[[f64; 2]]| [dot(&steps, &sums.iter().map(|sums| sums[0]).collect::<Vec<_>>()), 0.0];
         let moved = |length: f64| steps.iter().map(|step| step / longest * length).collect::<Vec<_>>();
-        let length =
-            crossings(|length| Ok(vec![along(&sums_at(&moved(length[0]))?)]), &[along(&at_zero)], [1.0, FURTHEST])?[0];
+        let length = crossings(
+            |length| Ok(vec![along(&sums_at(&moved(length[0]))?)]),
+            &[along(&at_zero)],
+            [reach[1].min(1.0), reach[1]],
+        )?[0];
         (unit, reach[0]) = (longest / length.max(1e-200), length);
     }
 
@@ -53,6 +59,5 @@ fn search(mut tree: Tree, backend: &mut dyn Backend, &Grower { loss, l1, l2, .. 
     let values =
         crossings(|values| Ok(sums_at(values)?.into_iter().zip(values).map(penalized).collect()), &at_zero, reach)?;
     // Each class's tree is searched as if the others stood still, so together they would overshoot.
-    let share = if loss.link == Link::Softmax { 1.0 - 1.0 / loss.outputs as f64 } else { 1.0 };
-    Ok(values.into_iter().map(|value| value * share).collect())
+    Ok(values.into_iter().map(|value| value * loss.share()).collect())
 }
