@@ -73,6 +73,23 @@ def test_a_classifier_from_training_to_inspection():
     assert "max_leaf_nodes" in succeed("inspect birds")
 
 
+@pytest.mark.parametrize(
+    ("target", "scores"), [("body_mass_g", [""]), ("species", ["_Adelie", "_Chinstrap", "_Gentoo"])]
+)
+def test_explain_writes_pythons_shap_values(target, scores):
+    penguins = pd.read_csv(ROOT / "examples/penguins.csv").dropna()
+    penguins.to_csv("penguins.csv", index=False)
+    succeed(f"train penguins.csv --target {target} --n-estimators 5 --output model")
+    found, model = table("explain model penguins.csv --keep year"), hedgerow.load("model")
+    stems = ["expected", *(f"shap_{field.name}" for field in model.schema)]
+    assert list(found) == ["year", *(stem + score for stem in stems for score in scores)]
+    numbers = found.to_numpy()[:, 1:].reshape(len(found), len(stems), -1).squeeze()
+    assert numbers[:, 1:] == pytest.approx(model.shap_values(penguins))
+    assert numbers.sum(axis=1) == pytest.approx(model.predict_raw(penguins))
+    succeed(f"train penguins.csv --target {target} --learner linear --output linear")
+    refuse("explain linear penguins.csv", "no SHAP values")
+
+
 def test_weights_and_a_validation_file(mixed):
     X, y = mixed
     frame = X.assign(y=y, w=np.arange(1500) % 3)

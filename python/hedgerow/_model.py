@@ -106,6 +106,27 @@ class Model:
         self._core = self._core.calibrated(self._labelled(X, y, None, offset), self._threads())
         return self
 
+    @functools.cached_property
+    def expected_value(self) -> float | NDArray[np.float64]:
+        """The raw score, or each of several, when no column is known."""
+        values = self._core.expected_values()
+        return values[0] if len(values) == 1 else np.array(values)
+
+    def shap_values(self, X: Any) -> NDArray[np.float64]:
+        """What each column of `schema` adds to each row's raw score: rows x columns (x scores, if there are several).
+
+        With `expected_value` and any offset, they add up to `predict_raw`.
+        """
+        return self._shap(X, by_pair=False)
+
+    def shap_interactions(self, X: Any) -> NDArray[np.float64]:
+        """The SHAP values, split among pairs of columns: rows x columns x columns (x scores)."""
+        return self._shap(X, by_pair=True)
+
+    def _shap(self, X: Any, by_pair: bool) -> NDArray[np.float64]:
+        values = self._core.shap(self._table(X), by_pair, self._threads())
+        return values.reshape(len(values), *[self._columns] * (1 + by_pair), *np.shape(self.expected_value))
+
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[Any]]:
         """What `predict` would give after each round."""
         return map(self._decide, self._stages(X, offset, raw=False))

@@ -21,6 +21,8 @@ enum Command {
     Cv(Box<commands::Cv>),
     /// Write a model's predictions for a file, as CSV
     Predict(commands::Predict),
+    /// Write what each column adds to each row's raw score (its SHAP value), as CSV
+    Explain(commands::Explain),
     /// Score a model on a file that has the target
     Evaluate(commands::Evaluate),
     /// Describe a model: its columns, parameters and scores
@@ -33,6 +35,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Train(command)) => command.run(),
         Ok(Command::Cv(command)) => command.run(),
         Ok(Command::Predict(command)) => command.run(),
+        Ok(Command::Explain(command)) => command.run(),
         Ok(Command::Evaluate(command)) => command.run(),
         Ok(Command::Inspect(command)) => command.run(),
         Err(mut error) => {

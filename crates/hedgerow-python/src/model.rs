@@ -120,6 +120,26 @@ impl Model {
         matrix(py, bounds)
     }
 
+    fn expected_values(&self, py: Python) -> PyResult<Vec<f64>> {
+        py.detach(|| self.0.expected_values()).map_err(to_python)
+    }
+
+    fn shap<'py>(
+        &self,
+        py: Python<'py>,
+        table: TableInput,
+        by_pair: bool,
+        n_jobs: Option<usize>,
+    ) -> PyResult<Matrix<'py>> {
+        let view = table.view();
+        // A row takes about as long to explain as a hundred take to predict.
+        let values = interrupt::run_rows(py, 100 * table.rows(), |cancel| {
+            let (predictor, table) = (Predictor { model: &self.0, n_jobs, cancel: Some(cancel) }, view.build(n_jobs)?);
+            if by_pair { predictor.shap_interactions(&table) } else { predictor.shap_values(&table) }
+        })?;
+        matrix(py, values)
+    }
+
     fn calibrated(&self, py: Python, data: DataInput, n_jobs: Option<usize>) -> PyResult<Self> {
         let view = data.view();
         let model = interrupt::run(py, |cancel, _| {

@@ -24,6 +24,7 @@
 
 pub mod descent;
 mod error;
+mod explain;
 mod features;
 #[cfg(not(feature = "kernel-benchmarks"))]
 #[allow(unsafe_code)]

@@ -7,7 +7,7 @@ use hedgerow::{CrossValidation, Fold, Folds, Learner};
 use serde_json::{Value, json};
 
 use super::problem::Problem;
-use super::results::Results;
+use super::results::{Columns, Results};
 use super::summary;
 use crate::flags::in_flag_terms;
 use crate::output::{self, aligned, rounded};
@@ -55,11 +55,8 @@ impl Cv {
                 fold.rows.iter().for_each(|&row| numbers[row] = at.to_string());
             }
             kept.push(("fold".into(), numbers));
-            Results::new(&source, &found.folds[0].model, kept, found.predictions.clone(), None)?.save(
-                false,
-                path,
-                [problem.file.as_path()],
-            )?;
+            let columns = Columns::of_predictions(&found.folds[0].model, found.predictions.clone(), None);
+            Results::new(&source, kept, columns)?.save(false, path, [problem.file.as_path()])?;
         }
         output::print(self.json, || as_json(&found), || self.text(&found))
     }

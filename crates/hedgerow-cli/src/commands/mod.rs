@@ -2,7 +2,9 @@
 
 mod cv;
 mod evaluate;
+mod explain;
 mod inspect;
+mod listing;
 mod predict;
 mod problem;
 mod results;
@@ -14,6 +16,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, ensure};
 pub use cv::Cv;
 pub use evaluate::Evaluate;
+pub use explain::Explain;
 use hedgerow::{Error, Model, Params, Predictor};
 pub use inspect::Inspect;
 pub use predict::Predict;

@@ -1,10 +1,11 @@
-//! The table of predictions that `predict` and `cv` write.
+//! The table that `predict`, `explain` and `cv` write.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use hedgerow::{Goal, Label, Model, Predictions};
 use rayon::prelude::*;
 use serde_json::{Map, Value};
@@ -18,10 +19,16 @@ const BLOCK_ROWS: usize = 4096;
 /// Columns of text, then what a classifier decides, then columns of numbers. A row without predictions has blanks.
 pub struct Results<'a> {
     source: &'a Source,
-    model: &'a Model,
     header: Vec<String>,
     kept: Vec<Vec<String>>,
-    /// The predictions, and then any intervals.
+    columns: Columns<'a>,
+}
+
+/// What a model says of each row.
+pub struct Columns<'a> {
+    names: Vec<String>,
+    /// The model, if the first numbers are its predictions.
+    predictor: Option<&'a Model>,
     numbers: Vec<Predictions>,
 }
 
@@ -34,15 +41,8 @@ fn suffixes(model: &Model) -> Vec<String> {
     }
 }
 
-impl<'a> Results<'a> {
-    /// `kept` are columns of text, with their names.
-    pub fn new(
-        source: &'a Source,
-        model: &'a Model,
-        kept: Vec<(String, Vec<String>)>,
-        predictions: Predictions,
-        intervals: Option<Predictions>,
-    ) -> Result<Self> {
+impl<'a> Columns<'a> {
+    pub fn of_predictions(model: &'a Model, predictions: Predictions, intervals: Option<Predictions>) -> Self {
         let each = |prefix: &'static str| suffixes(model).into_iter().map(move |suffix| format!("{prefix}{suffix}"));
         let mut names: Vec<String> = match (model.goal(), model.classes()) {
             (Goal::Quantiles(levels), _) if levels.len() > 1 => {
@@ -55,12 +55,57 @@ impl<'a> Results<'a> {
             _ => each("prediction").collect(),
         };
         names.extend(each("lower").zip(each("upper")).flat_map(<[String; 2]>::from).filter(|_| intervals.is_some()));
-        let (mut header, kept): (Vec<_>, _) = kept.into_iter().unzip();
-        header.extend(names);
-        for (at, name) in header.iter().enumerate().take(Vec::len(&kept)) {
-            ensure!(!header[at + 1..].contains(name), "cannot --keep {name:?}: the output has a column of that name");
+        Self { names, predictor: Some(model), numbers: [predictions].into_iter().chain(intervals).collect() }
+    }
+
+    pub fn of_shap_values(model: &Model, values: Predictions) -> hedgerow::Result<Self> {
+        let expected = model.expected_values()?;
+        let scores: Vec<String> = match (model.goal(), model.classes()) {
+            _ if expected.len() == 1 => vec![String::new()],
+            (Goal::Quantiles(levels), _) => levels.iter().map(|level| format!("_{level}")).collect(),
+            (_, Some(classes)) => classes.iter().map(|label| format!("_{label}")).collect(),
+            _ => suffixes(model),
+        };
+        let fields = model.schema().fields().iter().enumerate();
+        let columns = fields.map(|(at, field)| format!("shap_{}", field.name.as_ref().unwrap_or(&at.to_string())));
+        let stems = ["expected".into()].into_iter().chain(columns);
+        let names = stems.flat_map(|stem| scores.iter().map(move |score| format!("{stem}{score}"))).collect();
+        let expected = Predictions { values: expected.repeat(values.rows().len()), width: expected.len() };
+        Ok(Self { names, predictor: None, numbers: vec![expected, values] })
+    }
+
+    /// A classifier's likeliest class, or whether the row has each label.
+    fn decisions(&self, row: usize) -> impl Iterator<Item = Option<Label>> {
+        let (chances, classes) = (self.numbers[0].row(row), self.predictor.and_then(Model::classes));
+        let class = classes.map(|classes| classes[self.numbers[0].likeliest(row)].clone());
+        let labels = chances
+            .iter()
+            .filter(|_| self.predictor.is_some_and(|model| *model.goal() == Goal::Labels))
+            .map(|&chance| Label::Integer((chance > 0.5).into()));
+        class.into_iter().chain(labels).map(|label| (!chances[0].is_nan()).then_some(label))
+    }
+
+    fn numbers(&self, row: usize) -> impl Iterator<Item = Option<f64>> {
+        self.numbers
+            .iter()
+            .flat_map(move |numbers| numbers.row(row))
+            .map(|&number| (!number.is_nan()).then_some(number))
+    }
+}
+
+impl<'a> Results<'a> {
+    /// `kept` are columns of text, with their names.
+    pub fn new(source: &'a Source, kept: Vec<(String, Vec<String>)>, mut columns: Columns<'a>) -> Result<Self> {
+        let (mut header, kept): (Vec<_>, Vec<_>) = kept.into_iter().unzip();
+        header.append(&mut columns.names);
+        let mut seen = HashSet::new();
+        match header.iter().find(|name| !seen.insert(*name)) {
+            Some(name) if header[..kept.len()].contains(name) => {
+                bail!("cannot --keep {name:?}: the output has a column of that name")
+            }
+            Some(name) => bail!("the output would have two columns called {name:?}"),
+            None => Ok(Self { source, header, kept, columns }),
         }
-        Ok(Self { source, model, header, kept, numbers: [predictions].into_iter().chain(intervals).collect() })
     }
 
     /// Writes a file, which may not be one of the inputs.
@@ -72,7 +117,7 @@ impl<'a> Results<'a> {
     }
 
     pub fn write(&self, as_json: bool, out: &mut impl Write) -> io::Result<()> {
-        let rows = self.numbers[0].rows().len();
+        let rows = self.columns.numbers[0].rows().len();
         let blocks: Vec<_> =
             (0..rows.max(1)).step_by(BLOCK_ROWS).map(|start| start..rows.min(start + BLOCK_ROWS)).collect();
         for blocks in blocks.chunks(256) {
@@ -84,24 +129,6 @@ impl<'a> Results<'a> {
         out.flush()
     }
 
-    /// A classifier's likeliest class, or whether the row has each label.
-    fn decisions(&self, row: usize) -> impl Iterator<Item = Option<Label>> {
-        let chances = self.numbers[0].row(row);
-        let class = self.model.classes().map(|classes| classes[self.numbers[0].likeliest(row)].clone());
-        let labels = chances
-            .iter()
-            .filter(|_| *self.model.goal() == Goal::Labels)
-            .map(|&chance| Label::Integer((chance > 0.5).into()));
-        class.into_iter().chain(labels).map(|label| (!chances[0].is_nan()).then_some(label))
-    }
-
-    fn numbers(&self, row: usize) -> impl Iterator<Item = Option<f64>> {
-        self.numbers
-            .iter()
-            .flat_map(move |numbers| numbers.row(row))
-            .map(|&number| (!number.is_nan()).then_some(number))
-    }
-
     fn csv(&self, rows: Range<usize>) -> io::Result<Vec<u8>> {
         let (mut writer, mut numbers) =
             (csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new()), Vec::new());
@@ -110,11 +137,11 @@ impl<'a> Results<'a> {
         }
         for row in rows {
             self.kept.iter().try_for_each(|cells| writer.write_field(inert(&cells[row]).as_bytes()))?;
-            for label in self.decisions(row) {
+            for label in self.columns.decisions(row) {
                 writer.write_field(inert(&label.map(|label| label.to_string()).unwrap_or_default()).as_bytes())?;
             }
             numbers.clear();
-            numbers.extend(self.numbers(row));
+            numbers.extend(self.columns.numbers(row));
             writer.serialize(&numbers)?;
         }
         writer.into_inner().map_err(|error| error.into_error())
@@ -125,8 +152,8 @@ impl<'a> Results<'a> {
         for row in rows {
             let kept = self.kept.iter().map(|cells| Value::from(cells[row].as_str()));
             let values = kept
-                .chain(self.decisions(row).map(|label| serde_json::json!(label)))
-                .chain(self.numbers(row).map(Value::from));
+                .chain(self.columns.decisions(row).map(|label| serde_json::json!(label)))
+                .chain(self.columns.numbers(row).map(Value::from));
             writeln!(text, "{}", Value::from(self.header.iter().cloned().zip(values).collect::<Map<_, _>>()))?;
         }
         Ok(text)

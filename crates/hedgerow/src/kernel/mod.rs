@@ -13,6 +13,7 @@ pub mod route;
 pub mod scan;
 pub mod search;
 pub mod select;
+pub mod shapley;
 pub mod sparse;
 
 use std::sync::LazyLock;

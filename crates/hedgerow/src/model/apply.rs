@@ -60,6 +60,14 @@ impl Model {
         Ok(self.prepared.get_or_init(|| prepared))
     }
 
+    /// What bins a table for the model's trees, if it has any.
+    pub(crate) fn encoders<'a>(&'a self, table: &'a Table, team: &Team) -> Result<Vec<Encoder<'a>>> {
+        match self.prepare(team)? {
+            Prepared::Trees(codebook, _) => codebook.bind(self.schema(), table),
+            _ => Ok(Vec::new()),
+        }
+    }
+
     pub(super) fn applier<'a>(&'a self, table: &'a Table, rows: &'a Rows, team: &Team) -> Result<Applier<'a>> {
         match (self.takes_offset(), table.offsets().is_empty()) {
             (true, true) => Err(Error::Data("the model was trained with an offset, so it needs one to predict".into())),

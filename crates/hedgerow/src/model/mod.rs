@@ -42,7 +42,7 @@ use crate::features::{Binning, Feature};
 use crate::linear::Value;
 use crate::loss::{Goal, Link};
 use crate::table::Schema;
-use crate::tree::Tree;
+use crate::tree::{Outline, Tree};
 use crate::{Method, Task};
 
 /// A trained model. It holds all that prediction needs, and is safe to share between threads.
@@ -52,6 +52,8 @@ pub struct Model {
     custom: Vec<Arc<dyn Fitted>>,
     pub(crate) out_of_bag: Option<Predictions>,
     prepared: OnceLock<apply::Prepared>,
+    /// One for each tree, from the first explanation on.
+    pub(crate) outlines: OnceLock<Vec<Outline>>,
 }
 
 /// A model as it is saved.
@@ -99,7 +101,7 @@ impl Parts {
 
 impl Model {
     pub(crate) fn new(parts: Parts, custom: Vec<Arc<dyn Fitted>>) -> Self {
-        Self { parts, custom, out_of_bag: None, prepared: OnceLock::new() }
+        Self { parts, custom, out_of_bag: None, prepared: OnceLock::new(), outlines: OnceLock::new() }
     }
 
     /// The columns that the model was trained on.
@@ -194,11 +196,11 @@ impl Model {
         amounts.into_iter().map(|amount| amount / total).collect()
     }
 
-    fn features(&self) -> &[Feature] {
+    pub(crate) fn features(&self) -> &[Feature] {
         self.parts.members.as_trees().unwrap_or_default().0
     }
 
-    fn trees(&self) -> impl Iterator<Item = &Tree> {
+    pub(crate) fn trees(&self) -> impl Iterator<Item = &Tree> {
         self.parts.members.as_trees().unwrap_or_default().1.iter().flatten()
     }
 }

@@ -120,11 +120,11 @@ pub struct Stages(Option<Scores>);
 impl<'a> Predictor<'a> {
     /// As many threads as the work repays.
     pub(super) fn team(&self, table: &Table) -> Team<'a> {
-        self.team_for(table.rows(), self.model.work_a_row())
+        self.team_for(table.rows(), TILE, self.model.work_a_row())
     }
 
-    fn team_for(&self, rows: usize, work_a_row: usize) -> Team<'a> {
-        let worthwhile = (rows * work_a_row / WORK_A_THREAD).min(rows.div_ceil(TILE));
+    pub(crate) fn team_for(&self, rows: usize, batch: usize, work_a_row: usize) -> Team<'a> {
+        let worthwhile = (rows * work_a_row / WORK_A_THREAD).min(rows.div_ceil(batch));
         Team::new(if worthwhile > 1 { threads::count(self.n_jobs).min(worthwhile) } else { 1 }, self.cancel)
     }
 
@@ -145,7 +145,7 @@ impl<'a> Predictor<'a> {
         if scores.rounds >= self.model.rounds() {
             return Ok(None);
         }
-        let team = self.team_for(rows.len(), 64 * self.model.schema().fields().len().min(256));
+        let team = self.team_for(rows.len(), TILE, 64 * self.model.schema().fields().len().min(256));
         self.model.applier(table, &rows, &team)?.add(scores, 0, scores.rounds + 1, &team)?;
         scores.predictions(combination, baseline, if raw { Link::Identity } else { *link }, &team).map(Some)
     }

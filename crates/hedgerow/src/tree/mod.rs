@@ -7,6 +7,7 @@ mod constraints;
 mod cpu;
 mod criterion;
 mod grow;
+mod outline;
 mod sampling;
 mod walk;
 
@@ -15,6 +16,7 @@ pub use cart::{Cart, Limits};
 pub use constraints::Constraints;
 pub use cpu::Cpu;
 pub use grow::Grower;
+pub use outline::Outline;
 pub use sampling::RowSample;
 use serde::{Deserialize, Serialize};
 pub use walk::Walk;

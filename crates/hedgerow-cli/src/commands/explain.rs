@@ -1,0 +1,18 @@
+//! `hedgerow explain`.
+
+use anyhow::Result;
+
+use super::listing::Listing;
+use super::results::Columns;
+
+#[derive(clap::Args)]
+pub struct Explain {
+    #[command(flatten)]
+    listing: Listing,
+}
+
+impl Explain {
+    pub fn run(self) -> Result<()> {
+        self.listing.write(|predictor, table| Columns::of_shap_values(predictor.model, predictor.shap_values(table)?))
+    }
+}

@@ -1,0 +1,3 @@
+//! Says why a model predicts what it does.
+
+mod shap;
