@@ -106,11 +106,15 @@ class Model:
         self._core = self._core.calibrated(self._labelled(X, y, None, offset), self._threads())
         return self
 
+    def apply(self, X: Any) -> NDArray[np.uint32]:
+        """For each row and tree, the leaf that the row reaches: its place among that tree's `nodes`."""
+        return self._core.apply(self._table(X), self._threads())
+
     @functools.cached_property
-    def expected_value(self) -> float | NDArray[np.float64]:
+    def expected_value(self) -> np.float64 | NDArray[np.float64]:
         """The raw score, or each of several, when no column is known."""
         values = self._core.expected_values()
-        return values[0] if len(values) == 1 else np.array(values)
+        return np.float64(values[0]) if len(values) == 1 else np.array(values)
 
     def shap_values(self, X: Any) -> NDArray[np.float64]:
         """What each column of `schema` adds to each row's raw score: rows x columns (x scores, if there are several).

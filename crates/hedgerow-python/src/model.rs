@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use hedgerow::{Factor, Fitted, Node, Predictions, Predictor, Test};
+use hedgerow::{Factor, Fitted, Node, Predictions, Predictor, Table, Test};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -42,6 +42,23 @@ impl Stages {
 pub fn matrix(py: Python<'_>, predictions: Predictions) -> PyResult<Matrix<'_>> {
     let shape = [predictions.rows().len(), predictions.width];
     predictions.values.into_pyarray(py).reshape(shape)
+}
+
+impl Model {
+    /// Works on a table, for about as long as it takes to predict so many rows.
+    fn run<T: Send>(
+        &self,
+        py: Python,
+        table: &TableInput,
+        rows: usize,
+        n_jobs: Option<usize>,
+        work: impl FnOnce(Predictor, &Table) -> hedgerow::Result<T> + Send,
+    ) -> PyResult<T> {
+        let view = table.view();
+        interrupt::run_rows(py, rows, |cancel| {
+            work(Predictor { model: &self.0, n_jobs, cancel: Some(cancel) }, &view.build(n_jobs)?)
+        })
+    }
 }
 
 #[pymethods]
@@ -85,12 +102,10 @@ impl Model {
         raw: bool,
         n_jobs: Option<usize>,
     ) -> PyResult<Matrix<'py>> {
-        let view = table.view();
-        let predictions = interrupt::run_rows(py, table.rows(), |cancel| {
-            let (predictor, table) = (Predictor { model: &self.0, n_jobs, cancel: Some(cancel) }, view.build(n_jobs)?);
-            if raw { predictor.predict_raw(&table) } else { predictor.predict(&table) }
-        })?;
-        matrix(py, predictions)
+        let predict = |predictor: Predictor, table: &Table| {
+            if raw { predictor.predict_raw(table) } else { predictor.predict(table) }
+        };
+        matrix(py, self.run(py, &table, table.rows(), n_jobs, predict)?)
     }
 
     fn next_stage<'py>(
@@ -113,11 +128,20 @@ impl Model {
         coverage: f64,
         n_jobs: Option<usize>,
     ) -> PyResult<Matrix<'py>> {
-        let view = table.view();
-        let bounds = interrupt::run_rows(py, table.rows(), |cancel| {
-            Predictor { model: &self.0, n_jobs, cancel: Some(cancel) }.predict_interval(&view.build(n_jobs)?, coverage)
-        })?;
-        matrix(py, bounds)
+        matrix(
+            py,
+            self.run(py, &table, table.rows(), n_jobs, |predictor, table| predictor.predict_interval(table, coverage))?,
+        )
+    }
+
+    fn apply<'py>(
+        &self,
+        py: Python<'py>,
+        table: TableInput,
+        n_jobs: Option<usize>,
+    ) -> PyResult<Bound<'py, PyArray2<u32>>> {
+        let leaves = self.run(py, &table, table.rows(), n_jobs, |predictor, table| predictor.apply(table))?;
+        leaves.into_pyarray(py).reshape([table.rows(), self.0.tree_count()])
     }
 
     fn expected_values(&self, py: Python) -> PyResult<Vec<f64>> {
@@ -131,13 +155,11 @@ impl Model {
         by_pair: bool,
         n_jobs: Option<usize>,
     ) -> PyResult<Matrix<'py>> {
-        let view = table.view();
+        let explain = |predictor: Predictor, table: &Table| {
+            if by_pair { predictor.shap_interactions(table) } else { predictor.shap_values(table) }
+        };
         // A row takes about as long to explain as a hundred take to predict.
-        let values = interrupt::run_rows(py, 100 * table.rows(), |cancel| {
-            let (predictor, table) = (Predictor { model: &self.0, n_jobs, cancel: Some(cancel) }, view.build(n_jobs)?);
-            if by_pair { predictor.shap_interactions(&table) } else { predictor.shap_values(&table) }
-        })?;
-        matrix(py, values)
+        matrix(py, self.run(py, &table, 100 * table.rows(), n_jobs, explain)?)
     }
 
     fn calibrated(&self, py: Python, data: DataInput, n_jobs: Option<usize>) -> PyResult<Self> {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::features::Encoder;
+use crate::kernel::buffer::zeros;
 use crate::kernel::route::split_bitmap;
 use crate::kernel::shapley::{BATCH, Lanes, Ledger, Path};
 use crate::model::Combination;
@@ -104,11 +105,6 @@ impl Predictor<'_> {
     }
 }
 
-fn zeros<T: bytemuck::Zeroable>(rows: usize, width: usize) -> Result<Vec<T>> {
-    let length = rows.saturating_mul(width);
-    bytemuck::try_zeroed_vec(length).map_err(|()| Error::OutOfMemory(length.saturating_mul(size_of::<T>())))
-}
-
 /// Evens out each pair's two cells, and takes them out of the two columns' own.
 fn share_out(cells: &mut [f64], columns: usize, outputs: usize) {
     for output in 0..outputs {
@@ -142,10 +138,8 @@ impl<'a> Addend<'a> {
     }
 
     fn explain(&self, rows: &Rows, batch: Range<usize>, ledger: Ledger, team: &Team) -> Result<()> {
-        let mut bins = vec![[0; BATCH]; self.encoders.last().map_or(0, |encoder| encoder.features().end)];
-        for encoder in &self.encoders {
-            encoder.encode(rows, batch.clone(), bins[encoder.features().start..].as_flattened_mut(), BATCH);
-        }
+        let mut bins = vec![[0; BATCH]; self.model.features().len()];
+        Encoder::encode_all(&self.encoders, rows, batch, bins.as_flattened_mut(), BATCH);
         let (mut path, mut right, mut scaled) = (Path::default(), Vec::new(), Vec::new());
         for (tree, Outline { edges, rule }) in self.model.trees().zip(self.outlines) {
             team.check()?;

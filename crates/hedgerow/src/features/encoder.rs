@@ -120,6 +120,13 @@ impl Encoder<'_> {
         }
     }
 
+    /// Writes the bins of all columns' features, as [`encode`](Self::encode) does for one's.
+    pub fn encode_all(encoders: &[Self], rows: &Rows, positions: Range<usize>, bins: &mut [u8], stride: usize) {
+        for encoder in encoders {
+            encoder.encode(rows, positions.clone(), &mut bins[encoder.features().start * stride..], stride);
+        }
+    }
+
     /// Writes the bins of some positions: each feature's start `stride` bytes after the one before.
     pub fn encode(&self, rows: &Rows, positions: Range<usize>, bins: &mut [u8], stride: usize) {
         if let Some(cuts) = self.sparse_cuts() {

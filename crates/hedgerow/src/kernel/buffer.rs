@@ -42,3 +42,9 @@ impl<T: Pod> DerefMut for Buffer<T> {
         bytemuck::cast_slice_mut(&mut self.pages[..self.bytes])
     }
 }
+
+/// A plain vector of so many rows, for a result that may not fit in memory.
+pub fn zeros<T: Pod>(rows: usize, width: usize) -> Result<Vec<T>> {
+    let length = rows.saturating_mul(width);
+    bytemuck::try_zeroed_vec(length).map_err(|()| Error::OutOfMemory(length.saturating_mul(size_of::<T>())))
+}

@@ -68,6 +68,11 @@ impl Model {
         }
     }
 
+    /// Round by round, a walk for each tree that is too large to replay.
+    pub(super) fn walks(&self, team: &Team) -> Result<&[Vec<Option<Walk>>]> {
+        Ok(if let Prepared::Trees(_, walks) = self.prepare(team)? { walks } else { &[] })
+    }
+
     pub(super) fn applier<'a>(&'a self, table: &'a Table, rows: &'a Rows, team: &Team) -> Result<Applier<'a>> {
         match (self.takes_offset(), table.offsets().is_empty()) {
             (true, true) => Err(Error::Data("the model was trained with an offset, so it needs one to predict".into())),
@@ -156,15 +161,8 @@ impl Applier<'_> {
             |(batch, scores), member| {
                 let bins = &mut *lock(&buffers[member]);
                 bins.resize(features * tiles, [0; TILE]);
-                for encoder in encoders {
-                    let batch = positions.start + batch.start..positions.start + batch.end;
-                    encoder.encode(
-                        self.rows,
-                        batch,
-                        bins[encoder.features().start * tiles..].as_flattened_mut(),
-                        tiles * TILE,
-                    );
-                }
+                let wanted = positions.start + batch.start..positions.start + batch.end;
+                Encoder::encode_all(encoders, self.rows, wanted, bins.as_flattened_mut(), tiles * TILE);
                 for (trees, walks) in rounds.iter().zip(walks) {
                     for (tile, scores) in scores.iter_mut().enumerate() {
                         let (scores, bins) = (self.next_round(scores), |feature: usize| &bins[feature * tiles + tile]);

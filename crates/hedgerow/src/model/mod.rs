@@ -9,13 +9,13 @@ mod evaluate;
 mod file;
 mod intervals;
 mod join;
+mod leaves;
 mod members;
 mod migrate;
 mod nodes;
 mod offsets;
 mod predict;
 mod scores;
-
 mod training;
 mod validate;
 mod vote;

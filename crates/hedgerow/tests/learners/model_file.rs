@@ -86,6 +86,7 @@ fn forge(bytes: &[u8], dataset: Dataset) {
         ) {
             Ok(model) => {
                 drop((model.predict_labels(dataset.table), model.nodes(), model.importances(), model.coefficients()));
+                drop((model.apply(dataset.table), model.shap_values(dataset.table), model.expected_values()));
                 drop((model.evaluate(dataset), model.predict_interval(dataset.table, 0.5)));
                 drop(Online::resume(&model, &Params::default()).and_then(|mut learner| learner.learn(dataset)));
                 drop(Learner::new(Method::Boosting, model.task(), plain(3)).warm_start(&model).fit(dataset));
