@@ -44,7 +44,7 @@ impl Quadrature {
     /// Half as many points are exact. A product of n chances has Legendre coefficients that fall as e^(-k²/n), so on
     /// long paths a few times √n points leave nothing but rounding.
     pub fn new(columns: usize) -> Self {
-        let points = columns.div_ceil(2).clamp(1, 2 + (10 * columns).isqrt()) as u32;
+        let points = columns.div_ceil(2).clamp(1, 2 + (14 * columns).isqrt()) as u32;
         let count = f64::from(points);
         let legendre = |x: f64| {
             let next = |(below, at): (f64, f64), k: f64| (at, ((2.0 * k + 1.0) * x * at - k * below) / (k + 1.0));
