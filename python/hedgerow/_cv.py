@@ -51,11 +51,9 @@ def cv(
     request, hooks = estimator._request(X, y, sample_weight, offset, qid, groups, time)
     if hasattr(folds, "split") and not isinstance(folds, str):
         folds = folds.split(X, y, qid if groups is None else groups)
-    if (
-        isinstance(folds := list(folds) if isinstance(folds, Iterator) else folds, list)
-        and folds
-        and isinstance(folds[0], tuple)
-    ):
+    if isinstance(folds, Iterator):
+        folds = list(folds)
+    if isinstance(folds, list) and folds and isinstance(folds[0], tuple):
         folds = _fold_of_each_row(folds)
     plan = max(int(folds), 0) if isinstance(folds, Integral) else _data.ids(folds, "folds")
     trained, predictions, summary = _core.cross_validate(request, hooks, plan)

@@ -71,11 +71,11 @@ def split(values: Any, name: str) -> tuple[list[Column], list[str]]:
 
 def names(values: Any) -> list[str]:
     """The name of a series, or those of a frame's columns."""
-    titles: list[Any] = _titles(values) or [getattr(values, "name", None)]
+    titles: list[Any] = column_titles(values) or [getattr(values, "name", None)]
     return titles if all(isinstance(title, str) and title for title in titles) else []
 
 
-def _titles(frame: Any) -> list[Any]:
+def column_titles(frame: Any) -> list[Any]:
     return list(getattr(frame, "column_names", getattr(frame, "columns", ())))
 
 
@@ -97,7 +97,7 @@ def in_order(y: Any, order: Sequence[str]) -> Any:
 
 def column_called(name: str | None, X: Any) -> Any:
     """A frame's column of that name, or None."""
-    return X[name] if name in _titles(X) else None
+    return X[name] if name in column_titles(X) else None
 
 
 def with_offset(table: _input.Table, offset: Any) -> _input.Table:

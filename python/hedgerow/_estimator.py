@@ -140,7 +140,7 @@ class Estimator(BaseEstimator):
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         needed = None
         if self._task == "ranking" and qid is None and (qid := _data.column_called("qid", X)) is not None:
-            needed = [str(name) for name in getattr(X, "column_names", X.columns) if name != "qid"]
+            needed = [str(name) for name in _data.column_titles(X) if name != "qid"]
         weak_learner, table, params = self._weak_learner(), _input.table(X, needed), self._core_params()
         table = _data.with_offset(_for_members(table, X, _input.names(table), weak_learner), offset)
         targets, names = _data.split(y, "y")

@@ -79,11 +79,12 @@ impl Cv {
 }
 
 fn as_json(found: &CrossValidation) -> Value {
+    let summary = found.summary();
     let fold = |Fold { model, rows, scores, .. }: &Fold| json!({"rows": rows.len(), "rounds": model.rounds(), "scores": scores.iter().cloned().collect::<Value>()});
     json!({
         "task": found.folds[0].model.task(),
-        "mean": found.summary().into_iter().map(|(name, mean, _)| (name, mean)).collect::<Value>(),
-        "std": found.summary().into_iter().map(|(name, _, deviation)| (name, deviation)).collect::<Value>(),
+        "mean": summary.iter().map(|&(name, mean, _)| (name, mean)).collect::<Value>(),
+        "std": summary.iter().map(|&(name, _, deviation)| (name, deviation)).collect::<Value>(),
         "folds": found.folds.iter().map(fold).collect::<Value>(),
     })
 }

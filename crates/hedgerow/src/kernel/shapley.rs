@@ -53,7 +53,10 @@ impl Quadrature {
         };
         let point = |index: u32| {
             let guess = (PI * (f64::from(index) + 0.75) / (count + 0.5)).cos();
-            let root = (0..8).fold(guess, |x, _| x - legendre(x).0 / legendre(x).1);
+            let root = (0..8).fold(guess, |x, _| {
+                let (value, slope) = legendre(x);
+                x - value / slope
+            });
             ((1.0 + root) / 2.0, ((1.0 - root * root) * legendre(root).1.powi(2)).recip())
         };
         Self((0..points).map(point).collect())

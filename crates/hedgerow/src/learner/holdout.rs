@@ -177,7 +177,7 @@ pub fn deal<'a>(all: &'a Labelled, goal: &Goal, folds: usize, key: Key) -> Resul
     }
     let mut of_unit = vec![0; rows.starts.len()];
     order.iter().zip((0..folds as u32).cycle()).for_each(|(&unit, fold)| of_unit[unit as usize] = fold);
-    follow(all, goal, (0..all.len()).map(|row| of_unit[units.of(row)]).collect())
+    Ok(by_number(all, (0..all.len()).map(|row| of_unit[units.of(row)]).collect()))
 }
 
 /// Folds from each row's number. They must keep each group and query whole.
@@ -188,9 +188,13 @@ pub fn follow<'a>(all: &'a Labelled, goal: &Goal, folds: Vec<u32>) -> Result<Fol
     if let Some(row) = (0..all.len()).find(is_torn) {
         return Err(Error::row(all.rows.row(row), format!("is in another fold than the rest of its {}", units.name)));
     }
-    Ok(Box::new(move |fold| {
+    Ok(by_number(all, folds))
+}
+
+fn by_number(all: &Labelled, folds: Vec<u32>) -> Folding<'_> {
+    Box::new(move |fold| {
         Ok((all.filter(|row| folds[row] as usize != fold), all.filter(|row| folds[row] as usize == fold)))
-    }))
+    })
 }
 
 /// Rows in order of time.
@@ -229,8 +233,8 @@ impl<'a> Timeline<'a> {
         };
         let second = sorted.get(sorted.partition_point(|&time| time == sorted[0])).copied();
         let start = time_at(from).unwrap_or(sorted[rows - 1]).max(second.unwrap_or(f64::MIN));
-        let is_early = |row: usize| times[row] < start;
-        let is_late = |row: usize| !is_early(row) && time_at(until).is_none_or(|end| times[row] < end);
+        let (end, is_early) = (time_at(until), |row: usize| times[row] < start);
+        let is_late = |row: usize| !is_early(row) && end.is_none_or(|end| times[row] < end);
 
         // A group with rows on both sides can serve only one. Every third is validated on, and the rest learned from.
         let mut sides = vec![[false; 2]; (0..rows).map(|row| units.of(row) + 1).max()?];

@@ -1,7 +1,6 @@
 //! What is chosen for the parameters left at "auto".
 
 use super::checks;
-
 use crate::kernel::math::{exp, ln};
 use crate::kernel::select::quantiles;
 use crate::loss::{Curvature, Shape, Targets};

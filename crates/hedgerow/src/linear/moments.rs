@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Design;
 use crate::Result;
-
 use crate::loss::Targets;
 
 /// Fewer values than this may all happen to be tiny, and a weight that suited them would be huge for the next.

@@ -14,7 +14,6 @@ mod lambdamart;
 #[cfg(test)]
 mod laws;
 mod link;
-
 mod log_loss;
 mod pairwise;
 mod poisson;

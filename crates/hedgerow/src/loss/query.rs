@@ -7,7 +7,6 @@ use std::sync::Mutex;
 use super::{Curvature, Form, Loss, MAX_LOG_ODDS_STEP, Sheet, Start, Targets};
 use crate::Result;
 use crate::kernel::math::{exp, larger, ln};
-
 use crate::threads::lock;
 
 /// Queries are shared out in parts of about this many rows.

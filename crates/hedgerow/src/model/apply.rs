@@ -9,7 +9,6 @@ use super::vote::Vote;
 use super::{Model, Parts, offsets};
 use crate::features::{Codebook, Encoder};
 use crate::kernel::math::add_multiple;
-use crate::kernel::route::Leaves;
 use crate::kernel::{TILE, Tile};
 use crate::linear::{self, Basis, Design, Linear};
 use crate::table::{Rows, Selection, Table};
@@ -167,14 +166,7 @@ impl Applier<'_> {
                     for (tile, scores) in scores.iter_mut().enumerate() {
                         let (scores, bins) = (self.next_round(scores), |feature: usize| &bins[feature * tiles + tile]);
                         for (tree, walk) in trees.iter().zip(walks) {
-                            match walk {
-                                Some(walk) => {
-                                    let leaves =
-                                        walk.leaves(batch.len() - tile * TILE, |row, feature| bins(feature)[row]);
-                                    tree.add_leaves(scores, &Leaves::ByRowWide(leaves));
-                                }
-                                None => tree.add_to(scores, |_, split| bins(split.feature as usize)),
-                            }
+                            tree.add_leaves(scores, &tree.route(walk.as_ref(), batch.len() - tile * TILE, bins));
                         }
                     }
                 }

@@ -4,7 +4,6 @@ use super::{Model, Predictor};
 use crate::features::Encoder;
 use crate::kernel::TILE;
 use crate::kernel::buffer::zeros;
-use crate::kernel::route::{Leaves, replay};
 use crate::table::{Rows, Table};
 use crate::threads::ranges;
 use crate::tree::Tree;
@@ -36,10 +35,7 @@ impl Predictor<'_> {
             let mut bins = vec![[0; TILE]; model.features().len()];
             Encoder::encode_all(&encoders, &rows, tile.clone(), bins.as_flattened_mut(), TILE);
             for (at, ((tree, walk), places)) in model.trees().zip(walks.iter().flatten()).zip(&places).enumerate() {
-                let leaves = match walk {
-                    Some(walk) => Leaves::ByRowWide(walk.leaves(tile.len(), |row, feature| bins[feature][row])),
-                    None => replay(&tree.splits, |_, split| &bins[split.feature as usize]),
-                };
+                let leaves = tree.route(walk.as_ref(), tile.len(), |feature| &bins[feature]);
                 leaves.for_each(|row, leaf| {
                     out.get_mut(row * width + at).into_iter().for_each(|out| *out = places[leaf])
                 });

@@ -3,7 +3,6 @@
 use std::sync::atomic::AtomicBool;
 
 use super::apply::MOST_LEAVES_REPLAYED;
-
 use super::{Combination, Label, Members, Model, Parts, Scores};
 use crate::kernel::{TILE, Tile};
 use crate::loss::Link;

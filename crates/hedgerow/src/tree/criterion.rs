@@ -5,7 +5,6 @@ use super::backend::Brief;
 use super::sampling::Draw;
 use crate::kernel::gradients::{Cell, Scale};
 use crate::kernel::math::shrink;
-
 use crate::kernel::route::Rule;
 use crate::kernel::scan::Terms;
 

@@ -69,13 +69,16 @@ impl Tree {
         self
     }
 
-    /// Adds the tree to a tile's scores, given each split's bins for the tile.
+    /// The leaves that the first so many rows of a tile reach, given each feature's bins. A large tree has a walk.
     #[inline]
-    pub fn add_to<'a>(&self, scores: &mut [Tile], bins: impl Fn(usize, &Split) -> &'a Tile<u8>) {
-        self.add_leaves(scores, &replay(&self.splits, bins));
+    pub fn route<'a>(&self, walk: Option<&Walk>, rows: usize, bins: impl Fn(usize) -> &'a Tile<u8>) -> Leaves {
+        match walk {
+            Some(walk) => Leaves::ByRowWide(walk.leaves(rows, |row, feature| bins(feature)[row])),
+            None => replay(&self.splits, |_, split| bins(split.feature as usize)),
+        }
     }
 
-    /// The same, given each row's leaf.
+    /// Adds the tree to a tile's scores, given each row's leaf.
     #[inline]
     pub fn add_leaves(&self, scores: &mut [Tile], leaves: &Leaves) {
         for (scores, values) in scores[self.first_output..].iter_mut().zip(self.values.chunks(self.leaves())) {

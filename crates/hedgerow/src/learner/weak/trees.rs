@@ -5,7 +5,6 @@ use crate::Result;
 use crate::features::Matrix;
 use crate::kernel::TILE;
 use crate::kernel::random::Key;
-
 use crate::learner::job::{Assembly, Job};
 use crate::loss::Targets;
 use crate::model::{Members, Voter};

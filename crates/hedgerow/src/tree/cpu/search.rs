@@ -4,9 +4,8 @@ use crate::features::{Block, Group, Source};
 use crate::kernel::gradients::Cell;
 use crate::kernel::histogram::{Bin, clear};
 use crate::kernel::route::Rule;
-use crate::tree::backend::Brief;
-
 use crate::kernel::scan::{Interest, Lefts, RUN, Terms, accumulate, most_rows, scan, scan_without_first};
+use crate::tree::backend::Brief;
 use crate::tree::categories;
 use crate::tree::criterion::{Candidate, Criterion, beats, keep_better};
 
