@@ -107,7 +107,7 @@ def _from_columns(pairs: Iterable[tuple[Any, Any]], needed: Iterable[str] | None
     if needed is not None:
         wanted = set(needed)
         # If none is wanted, one stays so that the core can say which is missing.
-        named = [pair for pair in named if pair[0] in wanted] or named[:1]
+        named = [pair for pair in named if pair[0] in wanted or pair[0].replace(" ", "_") in wanted] or named[:1]
     columns = [column(values, f"column {name!r}") for name, values in named]
     return Columns(columns, [name for name, _ in named], len(named[0][1]) if named else 0)
 

@@ -57,12 +57,12 @@ class Model:
     @functools.cached_property
     def schema(self) -> list[Field]:
         """The columns that it was trained on."""
-        return [Field(**field) for field in json.loads(self._core.schema())]
+        return [Field(*field) for field in json.loads(self._core.schema())]
 
     @classmethod
     def from_bytes(cls, data: bytes, n_jobs: int | None = None) -> Self:
-        """Reads what `to_bytes` returned."""
-        return cls._from_frame(bytes(data), [], n_jobs)
+        """Reads what `to_bytes` returned, or the contents of any other file that `load` reads."""
+        return cls(_core.Model.from_bytes(bytes(data)), n_jobs)
 
     @classmethod
     def _from_frame(cls, frame: bytes, members: list[Any], n_jobs: int | None) -> Self:
@@ -240,5 +240,5 @@ def squeeze(scores: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def load(path: str | PathLike[str], n_jobs: int | None = None) -> Model:
-    """Reads and checks a model file."""
+    """Reads and checks a model file: hedgerow's own, LightGBM's text, or XGBoost's JSON or UBJSON."""
     return Model(_core.Model.load(path), n_jobs)

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use hedgerow::table::Field;
 use hedgerow::{Factor, Fitted, Node, Predictions, Predictor, Table, Test};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::errors::to_python;
 use crate::input::{DataInput, TableInput};
@@ -66,6 +67,11 @@ impl Model {
     #[staticmethod]
     fn load(py: Python, path: PathBuf) -> PyResult<Self> {
         py.detach(|| hedgerow::Model::load(path)).map(Self::from).map_err(to_python)
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python, bytes: &[u8]) -> PyResult<Self> {
+        py.detach(|| hedgerow::Model::from_bytes(bytes)).map(Self::from).map_err(to_python)
     }
 
     #[staticmethod]
@@ -194,7 +200,8 @@ impl Model {
     }
 
     fn schema(&self) -> String {
-        json!(self.0.schema()).to_string()
+        let describe = |Field { name, kind, categorical, .. }: &Field| json!([name, kind, categorical]);
+        Value::from_iter(self.0.schema().fields().iter().map(describe)).to_string()
     }
 
     /// How the model was trained, as JSON.

@@ -26,6 +26,7 @@ pub mod descent;
 mod error;
 mod explain;
 mod features;
+mod interop;
 #[cfg(not(feature = "kernel-benchmarks"))]
 #[allow(unsafe_code)]
 mod kernel;
@@ -57,4 +58,4 @@ pub use params::{
     Algorithm, ClassWeight, ColumnId, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures, Method,
     Monotonic, Numbers, Params, Preset, Sampling, Schedule, Solver, Spec, Step, Voting, Weighting,
 };
-pub use table::{Column, Table};
+pub use table::{Cell, Column, Row, Table};

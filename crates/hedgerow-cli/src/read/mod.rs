@@ -139,6 +139,10 @@ impl Source {
         for (position, name) in format.names().iter().enumerate() {
             positions.entry(name.clone()).and_modify(|twice| *twice = None).or_insert(Some(position));
         }
+        // LightGBM saves names with underscores for spaces.
+        for (position, name) in format.names().iter().enumerate().filter(|(_, name)| name.contains(' ')) {
+            positions.entry(name.replace(' ', "_")).or_insert(Some(position));
+        }
         Self { path: path.into(), format, positions, pool }
     }
 

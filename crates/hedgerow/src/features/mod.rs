@@ -1,5 +1,6 @@
 //! From a table to bins. A *feature* gives each row one byte, its bin, worked out from one column.
 
+mod codebook;
 mod columns;
 mod cuts;
 mod encoder;
@@ -8,8 +9,9 @@ mod matrix;
 mod plan;
 mod row_major;
 
+pub use codebook::Codebook;
 pub use columns::{Columns, Thin};
-pub use encoder::{Codebook, Encoder};
+pub use encoder::Encoder;
 pub use layout::{Block, Group, Layout, Source};
 pub use matrix::{Bins, Matrix};
 pub use plan::{fewest_level_rows, plan};
@@ -28,6 +30,9 @@ pub enum Binning {
     Cuts(Vec<f64>),
     /// Level `i` is in bin `i + 1`, and all others in bin 0. A column of many levels has several such features.
     Levels(Vec<Level>),
+    /// The levels of group `i` are in bin `i + 1`, and all others in bin 0. Other libraries' splits need these, since
+    /// one split may list any number of a column's levels.
+    Groups(Vec<Vec<Level>>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,10 +48,22 @@ impl Feature {
         match &self.binning {
             Binning::Cuts(cuts) => cuts.len() + 2,
             Binning::Levels(levels) => levels.len() + 1,
+            Binning::Groups(groups) => groups.len() + 1,
         }
     }
 
     pub fn is_categorical(&self) -> bool {
-        matches!(self.binning, Binning::Levels(_))
+        !matches!(self.binning, Binning::Cuts(_))
+    }
+
+    /// The levels that it lists, each with its bin.
+    pub fn levels(&self) -> impl Iterator<Item = (Option<&str>, u8)> + Clone {
+        let (singles, groups): (&[Level], &[Vec<Level>]) = match &self.binning {
+            Binning::Cuts(_) => (&[], &[]),
+            Binning::Levels(levels) => (levels, &[]),
+            Binning::Groups(groups) => (&[], groups),
+        };
+        let groups = singles.iter().map(std::slice::from_ref).chain(groups.iter().map(Vec::as_slice));
+        groups.zip(1..=u8::MAX).flat_map(|(group, bin)| group.iter().map(move |level| (level.as_deref(), bin)))
     }
 }

@@ -48,9 +48,14 @@ impl std::ops::Deref for Classes {
 }
 
 impl Classes {
+    /// The classes 0, 1 and so on.
+    pub(crate) fn numbered(count: usize) -> Self {
+        Self((0..count as i64).map(Label::Integer).collect())
+    }
+
     /// The classes 0 and 1, between which a target may be a probability.
     pub(crate) fn binary() -> Self {
-        Self(vec![Label::Integer(0), Label::Integer(1)])
+        Self::numbered(2)
     }
 
     /// The labels among some rows. A missing one is left to be refused by its row, when the targets are read.

@@ -1,6 +1,5 @@
 //! The model file: a signature, a version, then JSON in one checksummed Zstandard frame. See `docs/model-format.md`.
 
-use std::fs::File;
 use std::io::{BufWriter, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -12,10 +11,10 @@ use super::validate::validate;
 use super::{Fitted, Model, Parts};
 use crate::{Error, Result};
 
-const SIGNATURE: &[u8; 8] = b"HEDGEROW";
+pub const SIGNATURE: &[u8; 8] = b"HEDGEROW";
 
 /// The version of the model file that this release writes. It reads this one and all before it.
-pub const FORMAT_VERSION: u32 = 3;
+pub const FORMAT_VERSION: u32 = 4;
 
 /// A model may unpack to this much JSON, or to this many times the size of its file, as a large forest does.
 const MAX_JSON_BYTES: u64 = 4 << 30;
@@ -36,18 +35,6 @@ impl Model {
         write().map_err(|error| Error::Io { path: path.as_ref().into(), error })
     }
 
-    /// Reads and checks a model file.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let (mut bytes, path) = (Vec::new(), path.as_ref());
-        let read = File::open(path).and_then(|mut file| {
-            // A large file of some other kind is refused by its first bytes.
-            Read::by_ref(&mut file).take(SIGNATURE.len() as u64).read_to_end(&mut bytes)?;
-            if bytes == SIGNATURE { file.read_to_end(&mut bytes) } else { Ok(0) }
-        });
-        read.map_err(|error| Error::Io { path: path.into(), error })?;
-        Self::from_bytes(&bytes)
-    }
-
     /// The contents of the model's file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         self.check_savable().map(|()| self.frame())
@@ -64,11 +51,6 @@ impl Model {
         let mut bytes = Vec::new();
         self.write(&mut bytes).expect("writing to memory cannot fail");
         bytes
-    }
-
-    /// Reads and checks the contents of a model file.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Self::from_frame(bytes, Vec::new())
     }
 
     /// Puts a model's [`frame`](Self::frame) and its custom members together again.

@@ -22,11 +22,13 @@ mod vote;
 
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use classes::MAX_CLASSES;
 pub use classes::{Classes, Label};
 pub use coefficients::{Coefficient, Factor};
 pub use dataset::Dataset;
 pub(crate) use dataset::Labelled;
 pub use file::FORMAT_VERSION;
+pub(crate) use file::SIGNATURE;
 pub use members::Fitted;
 pub(crate) use members::{Members, Resumable, Voter};
 pub use nodes::{Node, NodeSplit, Test};
@@ -36,9 +38,10 @@ pub(crate) use scores::{Combination, Scores};
 use serde::{Deserialize, Serialize};
 pub(crate) use training::{Best, Fingerprint, Standing};
 pub use training::{ColumnNames, Estimate, EstimateKind, History, Training};
+pub(crate) use validate::validate;
 pub(crate) use vote::Vote;
 
-use crate::features::{Binning, Feature};
+use crate::features::Feature;
 use crate::linear::Value;
 use crate::loss::{Goal, Link};
 use crate::table::Schema;
@@ -112,10 +115,8 @@ impl Model {
     /// For each column, the levels that the model knows. `None` is the missing level.
     pub fn levels(&self) -> Vec<Vec<Option<&str>>> {
         let mut by_column = vec![Vec::new(); self.schema().fields().len()];
-        for Feature { column, binning } in self.features() {
-            if let Binning::Levels(levels) = binning {
-                by_column[*column].extend(levels.iter().map(Option::as_deref));
-            }
+        for feature in self.features() {
+            by_column[feature.column].extend(feature.levels().map(|(level, _)| level));
         }
         if let Members::Linear { terms, .. } = &self.parts.members {
             for term in terms {
@@ -123,6 +124,10 @@ impl Model {
                     by_column[term.column].push(level.as_deref());
                 }
             }
+        }
+        for levels in &mut by_column {
+            let mut seen = foldhash::HashSet::default();
+            levels.retain(|&level| seen.insert(level));
         }
         by_column
     }

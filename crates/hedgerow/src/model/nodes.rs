@@ -67,13 +67,9 @@ impl<'a> Test<'a> {
                     missing_left: !right.contains(0),
                 }
             }
-            Binning::Levels(levels) => {
-                let listed =
-                    levels.iter().zip(1..=u8::MAX).filter(|&(_, bin)| right.contains(bin) != right.contains(0));
-                Self::Levels {
-                    levels: listed.map(|(level, _)| level.as_deref()).collect(),
-                    listed_left: right.contains(0),
-                }
+            _ => {
+                let listed = feature.levels().filter(|&(_, bin)| right.contains(bin) != right.contains(0));
+                Self::Levels { levels: listed.map(|(level, _)| level).collect(), listed_left: right.contains(0) }
             }
         }
     }

@@ -14,6 +14,8 @@ use crate::{Method, Metric, Params, Result};
 pub struct Training {
     /// The way of learning.
     pub method: Method,
+    /// The library that trained it, if that was another.
+    pub library: Option<String>,
     /// Every parameter that bears on the model, with what the preset chose filled in.
     pub params: Map<String, Value>,
     /// What the targets and the like were called.

@@ -17,11 +17,11 @@ pub fn validate(parts: &Parts, custom_members: usize) -> Result<(), String> {
     let (outputs, classes) = (parts.baseline.len(), parts.classes.as_ref().map_or(0, |classes| classes.len()));
     let consistent = match (&parts.goal, parts.link, classes) {
         (Goal::Class, Link::Logit | Link::Probability, 2) => outputs == 1,
-        (Goal::Class, Link::Softmax | Link::Probability, 3..=MAX_CLASSES) => outputs == classes,
+        (Goal::Class, Link::Softmax | Link::Probability | Link::Sigmoid, 3..=MAX_CLASSES) => outputs == classes,
         (Goal::Class, ..) | (_, Link::Logit | Link::Softmax | Link::Probability, _) => false,
         _ if parts.classes.is_some() => false,
         (Goal::Quantiles(levels), link, _) => {
-            levels.len() == if link == Link::Sorted { outputs.max(2) } else { 1 } && outputs >= levels.len()
+            outputs > 0 && (levels.len() == outputs || (levels.len() == 1 && link != Link::Sorted))
         }
         (Goal::Order | Goal::Hazard | Goal::Lifetime, ..) => outputs == 1,
         _ => outputs > 0,
@@ -114,7 +114,7 @@ fn validate_feature(feature: &Feature, parts: &Parts) -> Result<(), &'static str
     require(feature.bins() <= MAX_BINS + 1, "has too many bins")?;
     match &feature.binning {
         Binning::Cuts(cuts) => require(cuts.is_sorted_by(|a, b| a < b), "has cuts that do not ascend"),
-        Binning::Levels(_) => Ok(()),
+        Binning::Levels(_) | Binning::Groups(_) => Ok(()),
     }
 }
 
@@ -129,7 +129,9 @@ fn validate_tree(tree: &Tree, features: &[Feature], outputs: usize) -> Result<()
         let fits = match (&split.rule, &feature.binning) {
             (Rule::Above(bin), Binning::Cuts(cuts)) => usize::from(*bin) <= cuts.len(),
             (Rule::AboveOrMissing(bin), Binning::Cuts(cuts)) => (1..=cuts.len()).contains(&usize::from(*bin)),
-            (Rule::Among(set), Binning::Levels(levels)) => set.iter().all(|bin| usize::from(bin) <= levels.len()),
+            (Rule::Among(set), _) if feature.is_categorical() => {
+                set.iter().all(|bin| usize::from(bin) < feature.bins())
+            }
             _ => false,
         };
         require(fits, "has a split that does not fit its feature")?;

@@ -1,10 +1,13 @@
 //! A borrowed view of the user's columns, and the schema that matches them at prediction.
 
 mod column;
+mod convention;
 mod ids;
 mod interner;
 mod levels;
+mod meaning;
 mod reader;
+mod row;
 mod rows;
 mod schema;
 mod selection;
@@ -17,10 +20,13 @@ use std::any::Any;
 use std::sync::Arc;
 
 pub use column::{Column, Kind};
+pub(crate) use convention::{Codes, Convention, Missing, NEARLY_ZERO};
 pub(crate) use ids::ids;
 pub use interner::Interner;
 pub(crate) use levels::{Level, LevelIndex, Tally, tally, tally_new};
+pub(crate) use meaning::Meaning;
 pub(crate) use reader::Reader;
+pub use row::{Cell, Row};
 pub(crate) use rows::Rows;
 pub use schema::{Field, Schema};
 pub use selection::Selection;

@@ -2,67 +2,66 @@
 
 use std::ops::Range;
 
-use super::levels::as_number;
-use super::{Column, Kind, LevelIndex, Rows, time};
+use super::{Column, Kind, LevelIndex, Meaning, Rows};
 use crate::Error;
 use crate::kernel::TILE;
 use crate::threads::{Team, ranges};
 
-enum Translation<'a> {
-    None,
-    /// A value for each of the column's own levels, and last for a missing one.
-    ByCode(Vec<f64>),
-    ByValue(&'a LevelIndex),
-}
-
 /// A column, and how to translate it. Errors are the rest of a sentence that starts with the column's name.
 pub struct Reader<'a> {
     pub column: &'a Column<'a>,
-    translation: Translation<'a>,
+    meaning: Meaning<'a>,
+    /// For a category: what each of its own levels means, and last a missing one.
+    by_code: Option<Vec<f64>>,
 }
 
 impl<'a> Reader<'a> {
+    pub fn new(column: &'a Column<'a>, meaning: Meaning<'a>) -> Result<Self, String> {
+        if column.kind() != Kind::Category {
+            let objection = meaning.objection(column.kind()).filter(|_| !is_all_missing(column));
+            return objection.map_or(Ok(Self { column, meaning, by_code: None }), Err);
+        }
+        let translate = |(code, text)| {
+            meaning.index.inspect(|index| index.look_ahead(column, code));
+            meaning.of_text(text)
+        };
+        let by_code = column.levels().iter().enumerate().map(translate).chain([Ok(meaning.of_number(f64::NAN))]);
+        Ok(Self { column, meaning, by_code: Some(by_code.collect::<Result<_, _>>()?) })
+    }
+
     /// Reads numbers of some kind. Text is parsed.
     pub fn numbers(column: &'a Column<'a>, expected: Kind) -> Result<Self, String> {
-        let wanted = if expected == Kind::Time { "ISO 8601 dates or times" } else { "numbers" };
-        let translation = if column.kind() == Kind::Category {
-            let parse = if expected == Kind::Time { time::parse } else { as_number };
-            let value =
-                |text: &str| parse(text).ok_or_else(|| format!("must hold {wanted}, but has the text {text:?}"));
-            Translation::ByCode(column.levels().iter().map(value).chain([Ok(f64::NAN)]).collect::<Result<_, _>>()?)
-        } else if (column.kind() == Kind::Time) != (expected == Kind::Time) && !is_all_missing(column) {
-            return Err(format!("must hold {wanted}, but holds {}s", column.kind()));
-        } else {
-            Translation::None
-        };
-        Ok(Self { column, translation })
+        Self::new(column, Meaning::numbers(expected))
     }
 
     /// Reads each value's number in the index, or NaN if it is not there.
     pub fn levels(column: &'a Column<'a>, index: &'a LevelIndex) -> Result<Self, String> {
-        let translation = if column.kind() == Kind::Category {
-            let id = |(code, text)| {
-                index.look_ahead(column, code);
-                index.of_text(text)
-            };
-            let ids = column.levels().iter().enumerate().map(id).chain([index.of_number(f64::NAN)]);
-            Translation::ByCode(ids.map(id_or_nan).collect())
-        } else if let Some(objection) = index.objection_to_numbers().filter(|_| !is_all_missing(column)) {
-            return Err(format!("holds {}s, but {objection}; pass them as text", column.kind()));
-        } else {
-            Translation::ByValue(index)
-        };
-        Ok(Self { column, translation })
+        Self::new(column, Meaning::levels(index))
     }
 
     /// Fills `out` from the selection's positions from `first` on.
     pub fn read(&self, rows: &Rows, first: usize, out: &mut [f64]) {
-        self.column.read(rows, first, out);
-        match &self.translation {
-            Translation::None => {}
-            Translation::ByCode(table) => out.iter_mut().for_each(|value| *value = table[self.column.code(*value)]),
-            Translation::ByValue(index) => out.iter_mut().for_each(|value| *value = id_or_nan(index.of_number(*value))),
+        if self.column.stored().is_some() {
+            out.fill(self.absent());
+            return self
+                .for_each_stored(rows, first..first + out.len(), |position, value| out[position - first] = value);
         }
+        self.column.read(rows, first, out);
+        match &self.by_code {
+            Some(table) => out.iter_mut().for_each(|value| *value = table[self.column.code(*value)]),
+            None if self.meaning.is_literal() => {}
+            None => out.iter_mut().for_each(|value| *value = self.meaning.of_number(*value)),
+        }
+    }
+
+    /// What is read where a sparse column stores nothing.
+    pub fn absent(&self) -> f64 {
+        self.meaning.of_absent()
+    }
+
+    /// Visits the position and value of each of a sparse column's entries among some positions.
+    pub fn for_each_stored(&self, rows: &Rows, positions: Range<usize>, mut visit: impl FnMut(usize, f64)) {
+        self.column.for_each_stored(rows, positions, |position, value| visit(position, self.meaning.of_number(value)));
     }
 
     /// Reads some of a selection's positions, and fails at the first value that is not allowed. `fault` is given that
@@ -93,10 +92,6 @@ impl<'a> Reader<'a> {
             _ => (!value[0].is_nan()).then(|| format!("{:?}", value[0]).trim_end_matches(".0").to_owned()),
         }
     }
-}
-
-fn id_or_nan(id: Option<u32>) -> f64 {
-    id.map_or(f64::NAN, f64::from)
 }
 
 /// A column of nothing but nulls has whatever kind its container fell back on.

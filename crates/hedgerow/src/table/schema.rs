@@ -1,9 +1,11 @@
 //! The columns that a model was trained on, and how a new table's are matched to them.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Table};
+use super::{Convention, Kind, Table};
 use crate::{ColumnId, Error, Result};
 
 /// One of the columns that a model was trained on.
@@ -15,6 +17,8 @@ pub struct Field {
     pub kind: Kind,
     /// Whether its values are levels with no order: text, or numbers listed in `categorical_features`.
     pub categorical: bool,
+    #[serde(default, skip_serializing_if = "Convention::is_ours")]
+    pub(crate) convention: Convention,
 }
 
 /// The columns that a model was trained on.
@@ -25,11 +29,16 @@ pub struct Schema {
 }
 
 impl Schema {
+    pub(crate) fn new(fields: Vec<Field>) -> Self {
+        Self { fields }
+    }
+
     pub(crate) fn of(table: &Table, categorical: &[ColumnId]) -> Result<Self> {
         let field = |(position, column): (usize, &super::Column)| Field {
             name: table.names().map(|names| names[position].clone()),
             kind: column.kind(),
             categorical: column.kind() == Kind::Category,
+            convention: Convention::default(),
         };
         let mut schema = Self { fields: table.columns().iter().enumerate().map(field).collect() };
         for id in categorical {
@@ -54,6 +63,11 @@ impl Schema {
         self.fields[position].name.as_ref().map_or_else(|| position.to_string(), |name| format!("{name:?}"))
     }
 
+    /// An error about one of the columns.
+    pub(crate) fn fault(&self, position: usize, problem: String) -> Error {
+        Error::Column { column: self.title(position), problem }
+    }
+
     /// The same columns, called what a table calls them.
     pub(crate) fn named_after(&self, table: &Table) -> Result<Self> {
         let rename = |(field, at): (&Field, usize)| Field {
@@ -70,14 +84,34 @@ impl Schema {
 
     /// Where each field is in a table: by name if both have names, or else by position.
     pub(crate) fn locate(&self, table: &Table) -> Result<Vec<usize>> {
-        let ours: Option<Vec<&String>> = self.fields.iter().map(|field| field.name.as_ref()).collect();
-        if let Some((ours, theirs)) = ours.zip(table.names()) {
-            let positions: HashMap<&String, usize> = theirs.iter().zip(0..).collect();
+        self.locate_among(table.names().map(|names| names.iter().map(String::as_str)), table.columns().len())
+    }
+
+    /// Where each field is in another schema, likewise.
+    pub(crate) fn locate_in(&self, other: &Self) -> Result<Vec<usize>> {
+        self.locate_among(other.names().map(Vec::into_iter), other.fields.len())
+    }
+
+    /// The columns' names, if they have any.
+    pub fn names(&self) -> Option<Vec<&str>> {
+        self.fields.iter().map(|field| field.name.as_deref()).collect()
+    }
+
+    fn locate_among<'n>(
+        &self,
+        names: Option<impl Iterator<Item = &'n str> + Clone>,
+        given: usize,
+    ) -> Result<Vec<usize>> {
+        if let Some((ours, theirs)) = self.names().zip(names) {
+            // LightGBM saves names with underscores for spaces. An exact match comes later, so it wins.
+            let spaced = theirs.clone().zip(0..).filter(|(name, _)| name.contains(' '));
+            let respelled = spaced.map(|(name, at)| (name.replace(' ', "_").into(), at));
+            let positions: HashMap<Cow<str>, usize> = respelled.chain(theirs.map(Cow::from).zip(0..)).collect();
             let absent =
                 |name| Error::Column { column: format!("{name:?}"), problem: "is missing; the model needs it".into() };
             return ours.into_iter().map(|name| positions.get(name).copied().ok_or_else(|| absent(name))).collect();
         }
-        let (expected, given) = (self.fields.len(), table.columns().len());
+        let expected = self.fields.len();
         if expected != given {
             return Err(Error::Data(format!("the table has {given} columns, but the model was trained on {expected}")));
         }

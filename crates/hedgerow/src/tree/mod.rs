@@ -34,7 +34,7 @@ pub struct Tree {
     pub gains: Vec<f64>,
     /// Each leaf's value for the first output, then each leaf's for the next, and so on.
     pub values: Vec<f64>,
-    /// The training rows in each leaf.
+    /// The training rows in each leaf. XGBoost does not save them, so its trees have zeros.
     pub rows: Vec<u32>,
     /// The sum of their hessians.
     pub hessians: Vec<f64>,
@@ -61,6 +61,12 @@ impl Tree {
     /// The number of values in a leaf.
     pub fn width(&self) -> usize {
         self.values.len() / self.leaves()
+    }
+
+    /// How much of the training data each leaf holds: its rows or, where those are not known, its hessian.
+    pub fn covers(&self) -> impl Iterator<Item = f64> {
+        let has_rows = self.rows.iter().any(|&rows| rows > 0);
+        self.rows.iter().zip(&self.hessians).map(move |(&rows, &hessian)| if has_rows { rows.into() } else { hessian })
     }
 
     /// The tree with its values multiplied.

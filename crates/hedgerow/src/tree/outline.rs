@@ -25,7 +25,7 @@ impl Outline {
 
 fn edges(tree: &Tree, column: impl Fn(usize) -> usize) -> Vec<Edge> {
     // Going backwards, a leaf's number stands for all that was split from it: its first split, and its rows.
-    let mut below: Vec<(Option<u32>, f64)> = tree.rows.iter().map(|&rows| (None, rows.into())).collect();
+    let mut below: Vec<(Option<u32>, f64)> = tree.covers().map(|cover| (None, cover)).collect();
     let mut children = vec![[(None, 0.0); 2]; tree.splits.len()];
     for (at, split) in tree.splits.iter().enumerate().rev() {
         let [left, right] = [below[split.leaf as usize], below[at + 1]];
