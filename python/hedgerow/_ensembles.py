@@ -25,8 +25,7 @@ class _Ensemble(Estimator):
 
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[Any]]:
         """What `predict` would give after each round."""
-        table = self._table(X)
-        return self.model_.staged_predict(table, offset=offset)
+        return self._model_for(X).staged_predict(X, offset=offset)
 
     def _core_params(self) -> dict[str, Any]:
         params = super()._core_params()
@@ -78,15 +77,13 @@ class _Scored(_Ensemble):
 class _StagedClassifier(Classifier, _Scored):
     def staged_predict_proba(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
         """What `predict_proba` would give after each round."""
-        table = self._table(X)
-        return self.model_.staged_predict_proba(table, offset=offset)
+        return self._model_for(X).staged_predict_proba(X, offset=offset)
 
 
 class _BoostedClassifier(ScoringClassifier, _StagedClassifier):
     def staged_decision_function(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
         """What `decision_function` would give after each round."""
-        table = self._table(X)
-        return self.model_.staged_predict_raw(table, offset=offset)
+        return self._model_for(X).staged_predict_raw(X, offset=offset)
 
 
 class _Bagged(_Scored):

@@ -88,8 +88,7 @@ class Estimator(BaseEstimator):
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """For each row: a number or several, a classifier's likeliest label, or a ranker's score."""
-        table = self._table(X)
-        return self.model_.predict(table, offset=offset)
+        return self._model_for(X).predict(X, offset=offset)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the model's file, for `hedgerow.load` and the command."""
@@ -179,13 +178,15 @@ class Estimator(BaseEstimator):
     def _describe(self, record: dict[str, Any]) -> None:
         """Sets the fitted attributes that are particular to the method."""
 
-    def _table(self, X: Any) -> _input.Table:
-        check_is_fitted(self)
-        table = self.model_._table(X)
-        if (width := _input.width(table)) not in (None, self.n_features_in_):
+    def _model_for(self, X: Any) -> Model:
+        """The model, after the checks that scikit-learn wants in its own words."""
+        if not hasattr(self, "model_"):
+            check_is_fitted(self)
+        shape = () if hasattr(X, "columns") and self.model_._names else getattr(X, "shape", ())
+        if len(shape) == 2 and shape[1] not in (0, self.n_features_in_):
             expecting = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
-            raise ValueError(f"X has {width} features, but {expecting}")
-        return table
+            raise ValueError(f"X has {shape[1]} features, but {expecting}")
+        return self.model_
 
 
 class Regressor(RegressorMixin, Estimator):
@@ -194,8 +195,7 @@ class Regressor(RegressorMixin, Estimator):
 
     def predict_interval(self, X: Any, coverage: float = 0.9, *, offset: Any = None) -> NDArray[np.float64]:
         """A lower and an upper bound for each row. See `Model.predict_interval`."""
-        table = self._table(X)
-        return self.model_.predict_interval(table, coverage, offset=offset)
+        return self._model_for(X).predict_interval(X, coverage, offset=offset)
 
     def calibrate(self, X: Any, y: Any, *, offset: Any = None) -> Self:
         """Calibrates `predict_interval` on rows that the model has not learned from."""
@@ -219,8 +219,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
         """The probability of each row and class, or of each of several labels."""
-        table = self._table(X)
-        return self.model_.predict_proba(table, offset=offset)
+        return self._model_for(X).predict_proba(X, offset=offset)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """The share of rows that are predicted right."""
@@ -236,8 +235,7 @@ class Classifier(ClassifierMixin, Estimator):
 class ScoringClassifier(Classifier):
     def decision_function(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
         """For two classes the log-odds of the second, and for more a score for each."""
-        table = self._table(X)
-        return self.model_.predict_raw(table, offset=offset)
+        return self._model_for(X).predict_raw(X, offset=offset)
 
 
 def _for_members(

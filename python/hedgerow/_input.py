@@ -72,20 +72,6 @@ def _is_sequence(values: object) -> bool:
     return hasattr(values, "__len__") and not isinstance(values, str | bytes)
 
 
-def width(described: Table) -> int | None:
-    """The number of columns of a table that has no names."""
-    match described:
-        case Matrix(matrix):
-            return int(matrix.shape[1])
-        case Sparse(shape=(_, columns)):
-            return columns
-        case Columns(columns, names=None):
-            return len(columns)
-        case Extended(inner):
-            return width(inner)
-    return None
-
-
 def names(described: Table) -> list[str] | None:
     if isinstance(described, Extended):
         return names(described.table)

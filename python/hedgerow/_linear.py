@@ -43,7 +43,8 @@ class _Linear(Estimator, LinearParams):
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, offset: Any, classes: Any) -> Self:
         earlier = getattr(self, "model_", None)
-        request, hooks = self._request(X if earlier is None else self._table(X), y, sample_weight, offset)
+        table = X if earlier is None else self._model_for(X)._table(X)
+        request, hooks = self._request(table, y, sample_weight, offset)
         if any(hooks):
             raise ValueError("partial_fit needs a built-in loss, and a learning_rate that is a number")
         labels = None if classes is None else _data.split(classes, "classes")[0][0]

@@ -144,6 +144,12 @@ class Model:
         """What `predict_raw` would give after each round."""
         return map(squeeze, self._stages(X, offset, raw=True))
 
+    def first_rounds(self, count: int) -> "Model":
+        """The model as it was after so many rounds."""
+        model = Model(self._core.first_rounds(max(count, 0)), self.n_jobs)
+        model.classes, model._label_type = self.classes, self._label_type
+        return model
+
     def evaluate(
         self,
         X: Any,
@@ -219,12 +225,14 @@ class Model:
         return _data.in_order(y, self.training()["names"]["targets"]) if len(_data.names(y)) > 1 else y
 
     def _run(self, X: Any, offset: Any, raw: bool) -> NDArray[np.float64]:
+        if offset is None and (few := self._core.predict_few(X, raw)) is not None:
+            return few
         return self._core.predict(self._table(X, offset), raw, self._threads())
 
     def _stages(self, X: Any, offset: Any, raw: bool) -> Iterator[NDArray[np.float64]]:
         core, stages, table, threads = self._core, _core.Stages(), self._table(X, offset), self._threads()
-        while (values := core.next_stage(stages, table, raw, threads)) is not None:
-            yield values
+        while some := core.next_stages(stages, table, raw, threads):
+            yield from some
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = {"classes": self.classes, "_label_type": self._label_type}

@@ -45,6 +45,12 @@ macro_rules! arrays {
 }
 arrays!(F64(f64), F32(f32), I64(i64), I32(i32), I16(i16), I8(i8), U64(u64), U32(u32), U16(u16), U8(u8));
 
+impl Array<'_> {
+    pub fn to_vec(&self) -> Vec<f64> {
+        with_view!(self, values => values.iter().map(|value| value.to_f64()).collect())
+    }
+}
+
 /// One line of an array, with any stride, and perhaps a mask that is 1 where a value is missing.
 struct Strided<'a, T> {
     values: ArrayView1<'a, T>,
@@ -118,25 +124,20 @@ impl ColumnInput<'_> {
 }
 
 #[derive(FromPyObject)]
+pub struct SparseInput<'py> {
+    pub starts: PyReadonlyArray1<'py, u64>,
+    pub indices: PyReadonlyArray1<'py, u32>,
+    pub values: Array<'py>,
+    pub shape: (usize, usize),
+    pub by_rows: bool,
+}
+
+#[derive(FromPyObject)]
 enum Layout<'py> {
-    Matrix {
-        matrix: Array<'py>,
-    },
-    Columns {
-        columns: Vec<ColumnInput<'py>>,
-        names: Option<Vec<String>>,
-        rows: usize,
-    },
-    Sparse {
-        starts: PyReadonlyArray1<'py, u64>,
-        indices: PyReadonlyArray1<'py, u32>,
-        values: Array<'py>,
-        shape: (usize, usize),
-        by_rows: bool,
-    },
-    Arrow {
-        stream: PyTable,
-    },
+    Matrix { matrix: Array<'py> },
+    Columns { columns: Vec<ColumnInput<'py>>, names: Option<Vec<String>>, rows: usize },
+    Sparse(SparseInput<'py>),
+    Arrow { stream: PyTable },
 }
 
 /// From this many rows, columns are built in parallel: text has to be hashed.
@@ -157,7 +158,7 @@ impl Layout<'_> {
     fn rows(&self) -> usize {
         match self {
             Self::Matrix { matrix } => with_view!(matrix, matrix => matrix.len_of(Axis(0))),
-            Self::Columns { rows, .. } | Self::Sparse { shape: (rows, _), .. } => *rows,
+            Self::Columns { rows, .. } | Self::Sparse(SparseInput { shape: (rows, _), .. }) => *rows,
             Self::Arrow { stream } => stream.batches().iter().map(|batch| batch.num_rows()).sum(),
         }
     }
@@ -183,7 +184,7 @@ impl Layout<'_> {
                     }
                 })
             }
-            Self::Sparse { starts, indices, values, shape, by_rows } => {
+            Self::Sparse(SparseInput { starts, indices, values, shape, by_rows }) => {
                 let (starts, indices) = (starts.as_array().to_slice(), indices.as_array().to_slice());
                 with_view!(values, values => View::new(move |threads| {
                     let slices = starts.zip(indices).zip(values.to_slice());
@@ -243,6 +244,11 @@ fn view_all<'a>(columns: impl IntoIterator<Item = &'a ColumnInput<'a>>, name: &s
 impl TableInput<'_> {
     pub fn rows(&self) -> usize {
         self.layout.rows()
+    }
+
+    /// The sparse matrix, if that is all there is.
+    pub fn as_sparse(&self) -> Option<&SparseInput<'_>> {
+        if let (Layout::Sparse(matrix), None) = (&self.layout, &self.origin) { Some(matrix) } else { None }
     }
 
     pub fn view(&self) -> View<'_, Table<'_>> {

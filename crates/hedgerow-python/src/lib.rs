@@ -7,6 +7,7 @@ mod hooks;
 mod input;
 mod interrupt;
 mod model;
+mod rows;
 mod weak;
 
 use std::ffi::OsString;

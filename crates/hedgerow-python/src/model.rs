@@ -5,26 +5,32 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use hedgerow::table::Field;
 use hedgerow::{Factor, Fitted, Node, Predictions, Predictor, Table, Test};
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods};
+use numpy::ndarray::ArrayView2;
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, ToPyArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyString};
 use serde_json::{Value, json};
 
 use crate::errors::to_python;
 use crate::input::{DataInput, TableInput};
 use crate::interrupt;
+use crate::rows::Server;
 use crate::weak::Member;
+
+/// About so many scores of stages are worked out ahead.
+const STAGED_VALUES: usize = 1 << 23;
 
 pub type Matrix<'py> = Bound<'py, PyArray2<f64>>;
 
 #[pyclass(frozen, module = "hedgerow._core")]
-pub struct Model(pub hedgerow::Model, Mutex<Option<Predictions>>);
+pub struct Model(pub hedgerow::Model, Mutex<Option<Predictions>>, PyOnceLock<Vec<Py<PyString>>>);
 
 impl From<hedgerow::Model> for Model {
     fn from(mut model: hedgerow::Model) -> Self {
         let out_of_bag = model.take_out_of_bag();
-        Self(model, out_of_bag.into())
+        Self(model, out_of_bag.into(), PyOnceLock::new())
     }
 }
 
@@ -46,6 +52,21 @@ pub fn matrix(py: Python<'_>, predictions: Predictions) -> PyResult<Matrix<'_>> 
 }
 
 impl Model {
+    /// Has `serve` predict a few rows, unless it declines them.
+    fn serve<'py>(
+        &self,
+        py: Python<'py>,
+        raw: bool,
+        serve: impl FnOnce(&mut Server) -> Option<usize>,
+    ) -> PyResult<Option<Matrix<'py>>> {
+        let intern = |name| PyString::intern(py, name).unbind();
+        let names = self.2.get_or_init(py, || self.0.schema().names().into_iter().flatten().map(intern).collect());
+        let mut server = Server { model: &self.0, names, raw, values: Vec::new() };
+        let Some(rows @ 1..) = serve(&mut server) else { return Ok(None) };
+        let shape = [rows, server.values.len() / rows];
+        Ok(ArrayView2::from_shape(shape, &server.values).ok().map(|values| values.to_pyarray(py)))
+    }
+
     /// Works on a table, for about as long as it takes to predict so many rows.
     fn run<T: Send>(
         &self,
@@ -101,6 +122,10 @@ impl Model {
         taken.map(|predictions| matrix(py, predictions)).transpose()
     }
 
+    fn predict_few<'py>(&self, rows: &Bound<'py, PyAny>, raw: bool) -> PyResult<Option<Matrix<'py>>> {
+        self.serve(rows.py(), raw, |server| server.serve(rows))
+    }
+
     fn predict<'py>(
         &self,
         py: Python<'py>,
@@ -108,23 +133,34 @@ impl Model {
         raw: bool,
         n_jobs: Option<usize>,
     ) -> PyResult<Matrix<'py>> {
+        if let Some(few) = self.serve(py, raw, |server| server.serve_sparse(table.as_sparse()?))? {
+            return Ok(few);
+        }
         let predict = |predictor: Predictor, table: &Table| {
             if raw { predictor.predict_raw(table) } else { predictor.predict(table) }
         };
         matrix(py, self.run(py, &table, table.rows(), n_jobs, predict)?)
     }
 
-    fn next_stage<'py>(
+    /// Several stages at a time, since the table is built anew for each call.
+    fn next_stages<'py>(
         &self,
         py: Python<'py>,
         stages: &mut Stages,
         table: TableInput,
         raw: bool,
         n_jobs: Option<usize>,
-    ) -> PyResult<Option<Matrix<'py>>> {
-        let (view, predictor) = (table.view(), Predictor { n_jobs, ..self.0.predictor() });
-        let stage = py.detach(|| predictor.next_stage(&mut stages.0, &view.build(n_jobs)?, raw));
-        stage.map_err(to_python)?.map(|predictions| matrix(py, predictions)).transpose()
+    ) -> PyResult<Vec<Matrix<'py>>> {
+        let count = (STAGED_VALUES / (table.rows() * self.0.baseline().len()).max(1)).clamp(1, 64);
+        let next = self.run(py, &table, table.rows(), n_jobs, |predictor, table| {
+            let each = std::iter::from_fn(|| predictor.next_stage(&mut stages.0, table, raw).transpose());
+            each.take(count).collect::<hedgerow::Result<Vec<_>>>()
+        });
+        next?.into_iter().map(|predictions| matrix(py, predictions)).collect()
+    }
+
+    fn first_rounds(&self, py: Python, count: usize) -> PyResult<Self> {
+        py.detach(|| self.0.first_rounds(count)).map(Self::from).map_err(to_python)
     }
 
     fn predict_interval<'py>(

@@ -52,7 +52,7 @@ pub use loss::{CustomLoss, Goal, Link, LossName};
 pub use metric::{CustomMetric, Judged, Metric};
 pub use model::{
     Classes, Coefficient, ColumnNames, Dataset, Estimate, EstimateKind, FORMAT_VERSION, Factor, Fitted, History, Label,
-    Model, Node, NodeSplit, Predictions, Predictor, Stages, Test, Training,
+    Model, Node, NodeSplit, Predictions, Predictor, Stages, Test, Training, Workspace,
 };
 pub use params::{
     Algorithm, ClassWeight, ColumnId, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures, Method,

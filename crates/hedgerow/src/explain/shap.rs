@@ -79,7 +79,7 @@ impl Predictor<'_> {
         let leaves: usize = addends.iter().flat_map(|(model, _)| model.trees()).map(|tree| tree.values.len()).sum();
         let team = self.team_for(rows.len(), BATCH, WORK_A_LEAF * leaves + columns);
         let addends: Vec<_> =
-            addends.into_iter().map(|addend| Addend::new(addend, model, table, &team)).collect::<Result<_>>()?;
+            addends.into_iter().map(|addend| Addend::new(addend, table, &team)).collect::<Result<_>>()?;
 
         let strides = if by_pair { [columns * outputs, outputs] } else { [outputs, 0] };
         let width = columns * strides[0];
@@ -88,7 +88,7 @@ impl Predictor<'_> {
             let runs = batch.len().div_ceil(8);
             let mut cells: Vec<Lanes> = zeros(runs, width)?;
             for addend in &addends {
-                let ledger = Ledger { cells: &mut cells, runs, strides, places: &addend.places };
+                let ledger = Ledger { cells: &mut cells, runs, strides };
                 addend.explain(&rows, batch.clone(), ledger, &team)?;
             }
             for (row, out) in out.chunks_mut(width).enumerate() {
@@ -118,23 +118,17 @@ fn share_out(cells: &mut [f64], columns: usize, outputs: usize) {
     }
 }
 
-/// One model's trees, matched to a table and to the columns of the model that is explained.
+/// One model's trees, matched to a table.
 struct Addend<'a> {
     model: &'a Model,
     scale: f64,
     encoders: Vec<Encoder<'a>>,
     outlines: &'a [Outline],
-    /// Where each of its columns is in the other's schema.
-    places: Vec<usize>,
 }
 
 impl<'a> Addend<'a> {
-    fn new((model, scale): (&'a Model, f64), whole: &Model, table: &'a Table, team: &Team) -> Result<Self> {
-        let mut place_of = vec![None; table.columns().len()];
-        whole.schema().locate(table)?.into_iter().enumerate().for_each(|(place, at)| place_of[at] = Some(place));
-        let places: Option<_> = model.schema().locate(table)?.into_iter().map(|at| place_of[at]).collect();
-        let places = places.ok_or_else(|| Error::Unsupported("the model's base has a column that it lacks".into()))?;
-        Ok(Self { model, scale, encoders: model.encoders(table, team)?, outlines: model.outlines(team)?, places })
+    fn new((model, scale): (&'a Model, f64), table: &'a Table, team: &Team) -> Result<Self> {
+        Ok(Self { model, scale, encoders: model.encoders(table, team)?, outlines: model.outlines(team)? })
     }
 
     fn explain(&self, rows: &Rows, batch: Range<usize>, ledger: Ledger, team: &Team) -> Result<()> {

@@ -3,6 +3,7 @@
 //! No kernel fuses a multiplication with an addition or lets the vector width decide the order of a sum, so
 //! all instruction sets give the same bits.
 
+pub mod abreast;
 pub mod buffer;
 pub mod gradients;
 pub mod group;

@@ -21,7 +21,8 @@ impl BinSet {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = u8> {
-        (0..=u8::MAX).filter(|&bin| self.contains(bin))
+        let bytes = self.0.iter().zip((0..=u8::MAX).step_by(8)).filter(|&(&byte, _)| byte != 0);
+        bytes.flat_map(|(_, first)| first..=first + 7).filter(|&bin| self.contains(bin))
     }
 }
 
@@ -295,13 +296,12 @@ fn replay_in_bitmaps<'a>(splits: &[Split], bins: impl Fn(usize, &Split) -> &'a T
 }
 
 #[cfg(test)]
-mod tests {
+pub mod testing {
     use rand::{Rng, RngExt};
 
     use super::*;
-    use crate::kernel::testing::on_every_level;
 
-    fn sends_right(rule: &Rule, bin: u8) -> bool {
+    pub fn sends_right(rule: &Rule, bin: u8) -> bool {
         let expected = match rule {
             Rule::Above(last_left) => bin > *last_left,
             Rule::AboveOrMissing(last_left) => bin > *last_left || bin == 0,
@@ -311,13 +311,38 @@ mod tests {
         expected
     }
 
-    fn random_rule(rng: &mut impl Rng) -> Rule {
+    pub fn random_rule(rng: &mut impl Rng) -> Rule {
         match rng.random_range(0..3) {
             0 => Rule::Above(rng.random()),
             1 => Rule::AboveOrMissing(rng.random_range(1..=255)),
             _ => Rule::Among(Box::new(BinSet(rng.random()))),
         }
     }
+
+    pub fn random_splits(count: u32, features: usize, rng: &mut impl Rng) -> Vec<Split> {
+        let split = |index| Split {
+            leaf: rng.random_range(0..=index),
+            feature: rng.random_range(0..features) as u32,
+            rule: random_rule(rng),
+        };
+        (0..count).map(split).collect()
+    }
+
+    pub fn leaf_of(splits: &[Split], bin: impl Fn(usize) -> u8) -> usize {
+        splits.iter().enumerate().fold(0, |leaf, (index, split)| {
+            let moves = split.leaf as usize == leaf && sends_right(&split.rule, bin(split.feature as usize));
+            if moves { index + 1 } else { leaf }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::testing::{leaf_of, random_rule, random_splits, sends_right};
+    use super::*;
+    use crate::kernel::testing::on_every_level;
 
     #[test]
     fn bitmaps_and_lists_split_as_the_rule_says() {
@@ -350,21 +375,11 @@ mod tests {
         on_every_level(|rng| {
             let columns: Vec<Tile<u8>> = (0..20).map(|_| rng.random()).collect();
             for size in [0, 1, 30, 255, 256, 3000] {
-                let random_split = |index| Split {
-                    leaf: rng.random_range(0..=index),
-                    feature: rng.random_range(0..20),
-                    rule: random_rule(rng),
-                };
-                let splits: Vec<Split> = (0..size).map(random_split).collect();
+                let splits = random_splits(size, 20, rng);
                 let mut leaves = [usize::MAX; TILE];
                 replay(&splits, |_, split| &columns[split.feature as usize]).for_each(|row, leaf| leaves[row] = leaf);
                 for (row, found) in leaves.into_iter().enumerate() {
-                    let walked = splits.iter().enumerate().fold(0, |leaf, (index, split)| {
-                        let moves = split.leaf as usize == leaf
-                            && sends_right(&split.rule, columns[split.feature as usize][row]);
-                        if moves { index + 1 } else { leaf }
-                    });
-                    assert_eq!(found, walked);
+                    assert_eq!(found, leaf_of(&splits, |feature| columns[feature][row]));
                 }
             }
         });

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::threads::{Team, ranges};
 
 /// A value and its weight.
-type Weighted = (f64, f64);
+pub type Weighted = (f64, f64);
 
 const EVERYTHING: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 

@@ -69,14 +69,12 @@ pub struct Ledger<'a> {
     pub runs: usize,
     /// A pair of columns has the cell that is their dot product with these. If the second is 0, pairs are left out.
     pub strides: [usize; 2],
-    /// The number that each column goes by in that.
-    pub places: &'a [usize],
 }
 
 impl Ledger<'_> {
     #[inline(always)]
     fn credit<S: Simd>(&mut self, [first, second]: [u32; 2], run: usize, amount: f64x8<S>) {
-        let cell = self.places[first as usize] * self.strides[0] + self.places[second as usize] * self.strides[1];
+        let cell = first as usize * self.strides[0] + second as usize * self.strides[1];
         let lanes = &mut self.cells[cell * self.runs + run];
         (f64x8::load_array_ref(amount.token(), lanes) + amount).store_slice(lanes);
     }

@@ -98,14 +98,8 @@ fn is_boosted_trees(model: &Model) -> bool {
 fn underneath(model: &Model, course: &Course) -> Result<Parts> {
     let mut bases = Vec::new();
     for base in model.parts.bases.iter().map(|base| &base.0).chain([model]) {
-        let parts = Parts {
-            schema: base.schema().named_after(course.table)?,
-            takes_offset: false,
-            bases: Vec::new(),
-            calibration: None,
-            ..base.parts.clone()
-        };
-        bases.push(parts.into());
+        let parts = Parts { takes_offset: false, bases: Vec::new(), calibration: None, ..base.parts.clone() };
+        bases.push(parts.rearranged(&course.schema)?.into());
     }
     Ok(Parts {
         schema: course.schema.clone(),

@@ -10,7 +10,11 @@ use crate::threads::{Team, ranges};
 use crate::{Error, Result};
 
 /// The largest number in a column. Squares and their sums must stay finite.
-const MAX_MAGNITUDE: f64 = 1e100;
+pub(super) const MAX_MAGNITUDE: f64 = 1e100;
+
+pub(super) fn too_large(row: usize, column: &str, value: f64) -> Error {
+    Error::row(row, format!("has {value:e} in column {column}; a linear model needs numbers within ±1e100"))
+}
 
 /// A centred term's value. A column that varies only by rounding must not be standardised into a signal, so that
 /// counts as no difference; and so does NaN, which fails the test too.
@@ -52,11 +56,14 @@ pub(super) struct Slots {
 pub struct Basis {
     pub(super) terms: Vec<Term>,
     pub(super) columns: Vec<Slots>,
+    /// The columns that have levels.
+    pub(super) categories: Vec<usize>,
 }
 
 impl Basis {
     pub fn new(columns: usize, terms: impl IntoIterator<Item = Term>) -> Self {
-        let mut basis = Self { terms: Vec::new(), columns: (0..columns).map(|_| Slots::default()).collect() };
+        let columns = (0..columns).map(|_| Slots::default()).collect();
+        let mut basis = Self { terms: Vec::new(), columns, categories: Vec::new() };
         terms.into_iter().for_each(|term| basis.push(term));
         basis
     }
@@ -67,6 +74,7 @@ impl Basis {
             Value::Centred(_) | Value::Sparse => slots.number = Some(slot),
             Value::Missing => slots.missing = Some(slot),
             Value::Level(level) => {
+                self.categories.extend(slots.levels.is_none().then_some(term.column));
                 let (index, slots) = &mut **slots.levels.get_or_insert_default();
                 index.insert(level.as_deref(), slots.len() as u32);
                 slots.push(slot);
@@ -186,11 +194,7 @@ impl<'a> Source<'a> {
 
     fn check(&self, row: usize, value: f64) -> Result<()> {
         if value.abs() > MAX_MAGNITUDE {
-            let column = self.table.title(self.position);
-            return Err(Error::row(
-                row,
-                format!("has {value:e} in column {column}; a linear model needs numbers within ±1e100"),
-            ));
+            return Err(too_large(row, &self.table.title(self.position), value));
         }
         Ok(())
     }

@@ -11,6 +11,7 @@ mod mini_batch;
 mod moments;
 mod narrow;
 mod precondition;
+mod row;
 mod sgd;
 mod survey;
 
@@ -19,6 +20,7 @@ pub use batch::{Fit, Problem};
 pub use design::Design;
 pub use memory::Memory;
 pub use moments::Moments;
+pub use row::RowTerms;
 use serde::{Deserialize, Serialize};
 pub use sgd::Sgd;
 pub use survey::Admission;

@@ -36,7 +36,23 @@ impl Link {
     /// Turns one tile's scores, a tile an output, into predictions for as many rows as `out` has room for.
     pub(crate) fn predict(self, scores: &[Tile], out: &mut [f64]) {
         let mut predictions = vec![[0.0; TILE]; self.width(scores.len())];
-        match (self, &mut predictions[..]) {
+        self.apply(scores, &mut predictions);
+        for (at, tile) in predictions.iter().enumerate() {
+            out[at..].iter_mut().step_by(predictions.len()).zip(tile).for_each(|(out, &value)| *out = value);
+        }
+        self.order(out, scores.len());
+    }
+
+    /// Turns one row's scores into its predictions.
+    pub(crate) fn predict_row(self, scores: &[f64], out: &mut Vec<f64>) {
+        out.resize(self.width(scores.len()), 0.0);
+        self.apply::<1>(scores.as_chunks().0, out.as_chunks_mut().0);
+        self.order(out, scores.len());
+    }
+
+    /// What can be done for so many rows side by side.
+    fn apply<const ROWS: usize>(self, scores: &[[f64; ROWS]], predictions: &mut [[f64; ROWS]]) {
+        match (self, predictions) {
             (Self::Logit, [no, yes]) => vectorized!(_ => for (row, &score) in scores[0].iter().enumerate() {
                 (no[row], yes[row], _) = odds(score);
             }),
@@ -54,11 +70,11 @@ impl Link {
             }
             (_, predictions) => predictions.copy_from_slice(scores),
         }
-        for (at, tile) in predictions.iter().enumerate() {
-            out[at..].iter_mut().step_by(predictions.len()).zip(tile).for_each(|(out, &value)| *out = value);
-        }
+    }
+
+    fn order(self, predictions: &mut [f64], width: usize) {
         if self == Self::Sorted {
-            out.chunks_mut(scores.len()).for_each(|row| row.sort_unstable_by(f64::total_cmp));
+            predictions.chunks_mut(width).for_each(|row| row.sort_unstable_by(f64::total_cmp));
         }
     }
 
@@ -82,25 +98,25 @@ pub(super) fn odds(score: f64) -> (f64, f64, f64) {
 }
 
 /// Writes the classes' probabilities, and returns the logarithm of the sum of e^score.
-pub(super) fn softmax(scores: &[Tile], probabilities: &mut [Tile]) -> Tile {
+pub(super) fn softmax<const ROWS: usize>(scores: &[[f64; ROWS]], probabilities: &mut [[f64; ROWS]]) -> [f64; ROWS] {
     vectorized!(_ => {
-        let (mut highest, mut sums) = (scores[0], [0.0; TILE]);
+        let (mut highest, mut sums) = (scores[0], [0.0; ROWS]);
         for scores in &scores[1..] {
-            for row in 0..TILE {
+            for row in 0..ROWS {
                 highest[row] = larger(highest[row], scores[row]);
             }
         }
         for (scores, probabilities) in scores.iter().zip(&mut *probabilities) {
-            for row in 0..TILE {
+            for row in 0..ROWS {
                 probabilities[row] = exp(scores[row] - highest[row]);
                 sums[row] += probabilities[row];
             }
         }
-        for row in 0..TILE {
+        for row in 0..ROWS {
             (highest[row], sums[row]) = (highest[row] + ln(sums[row]), 1.0 / sums[row]);
         }
         for probabilities in probabilities {
-            for row in 0..TILE {
+            for row in 0..ROWS {
                 probabilities[row] *= sums[row];
             }
         }

@@ -4,27 +4,21 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::members::{Members, Voter};
+use super::prepared::{Prepared, PreparedTrees};
 use super::scores::{Scores, TileScores, add_votes};
 use super::vote::Vote;
 use super::{Model, Parts, offsets};
-use crate::features::{Codebook, Encoder};
+use crate::Result;
+use crate::features::Encoder;
 use crate::kernel::math::add_multiple;
 use crate::kernel::{TILE, Tile};
-use crate::linear::{self, Basis, Design, Linear};
+use crate::linear::{self, Design, Linear};
 use crate::table::{Rows, Selection, Table};
 use crate::threads::{Team, lock, ranges};
-use crate::tree::{Tree, Walk};
-use crate::{Error, Result};
+use crate::tree::{Grove, Trail, Tree};
 
-/// A tree with more leaves than this is walked rather than replayed.
-pub const MOST_LEAVES_REPLAYED: usize = 256;
-
-/// Lookup tables that are built at the first prediction, and serve any table.
-pub enum Prepared {
-    Trees(Codebook, Vec<Vec<Option<Walk>>>),
-    Linear(Basis),
-    Custom,
-}
+/// Up to this many rows of a tile are quicker to take through the trees one at a time.
+const FEW_ROWS: usize = 24;
 
 /// A model's members, matched to a table's columns.
 pub struct Applier<'a> {
@@ -36,55 +30,22 @@ pub struct Applier<'a> {
 }
 
 enum BoundMembers<'a> {
-    Trees { encoders: Vec<Encoder<'a>>, rounds: &'a [Vec<Tree>], walks: &'a [Vec<Option<Walk>>] },
+    Trees { encoders: Vec<Encoder<'a>>, rounds: &'a [Vec<Tree>], prepared: &'a PreparedTrees },
     Linear { bound: linear::Bound<'a>, rounds: &'a [Vec<Voter<Linear>>] },
     Custom { rounds: &'a [Vec<Voter<usize>>] },
 }
 
 impl Model {
-    fn prepare(&self, team: &Team) -> Result<&Prepared> {
-        if let Some(prepared) = self.prepared.get() {
-            return Ok(prepared);
-        }
-        let prepared = match &self.parts.members {
-            Members::Trees { features, rounds } => {
-                let walk = |tree: &Tree| (tree.leaves() > MOST_LEAVES_REPLAYED).then(|| Walk::new(&tree.splits));
-                Prepared::Trees(Codebook::new(features), team.map(rounds, |trees| trees.iter().map(walk).collect())?)
-            }
-            Members::Linear { terms, .. } => {
-                Prepared::Linear(Basis::new(self.schema().fields().len(), terms.iter().cloned()))
-            }
-            Members::Custom { .. } => Prepared::Custom,
-        };
-        Ok(self.prepared.get_or_init(|| prepared))
-    }
-
-    /// What bins a table for the model's trees, if it has any.
-    pub(crate) fn encoders<'a>(&'a self, table: &'a Table, team: &Team) -> Result<Vec<Encoder<'a>>> {
-        match self.prepare(team)? {
-            Prepared::Trees(codebook, _) => codebook.bind(self.schema(), table),
-            _ => Ok(Vec::new()),
-        }
-    }
-
-    /// Round by round, a walk for each tree that is too large to replay.
-    pub(super) fn walks(&self, team: &Team) -> Result<&[Vec<Option<Walk>>]> {
-        Ok(if let Prepared::Trees(_, walks) = self.prepare(team)? { walks } else { &[] })
-    }
-
     pub(super) fn applier<'a>(&'a self, table: &'a Table, rows: &'a Rows, team: &Team) -> Result<Applier<'a>> {
-        match (self.takes_offset(), table.offsets().is_empty()) {
-            (true, true) => Err(Error::Data("the model was trained with an offset, so it needs one to predict".into())),
-            (false, false) => Err(Error::Data("there is an offset, but the model was trained without one".into())),
-            _ => self.bind(table, rows, team),
-        }
+        self.check_offsets(table.offsets().len())?;
+        self.bind(table, rows, team)
     }
 
     fn bind<'a>(&'a self, table: &'a Table, rows: &'a Rows, team: &Team) -> Result<Applier<'a>> {
         let bases = self.parts.bases.iter().map(|base| base.0.bind(table, rows, team)).collect::<Result<_>>()?;
         let members = match (&self.parts.members, self.prepare(team)?) {
-            (Members::Trees { rounds, .. }, Prepared::Trees(codebook, walks)) => {
-                BoundMembers::Trees { encoders: codebook.bind(self.schema(), table)?, rounds, walks }
+            (Members::Trees { rounds, .. }, Prepared::Trees(prepared)) => {
+                BoundMembers::Trees { encoders: prepared.codebook.bind(self.schema(), table)?, rounds, prepared }
             }
             (Members::Linear { rounds, .. }, Prepared::Linear(basis)) => {
                 BoundMembers::Linear { bound: basis.bind(self.schema(), table, team)?, rounds }
@@ -105,8 +66,8 @@ impl Applier<'_> {
         }
         scores.rounds = end;
         match &self.members {
-            BoundMembers::Trees { encoders, rounds, walks } => {
-                self.add_trees(encoders, (&rounds[wanted.clone()], &walks[wanted]), positions, &mut scores.tiles, team)
+            BoundMembers::Trees { encoders, rounds, prepared } => {
+                self.add_trees((encoders, rounds, prepared), wanted, positions, &mut scores.tiles, team)
             }
             BoundMembers::Linear { bound, rounds } => {
                 self.add_linear(bound, &rounds[wanted], positions, &mut scores.tiles, team)
@@ -144,36 +105,72 @@ impl Applier<'_> {
     /// Bins a few hundred rows by the model's own cuts, then takes them through every tree.
     fn add_trees(
         &self,
-        encoders: &[Encoder],
-        (rounds, walks): (&[Vec<Tree>], &[Vec<Option<Walk>>]),
+        (encoders, rounds, prepared): (&[Encoder], &[Vec<Tree>], &PreparedTrees),
+        wanted: Range<usize>,
         positions: Range<usize>,
         scores: &mut [TileScores],
         team: &Team,
     ) -> Result<()> {
+        let (is_whole, is_sparse) = (wanted.len() == rounds.len(), encoders.iter().any(Encoder::is_sparse));
+        let (rounds, walks) = (&rounds[wanted.clone()], &prepared.walks[wanted]);
+        // Stages keep their bins, unless those would be far larger than the table.
+        let keeps_bins = !is_whole && !is_sparse;
         // A batch of several tiles spreads the cost of finding rows in a sparse column, or of fetching a large tree.
-        let is_dear = encoders.iter().any(Encoder::is_sparse) || walks.iter().flatten().any(Option::is_some);
+        let is_dear = is_sparse || (is_whole && walks.iter().flatten().any(Option::is_some));
         let tiles = if is_dear { scores.len().div_ceil(team.size()).clamp(1, 8) } else { 1 };
-        let features = encoders.last().map_or(0, |encoder| encoder.features().end);
         let buffers: Vec<Mutex<Vec<Tile<u8>>>> = (0..team.size()).map(|_| Mutex::default()).collect();
         team.try_map(
             ranges(positions.len(), tiles * TILE).zip(scores.chunks_mut(tiles)),
             |(batch, scores), member| {
-                let bins = &mut *lock(&buffers[member]);
-                bins.resize(features * tiles, [0; TILE]);
-                let wanted = positions.start + batch.start..positions.start + batch.end;
-                Encoder::encode_all(encoders, self.rows, wanted, bins.as_flattened_mut(), tiles * TILE);
-                for (trees, walks) in rounds.iter().zip(walks) {
-                    for (tile, scores) in scores.iter_mut().enumerate() {
-                        let (scores, bins) = (self.next_round(scores), |feature: usize| &bins[feature * tiles + tile]);
-                        for (tree, walk) in trees.iter().zip(walks) {
-                            tree.add_leaves(scores, &tree.route(walk.as_ref(), batch.len() - tile * TILE, bins));
+                let mut buffer = lock(&buffers[member]);
+                let mut bins = std::mem::take(if keeps_bins { &mut scores[0].bins } else { &mut *buffer });
+                if bins.is_empty() || !keeps_bins {
+                    bins.resize(self.model.features().len() * tiles, [0; TILE]);
+                    let wanted = positions.start + batch.start..positions.start + batch.end;
+                    Encoder::encode_all(encoders, self.rows, wanted, bins.as_flattened_mut(), tiles * TILE);
+                }
+                if is_whole && batch.len() <= FEW_ROWS {
+                    self.add_by_row(
+                        prepared.grove(self.model),
+                        bins.iter().step_by(tiles),
+                        batch.len(),
+                        &mut scores[0],
+                    );
+                } else {
+                    for (trees, walks) in rounds.iter().zip(walks) {
+                        for (tile, scores) in scores.iter_mut().enumerate() {
+                            let (scores, bins) =
+                                (self.next_round(scores), |feature: usize| &bins[feature * tiles + tile]);
+                            for (tree, walk) in trees.iter().zip(walks) {
+                                tree.add_leaves(scores, &tree.route(walk.as_ref(), batch.len() - tile * TILE, bins));
+                            }
                         }
                     }
                 }
+                *(if keeps_bins { &mut scores[0].bins } else { &mut *buffer }) = bins;
                 Ok(())
             },
         )?;
         Ok(())
+    }
+
+    fn add_by_row<'b>(
+        &self,
+        grove: &Grove,
+        features: impl Iterator<Item = &'b Tile<u8>> + Clone,
+        rows: usize,
+        scores: &mut TileScores,
+    ) {
+        let Parts { combination, baseline, members, .. } = &self.model.parts;
+        let tiles = scores.first_rounds(combination, baseline, members.rounds());
+        let (mut bins, mut sums, mut trail) = (Vec::new(), vec![0.0; tiles.len()], Trail::default());
+        for row in 0..rows {
+            bins.clear();
+            bins.extend(features.clone().map(|bins| bins[row]));
+            sums.iter_mut().zip(&*tiles).for_each(|(sum, tile)| *sum = tile[row]);
+            grove.add(&bins, &mut sums, &mut trail);
+            sums.iter().zip(&mut *tiles).for_each(|(&sum, tile)| tile[row] = sum);
+        }
     }
 
     fn add_linear(
@@ -200,7 +197,11 @@ impl Applier<'_> {
                         for voter @ Voter { function, first_output, .. } in voters {
                             let mut predictions = vec![0.0; tile.len() * function.width()];
                             function.predict(&design, &linear::consecutive(tile.start)[..tile.len()], &mut predictions);
-                            add_votes(&mut scores[*first_output..], &voter.cast(&predictions), voter.outputs());
+                            add_votes(
+                                &mut scores[*first_output..],
+                                &voter.vote.cast(&predictions, voter.ballot()),
+                                voter.outputs(),
+                            );
                         }
                     }
                 }

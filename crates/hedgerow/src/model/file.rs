@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use atomic_write_file::AtomicWriteFile;
 
-use super::migrate::{Version1, Version2};
+use super::migrate::{Version1, Version2, align_bases};
 use super::validate::validate;
 use super::{Fitted, Model, Parts};
 use crate::{Error, Result};
@@ -73,7 +73,10 @@ impl Model {
             2 => serde_json::from_slice::<Version2>(&json).map(Parts::from),
             _ => serde_json::from_slice(&json),
         };
-        let parts = parts.map_err(|error| damaged(&error))?;
+        let mut parts = parts.map_err(|error| damaged(&error))?;
+        if version == 3 {
+            align_bases(&mut parts).map_err(|problem| damaged(&problem))?;
+        }
         validate(&parts, custom.len()).map_err(|problem| damaged(&problem))?;
         Ok(Self::new(parts, custom))
     }

@@ -66,9 +66,9 @@ impl Voter<Linear> {
         if self.function.link == Link::Identity { self.function.width() } else { Vote::outputs(self.function.width()) }
     }
 
-    /// What its function's predictions add to those scores, row after row.
-    pub fn cast(&self, predictions: &[f64]) -> Vec<f64> {
-        self.vote.cast(predictions, if self.function.link == Link::Identity { 1 } else { self.function.width() })
+    /// The number of its function's values that make one prediction: all the classes', or else one.
+    pub fn ballot(&self) -> usize {
+        if self.function.link == Link::Identity { 1 } else { self.function.width() }
     }
 }
 

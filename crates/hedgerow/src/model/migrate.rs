@@ -55,3 +55,12 @@ impl From<Version2> for Parts {
         Self { schema, classes, goal, link, baseline, takes_offset, bases, combination, members, calibration, training }
     }
 }
+
+/// In format 3, a base kept its own columns, in its own order.
+pub fn align_bases(parts: &mut Parts) -> Result<(), String> {
+    for base in std::mem::take(&mut parts.bases).into_iter().map(Parts::from) {
+        super::validate(&base, 0)?;
+        parts.bases.push(base.rearranged(&parts.schema).map_err(|error| error.to_string())?.into());
+    }
+    Ok(())
+}

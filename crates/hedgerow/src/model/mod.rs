@@ -15,7 +15,11 @@ mod migrate;
 mod nodes;
 mod offsets;
 mod predict;
+mod prepared;
+mod rearrange;
+mod row;
 mod scores;
+mod shorten;
 mod training;
 mod validate;
 mod vote;
@@ -34,6 +38,7 @@ pub(crate) use members::{Members, Resumable, Voter};
 pub use nodes::{Node, NodeSplit, Test};
 pub(crate) use offsets::offsets;
 pub use predict::{Predictions, Predictor, Stages};
+pub use row::Workspace;
 pub(crate) use scores::{Combination, Scores};
 use serde::{Deserialize, Serialize};
 pub(crate) use training::{Best, Fingerprint, Standing};
@@ -54,7 +59,7 @@ pub struct Model {
     /// The members that a user's own weak learner fitted.
     custom: Vec<Arc<dyn Fitted>>,
     pub(crate) out_of_bag: Option<Predictions>,
-    prepared: OnceLock<apply::Prepared>,
+    prepared: OnceLock<prepared::Prepared>,
     /// One for each tree, from the first explanation on.
     pub(crate) outlines: OnceLock<Vec<Outline>>,
 }
@@ -70,7 +75,7 @@ pub(crate) struct Parts {
     pub baseline: Vec<f64>,
     /// Whether each row's offset is added to that.
     pub takes_offset: bool,
-    /// Other models, whose raw scores are added too. They have no bases or offsets of their own.
+    /// Other models, whose raw scores are added too. They have its columns, and no bases or offsets of their own.
     pub bases: Vec<Base>,
     pub combination: Combination,
     pub members: Members,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Model;
 use super::dataset::{is_within_bounds, numbers};
 use crate::kernel::{TILE, Tile};
 use crate::loss::Link;
@@ -17,21 +18,10 @@ pub fn offsets(
     (link, outputs): (Link, usize),
     team: &Team,
 ) -> Result<Option<Vec<Tile>>> {
-    match table.offsets().len() {
-        0 => return Ok(None),
-        // The same offset for every class would change nothing.
-        1 if link != Link::Softmax => {}
-        given if given == outputs => {}
-        given => {
-            return Err(Error::Data(format!(
-                "there must be an offset for each of {outputs} raw scores, but a row has {given}"
-            )));
-        }
+    if table.offsets().is_empty() {
+        return Ok(None);
     }
-    let fault = |offset| match offset {
-        Some(offset) => format!("has offset {offset}; offsets must be within ±1e100"),
-        None => "has no offset".into(),
-    };
+    check_count(table.offsets().len(), link, outputs)?;
     let read = |column: &Column| {
         numbers(column, Kind::Number, "offset")?.read_checked((rows, positions.clone()), is_within_bounds, fault, team)
     };
@@ -43,4 +33,38 @@ pub fn offsets(
         }
     })?;
     Ok(Some(tiles))
+}
+
+fn check_count(given: usize, link: Link, outputs: usize) -> Result<()> {
+    // The same offset for every class would change nothing.
+    if given == outputs || (given == 1 && link != Link::Softmax) {
+        return Ok(());
+    }
+    Err(Error::Data(format!("there must be an offset for each of {outputs} raw scores, but a row has {given}")))
+}
+
+fn fault(offset: Option<String>) -> String {
+    offset
+        .map_or_else(|| "has no offset".into(), |offset| format!("has offset {offset}; offsets must be within ±1e100"))
+}
+
+impl Model {
+    /// Fails unless the model takes so many offsets a row.
+    pub(super) fn check_offsets(&self, given: usize) -> Result<()> {
+        match (self.takes_offset(), given) {
+            (false, 0) => Ok(()),
+            (false, _) => Err(Error::Data("there is an offset, but the model was trained without one".into())),
+            (true, 0) => Err(Error::Data("the model was trained with an offset, so it needs one to predict".into())),
+            (true, _) => check_count(given, self.parts.link, self.baseline().len()),
+        }
+    }
+}
+
+/// Adds one row's offsets to its scores.
+pub fn add_offsets(scores: &mut [f64], offsets: &[f64]) -> Result<()> {
+    if let Some(offset) = offsets.iter().find(|&&offset| !is_within_bounds(offset)) {
+        return Err(Error::row(0, fault((!offset.is_nan()).then(|| offset.to_string()))));
+    }
+    scores.iter_mut().zip(offsets.iter().cycle()).for_each(|(score, offset)| *score += offset);
+    Ok(())
 }

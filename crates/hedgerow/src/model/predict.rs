@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 
-use super::apply::MOST_LEAVES_REPLAYED;
+use super::prepared::MOST_LEAVES_REPLAYED;
 use super::{Combination, Label, Members, Model, Parts, Scores};
 use crate::kernel::{TILE, Tile};
 use crate::loss::Link;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Predictions;
 use crate::Result;
-use crate::kernel::select::select;
+use crate::kernel::select::{Weighted, select};
 use crate::kernel::{TILE, Tile};
 use crate::loss::Link;
 use crate::threads::Team;
@@ -23,38 +23,72 @@ pub enum Combination {
     Median(Vec<f64>),
 }
 
-/// One tile's scores: a tile an output or, for a median, a tile a round.
+impl Combination {
+    /// A row has a sum for each output or, for a median, for each round. This is the first that a round adds to.
+    pub fn first_sum(&self, round: usize) -> usize {
+        if matches!(self, Self::Median(_)) { round } else { 0 }
+    }
+
+    /// Turns the sums of the first so many rows, after so many rounds, into their raw scores. `votes` is scratch.
+    pub fn finish<const ROWS: usize>(
+        &self,
+        sums: &mut Vec<[f64; ROWS]>,
+        (rounds, rows): (usize, usize),
+        votes: &mut Vec<Weighted>,
+    ) {
+        match self {
+            Self::Mean(weights) if rounds > 0 => {
+                let total: f64 = weights[..rounds].iter().sum();
+                sums.as_flattened_mut().iter_mut().for_each(|sum| *sum /= total);
+            }
+            Self::Median(weights) if rounds > 0 => {
+                let half = weights[..rounds].iter().sum::<f64>() / 2.0;
+                for row in 0..rows.min(ROWS) {
+                    votes.clear();
+                    votes.extend(sums.iter().zip(weights).map(|(sums, &weight)| (sums[row], weight)));
+                    sums[0][row] = select(votes, half);
+                }
+                sums.truncate(1);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The running sums of a tile's rows.
 #[derive(Clone, Default)]
-pub struct TileScores(Vec<Tile>);
+pub struct TileScores {
+    sums: Vec<Tile>,
+    /// Each feature's bins, if they are kept from one stage to the next.
+    pub bins: Vec<Tile<u8>>,
+}
 
 impl TileScores {
     /// The scores, a tile an output, that the next round adds to.
     #[inline]
     pub fn next_round(&mut self, combination: &Combination, baseline: &[f64]) -> &mut [Tile] {
-        if self.0.is_empty() || matches!(combination, Combination::Median(_)) {
-            self.0.extend(baseline.iter().map(|&score| [score; TILE]));
+        if self.sums.is_empty() || matches!(combination, Combination::Median(_)) {
+            self.sums.extend(baseline.iter().map(|&score| [score; TILE]));
         }
-        let first = self.0.len() - baseline.len();
-        &mut self.0[first..]
+        let first = self.sums.len() - baseline.len();
+        &mut self.sums[first..]
+    }
+
+    /// All the sums that the first so many rounds add to.
+    pub fn first_rounds(&mut self, combination: &Combination, baseline: &[f64], rounds: usize) -> &mut [Tile] {
+        (0..=combination.first_sum(rounds.saturating_sub(1))).for_each(|_| _ = self.next_round(combination, baseline));
+        &mut self.sums
     }
 
     /// The raw scores of the first so many rows, after so many rounds.
     pub fn raw(&self, combination: &Combination, baseline: &[f64], rounds: usize, rows: usize) -> Cow<'_, [Tile]> {
         match combination {
-            _ if self.0.is_empty() => baseline.iter().map(|&score| [score; TILE]).collect(),
-            Combination::Sum => Cow::Borrowed(&self.0),
-            Combination::Mean(weights) => {
-                let total: f64 = weights[..rounds].iter().sum();
-                self.0.iter().map(|sums| sums.map(|sum| sum / total)).collect()
-            }
-            Combination::Median(weights) => {
-                let (mut votes, half) = (Vec::new(), weights[..rounds].iter().sum::<f64>() / 2.0);
-                let mut median = |row: usize| {
-                    votes.clear();
-                    votes.extend(self.0.iter().zip(weights).map(|(scores, &weight)| (scores[row], weight)));
-                    select(&mut votes, half)
-                };
-                vec![std::array::from_fn(|row| if row < rows { median(row) } else { 0.0 })].into()
+            _ if self.sums.is_empty() => baseline.iter().map(|&score| [score; TILE]).collect(),
+            Combination::Sum => Cow::Borrowed(&self.sums),
+            _ => {
+                let mut scores = self.sums.clone();
+                combination.finish(&mut scores, (rounds, rows), &mut Vec::new());
+                scores.into()
             }
         }
     }

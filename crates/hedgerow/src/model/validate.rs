@@ -34,8 +34,10 @@ pub fn validate(parts: &Parts, custom_members: usize) -> Result<(), String> {
     let is_sum = parts.combination == Combination::Sum;
     require(is_sum || (!parts.takes_offset && parts.bases.is_empty()), "it has offsets or bases, but is no sum")?;
     for base in parts.bases.iter().map(|base| &base.0.parts) {
+        let has_its_columns =
+            base.schema.fields().len() == parts.schema.fields().len() && base.schema.names() == parts.schema.names();
         require(
-            base.baseline.len() == outputs && base.bases.is_empty() && !base.takes_offset,
+            has_its_columns && base.baseline.len() == outputs && base.bases.is_empty() && !base.takes_offset,
             "a base does not fit it",
         )?;
         validate(base, 0)?;

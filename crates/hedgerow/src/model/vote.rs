@@ -38,26 +38,31 @@ impl Vote {
         if let (Self::Scaled(weight), 1) = (self, width) {
             return predictions.iter().map(|value| value * weight).collect();
         }
-        let (mut votes, mut points) =
-            (Vec::with_capacity(predictions.len() / width * Self::outputs(width)), vec![0.0; width]);
-        for prediction in predictions.chunks_exact(width) {
-            match self {
-                Self::Scaled(_) => points.copy_from_slice(prediction),
-                Self::Real { floor, .. } => {
-                    points.iter_mut().zip(prediction).for_each(|(point, chance)| *point = ln(chance.max(floor)))
-                }
-                Self::Hard(_) | Self::Discrete(_) => {
-                    points.fill(0.0);
-                    points[likeliest(prediction)] = 1.0;
-                }
+        let mut votes = Vec::with_capacity(predictions.len() / width * Self::outputs(width));
+        predictions.to_vec().chunks_exact_mut(width).for_each(|prediction| votes.extend(self.cast_one(prediction)));
+        votes
+    }
+
+    /// Casts one prediction where it lies.
+    #[inline]
+    pub fn cast_one(self, points: &mut [f64]) -> &[f64] {
+        let width = points.len();
+        match self {
+            Self::Scaled(_) => {}
+            Self::Real { floor, .. } => points.iter_mut().for_each(|point| *point = ln(point.max(floor))),
+            Self::Hard(_) | Self::Discrete(_) => {
+                let winner = likeliest(points);
+                points.fill(0.0);
+                points[winner] = 1.0;
             }
-            let origin = match self {
-                Self::Scaled(_) | Self::Hard(_) => 0.0,
-                _ if width == 2 => points[0],
-                _ => points.iter().sum::<f64>() / width as f64,
-            };
-            votes.extend(points[width - Self::outputs(width)..].iter().map(|point| (point - origin) * self.weight()));
         }
+        let origin = match self {
+            Self::Scaled(_) | Self::Hard(_) => 0.0,
+            _ if width == 2 => points[0],
+            _ => points.iter().sum::<f64>() / width as f64,
+        };
+        let votes = &mut points[width - Self::outputs(width)..];
+        votes.iter_mut().for_each(|point| *point = (*point - origin) * self.weight());
         votes
     }
 }

@@ -51,8 +51,9 @@ impl<'a> Row<'a> {
         Self { offsets, ..self }
     }
 
-    pub(crate) fn is_sparse(&self) -> bool {
-        matches!(self.cells, Cells::Sparse(..))
+    /// Whether the row is sparse, and leaves a column out.
+    pub(crate) fn lacks(&self, column: usize) -> bool {
+        matches!(self.cells, Cells::Sparse(columns, _) if columns.binary_search(&(column as u32)).is_err())
     }
 
     pub(crate) fn is_array(&self) -> bool {

@@ -68,15 +68,6 @@ impl Schema {
         Error::Column { column: self.title(position), problem }
     }
 
-    /// The same columns, called what a table calls them.
-    pub(crate) fn named_after(&self, table: &Table) -> Result<Self> {
-        let rename = |(field, at): (&Field, usize)| Field {
-            name: table.names().map(|names| names[at].clone()),
-            ..field.clone()
-        };
-        Ok(Self { fields: self.fields.iter().zip(self.locate(table)?).map(rename).collect() })
-    }
-
     /// The columns, in the order of the training table.
     pub fn fields(&self) -> &[Field] {
         &self.fields

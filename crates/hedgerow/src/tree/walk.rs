@@ -1,5 +1,7 @@
 //! Takes rows from the root to their leaves, a step at a time. Replaying costs by the leaf, so large trees walk.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use crate::kernel::route::{BinSet, Rule, Split, keep_marked};
@@ -19,9 +21,9 @@ struct Fork {
 /// A tree's splits, each of which points at its children.
 #[derive(Clone, Debug)]
 pub struct Walk {
-    forks: Vec<Fork>,
+    forks: Arc<[Fork]>,
     /// The different rules as sets, so that one lookup serves thresholds and levels alike.
-    sets: Vec<BinSet>,
+    sets: Arc<[BinSet]>,
 }
 
 impl Walk {
@@ -39,24 +41,34 @@ impl Walk {
             }
             parents.push(Some((at, 1)));
         }
-        Self { forks, sets }
+        Self { forks: forks.into(), sets: sets.into() }
     }
 
     /// The leaves of the first so many rows of a tile, given `bin(row, feature)`.
-    ///
-    /// All the rows that are still on their way take one step before any takes the next, so that their loads overlap.
     #[inline]
     pub fn leaves(&self, rows: usize, bin: impl Fn(usize, usize) -> u8) -> Tile<u32> {
-        let (mut places, mut walkers) = ([0; TILE], std::array::from_fn::<u8, TILE, _>(|row| row as u8));
-        let mut walking = if self.forks.is_empty() { 0 } else { rows.min(TILE) };
+        Self::together(rows, |_| self, bin)
+    }
+
+    /// The leaves of up to a tile of walkers, given each one's tree and `bin(walker, feature)`.
+    ///
+    /// All that are still on their way take one step before any takes the next, so that their loads overlap.
+    #[inline(always)]
+    pub fn together<'a>(count: usize, tree: impl Fn(usize) -> &'a Self, bin: impl Fn(usize, usize) -> u8) -> Tile<u32> {
+        let (mut places, mut walkers) = ([0; TILE], std::array::from_fn::<u8, TILE, _>(|walker| walker as u8));
+        let mut walking = count.min(TILE);
         while walking > 0 {
             let mut goes_on = [0u64; TILE / 64];
-            for (rows, goes_on) in walkers[..walking].chunks(64).zip(&mut goes_on) {
-                for (at, row) in rows.iter().map(|&row| usize::from(row)).enumerate() {
-                    let Fork { feature, goes_right, children } = &self.forks[places[row] as usize];
-                    places[row] =
-                        children[usize::from(self.sets[*goes_right as usize].contains(bin(row, *feature as usize)))];
-                    *goes_on |= u64::from(places[row] < LEAF) << at;
+            for (walkers, goes_on) in walkers[..walking].chunks(64).zip(&mut goes_on) {
+                for (at, walker) in walkers.iter().map(|&walker| usize::from(walker)).enumerate() {
+                    let Self { forks, sets } = tree(walker);
+                    // Only a tree without splits has no first fork.
+                    let Some(Fork { feature, goes_right, children }) = forks.get(places[walker] as usize) else {
+                        continue;
+                    };
+                    places[walker] =
+                        children[usize::from(sets[*goes_right as usize].contains(bin(walker, *feature as usize)))];
+                    *goes_on |= u64::from(places[walker] < LEAF) << at;
                 }
             }
             walking = keep_marked(&mut walkers, goes_on);

@@ -3,5 +3,6 @@
 mod invariance;
 mod model_file;
 mod naive;
+mod serving;
 mod tables;
 mod weak_learner;
