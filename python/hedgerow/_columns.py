@@ -52,7 +52,7 @@ def native(array: NDArray[Any]) -> NDArray[Any]:
     dtype = array.dtype.newbyteorder("=")
     if dtype.kind == "f" and dtype.itemsize not in (4, 8):
         dtype = np.dtype(np.float32 if dtype.itemsize < 4 else np.float64)
-    return np.require(array, dtype, ["ALIGNED"])
+    return array if dtype == array.dtype and array.flags.aligned else array.astype(dtype)
 
 
 def as_array(values: Any) -> NDArray[Any]:
@@ -65,12 +65,12 @@ def as_array(values: Any) -> NDArray[Any]:
 
 def level(value: object) -> str:
     """A category's value as text, the form in which the core matches levels."""
+    if isinstance(value, str):
+        return str.__str__(value)  # An enum's value, and not its name.
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
     if isinstance(value, float | np.floating):
         return np.format_float_positional(value, trim="-")
-    if isinstance(value, str):
-        return str.__str__(value)  # An enum's value, and not its name.
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
@@ -104,7 +104,12 @@ def _from_pandas(series: Any, name: str) -> Column:
     if isinstance(dtype, pandas.CategoricalDtype):
         if dtype.categories.dtype.kind in "Mm" or dtype.categories.inferred_type in ("date", "time", "period"):
             return column(series.astype(dtype.categories.dtype), name)
-        return Categories(values.codes, [level(value) for value in dtype.categories.tolist()])
+        codes, levels = values.codes, dtype.categories
+        if len(levels) > len(codes) + 200:
+            # Spelling out all the levels would take longer than predicting a few rows.
+            used = np.unique(codes[codes >= 0])
+            codes, levels = np.where(codes < 0, -1, used.searchsorted(codes)), levels.take(used)
+        return Categories(codes, [level(value) for value in levels.tolist()])
     if isinstance(values, pandas.arrays.ArrowExtensionArray):
         return Arrow(values.__arrow_array__())
     if isinstance(dtype, pandas.DatetimeTZDtype):

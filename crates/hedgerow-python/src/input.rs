@@ -8,7 +8,8 @@ use std::sync::Arc;
 use hedgerow::table::{Compressed, Number, Values, time};
 use hedgerow::{Column, Dataset, Error, Result, Table};
 use numpy::ndarray::{ArrayView1, Axis};
-use numpy::{PyReadonlyArray1, PyReadonlyArrayDyn};
+use numpy::{PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadonlyArrayDyn};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3_arrow::{PyChunkedArray, PyTable};
 use rayon::prelude::*;
@@ -29,9 +30,19 @@ impl<'a, T> View<'a, T> {
 macro_rules! arrays {
     ($($variant:ident($type:ty)),+) => {
         /// A NumPy array of any supported type.
-        #[derive(FromPyObject)]
         pub enum Array<'py> {
             $($variant(PyReadonlyArrayDyn<'py, $type>),)+
+        }
+
+        impl<'py> FromPyObject<'_, 'py> for Array<'py> {
+            type Error = PyErr;
+
+            fn extract(array: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+                $(if let Ok(array) = array.cast::<PyArrayDyn<$type>>() {
+                    return Ok(Self::$variant(array.try_readonly()?));
+                })+
+                Err(PyTypeError::new_err("an array of numbers is needed"))
+            }
         }
 
         macro_rules! with_view {
@@ -46,8 +57,12 @@ macro_rules! arrays {
 arrays!(F64(f64), F32(f32), I64(i64), I32(i32), I16(i16), I8(i8), U64(u64), U32(u32), U16(u16), U8(u8));
 
 impl Array<'_> {
+    /// Row after row.
     pub fn to_vec(&self) -> Vec<f64> {
-        with_view!(self, values => values.iter().map(|value| value.to_f64()).collect())
+        with_view!(self, values => match values.as_slice() {
+            Some(values) => values.iter().map(|value| value.to_f64()).collect(),
+            None => values.iter().map(|value| value.to_f64()).collect(),
+        })
     }
 }
 
@@ -88,12 +103,27 @@ fn misshapen(error: impl std::fmt::Display) -> Error {
     Error::Data(format!("an array has the wrong shape or layout: {error}"))
 }
 
-#[derive(FromPyObject)]
 pub enum ColumnInput<'py> {
     Numbers { numbers: Array<'py>, mask: Option<PyReadonlyArray1<'py, u8>>, boolean: bool },
     Categories { codes: Array<'py>, levels: Vec<String> },
     Times { ticks: PyReadonlyArray1<'py, i64>, per_second: i64 },
     Arrow { stream: PyChunkedArray },
+}
+
+// Descriptions are told apart by name. A derived extraction would try each variant, and write an error for all but one.
+impl<'py> FromPyObject<'_, 'py> for ColumnInput<'py> {
+    type Error = PyErr;
+
+    fn extract(described: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        Ok(match described.get_type().name()?.to_str()? {
+            "Numbers" => {
+                described.extract().map(|(numbers, mask, boolean)| Self::Numbers { numbers, mask, boolean })?
+            }
+            "Categories" => described.extract().map(|(codes, levels)| Self::Categories { codes, levels })?,
+            "Times" => described.extract().map(|(ticks, per_second)| Self::Times { ticks, per_second })?,
+            _ => described.extract().map(|(stream,)| Self::Arrow { stream })?,
+        })
+    }
 }
 
 impl ColumnInput<'_> {
@@ -132,12 +162,24 @@ pub struct SparseInput<'py> {
     pub by_rows: bool,
 }
 
-#[derive(FromPyObject)]
 enum Layout<'py> {
     Matrix { matrix: Array<'py> },
     Columns { columns: Vec<ColumnInput<'py>>, names: Option<Vec<String>>, rows: usize },
     Sparse(SparseInput<'py>),
     Arrow { stream: PyTable },
+}
+
+impl<'py> FromPyObject<'_, 'py> for Layout<'py> {
+    type Error = PyErr;
+
+    fn extract(described: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        Ok(match described.get_type().name()?.to_str()? {
+            "Matrix" => described.extract().map(|(matrix,)| Self::Matrix { matrix })?,
+            "Columns" => described.extract().map(|(columns, names, rows)| Self::Columns { columns, names, rows })?,
+            "Sparse" => Self::Sparse(described.extract()?),
+            _ => described.extract().map(|(stream,)| Self::Arrow { stream })?,
+        })
+    }
 }
 
 /// From this many rows, columns are built in parallel: text has to be hashed.
@@ -225,14 +267,10 @@ impl<'py> FromPyObject<'_, 'py> for TableInput<'py> {
     type Error = PyErr;
 
     fn extract(described: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let Some(origin) = described.getattr_opt("origin")? else {
+        if described.get_type().name()? != "Extended" {
             return Ok(Self { layout: described.extract()?, origin: None, offsets: Vec::new() });
-        };
-        Ok(Self {
-            layout: described.getattr("table")?.extract()?,
-            origin: Some(Arc::new(origin.unbind())),
-            offsets: described.getattr("offsets")?.extract()?,
-        })
+        }
+        described.extract().map(|(layout, origin, offsets)| Self { layout, origin: Some(Arc::new(origin)), offsets })
     }
 }
 

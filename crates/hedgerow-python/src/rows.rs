@@ -4,13 +4,12 @@
 
 use std::cell::RefCell;
 
-use hedgerow::table::Number;
 use hedgerow::{Cell, Model, Row, Workspace};
-use numpy::{Element, PyArray2, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString};
 
-use crate::input::SparseInput;
+use crate::input::{Array, SparseInput};
 
 /// The most rows of an array. Beyond it, a table is quicker.
 const ARRAY_ROWS: usize = 32;
@@ -33,8 +32,9 @@ impl Server<'_> {
     /// Returns the number of rows, unless it declines them.
     pub fn serve(&mut self, rows: &Bound<PyAny>) -> Option<usize> {
         if let Ok(array) = rows.cast_exact::<PyUntypedArray>() {
-            let &[count @ ..=ARRAY_ROWS, _] = array.shape() else { return None };
-            return self.array::<f64>(array).or_else(|| self.array::<f32>(array)).map(|()| count);
+            let &[count @ ..=ARRAY_ROWS, columns @ 1..=usize::MAX] = array.shape() else { return None };
+            let numbers = array.is_aligned().then(|| array.extract::<Array>().ok())??.to_vec();
+            return numbers.chunks(columns).try_for_each(|row| self.row(Row::numbers(row))).map(|()| count);
         }
         if let Ok(list) = rows.cast_exact::<PyList>() {
             (list.len() <= MOST_ROWS).then_some(())?;
@@ -60,16 +60,6 @@ impl Server<'_> {
         let predict = if self.raw { Model::predict_row_raw } else { Model::predict_row };
         WORKSPACE.with_borrow_mut(|workspace| {
             predict(self.model, row, workspace).map(|values| self.values.extend(values)).ok()
-        })
-    }
-
-    fn array<T: Element + Number>(&mut self, array: &Bound<PyUntypedArray>) -> Option<()> {
-        let array = array.cast::<PyArray2<T>>().ok().filter(|array| array.is_aligned())?.try_readonly().ok()?;
-        let mut numbers = Vec::with_capacity(array.shape()[1]);
-        array.as_array().rows().into_iter().try_for_each(|row| {
-            numbers.clear();
-            numbers.extend(row.iter().map(|value| value.to_f64()));
-            self.row(Row::numbers(&numbers))
         })
     }
 

@@ -59,7 +59,7 @@ impl Entry {
     }
 
     /// Writes the bins of what one value means, among those of all the plan's features.
-    #[inline]
+    #[inline(always)]
     fn encode(&self, value: f64, bins: &mut [u8]) {
         let bins = &mut bins[self.features.clone()];
         match &self.lookup {

@@ -1,7 +1,7 @@
 //! Sends rows left or right by their bins: through one split to partition a node, or through a whole tree.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{mask8x64, u8x16, u8x64};
+use fearless_simd::{f64x8, mask8x64, u8x16, u8x64};
 use serde::{Deserialize, Serialize};
 
 use super::{TILE, Tile, prefetch, vectorized};
@@ -181,13 +181,8 @@ pub fn list_rows(bitmap: &[u64], first_row: u32, rows: &mut [u32]) -> usize {
 }
 
 /// Moves the bytes whose bits are set to the front, in order, and returns their number.
-#[inline]
-pub fn keep_marked(bytes: &mut [u8; 256], marks: [u64; 4]) -> usize {
-    vectorized!(simd => keep_marked_on(simd, bytes, marks))
-}
-
 #[inline(always)]
-fn keep_marked_on<S: Simd>(simd: S, bytes: &mut [u8; 256], marks: [u64; 4]) -> usize {
+fn keep_marked<S: Simd>(simd: S, bytes: &mut [u8; 256], marks: [u64; 4]) -> usize {
     let (all, mut count) = (*bytes, 0);
     for (run, marks) in all.as_chunks().0.iter().zip(marks) {
         u8x64::load_array_ref(simd, run)
@@ -207,7 +202,7 @@ pub fn list_marked<'a>(marks: &[u8; 256], room: &'a mut [u8; 256]) -> &'a mut [u
         for (bits, marks) in bits.iter_mut().zip(runs) {
             *bits = u8x64::load_array_ref(simd, marks).simd_ne(0).to_bitmask();
         }
-        keep_marked_on(simd, room, bits)
+        keep_marked(simd, room, bits)
     });
     &mut room[..count]
 }
@@ -224,10 +219,10 @@ pub struct Split {
 /// The leaf that each row of a tile ends in.
 #[expect(clippy::large_enum_variant, reason = "it lives on the stack for one tile")]
 pub enum Leaves {
-    ByRow(Tile<u8>),
-    ByRowWide(Tile<u32>),
+    Bytes(Tile<u8>),
+    Words(Tile<u32>),
     /// For each leaf, a bitmap of its rows.
-    ByLeaf(Vec<[u64; TILE / 64]>),
+    Bitmaps(Vec<[u64; TILE / 64]>),
 }
 
 impl Leaves {
@@ -235,9 +230,9 @@ impl Leaves {
     #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(usize, usize)) {
         match self {
-            Self::ByRow(leaves) => leaves.iter().enumerate().for_each(|(row, &leaf)| visit(row, leaf.into())),
-            Self::ByRowWide(leaves) => leaves.iter().enumerate().for_each(|(row, &leaf)| visit(row, leaf as usize)),
-            Self::ByLeaf(bitmaps) => {
+            Self::Bytes(leaves) => leaves.iter().enumerate().for_each(|(row, &leaf)| visit(row, leaf.into())),
+            Self::Words(leaves) => leaves.iter().enumerate().for_each(|(row, &leaf)| visit(row, leaf as usize)),
+            Self::Bitmaps(bitmaps) => {
                 for (at, mut word) in bitmaps.as_flattened().iter().copied().enumerate() {
                     while word != 0 {
                         visit(at * 64 % TILE + word.trailing_zeros() as usize, at * 64 / TILE);
@@ -250,7 +245,40 @@ impl Leaves {
 
     /// Adds each row's leaf's value to its score.
     pub fn add_values(&self, values: &[f64], scores: &mut Tile) {
-        self.for_each(|row, leaf| scores[row] += values[leaf]);
+        vectorized!(simd => match (self, values.len()) {
+            // Narrower vectors take so many steps to permute that loads are quicker.
+            (Self::Bytes(leaves), ..=32) if native_bytes(simd) == 64 => add_by_permuting::<_, 4>(simd, values, leaves, scores),
+            (Self::Bytes(leaves), ..=64) if native_bytes(simd) == 64 => add_by_permuting::<_, 8>(simd, values, leaves, scores),
+            _ => self.for_each(|row, leaf| scores[row] += values[leaf]),
+        })
+    }
+}
+
+#[inline(always)]
+fn native_bytes<S: Simd>(_: S) -> usize {
+    S::u8s::LEN
+}
+
+/// Keeps the values in so many vectors, and picks eight rows' out of each pair.
+#[inline(always)]
+fn add_by_permuting<S: Simd, const VECTORS: usize>(simd: S, values: &[f64], leaves: &Tile<u8>, scores: &mut Tile) {
+    let mut table = [[0.0; 8]; VECTORS];
+    table.as_flattened_mut()[..values.len()].copy_from_slice(values);
+    let table = table.map(|values| f64x8::load_array(simd, values));
+    let bytes_of_lane = u8x64::from_fn(simd, |byte| byte as u8 % 8);
+    for (leaves, scores) in leaves.as_chunks().0.iter().zip(scores.as_chunks_mut::<64>().0) {
+        let leaves = u8x64::load_array_ref(simd, leaves);
+        let (first_bytes, mut rows) = ((leaves & 15) << 3, u8x64::from_fn(simd, |byte| byte as u8 / 8));
+        for scores in scores.as_chunks_mut::<8>().0 {
+            let (leaves, bytes) = (leaves.swizzle_dyn(rows), first_bytes.swizzle_dyn(rows) | bytes_of_lane);
+            let mut picked = table[0].concat_swizzle_dyn(table[1], bytes).to_bytes();
+            for pair in 1..VECTORS / 2 {
+                let next = table[2 * pair].concat_swizzle_dyn(table[2 * pair + 1], bytes).to_bytes();
+                picked = leaves.simd_ge(16 * pair as u8).select(next, picked);
+            }
+            (f64x8::load_array_ref(simd, scores) + f64x8::from_bytes(picked)).store_slice(scores);
+            rows += 8;
+        }
     }
 }
 
@@ -258,9 +286,9 @@ impl Leaves {
 #[inline]
 pub fn replay<'a>(splits: &[Split], bins: impl Fn(usize, &Split) -> &'a Tile<u8>) -> Leaves {
     if splits.len() < 256 {
-        Leaves::ByRow(replay_in_bytes(splits, bins))
+        Leaves::Bytes(replay_in_bytes(splits, bins))
     } else {
-        Leaves::ByLeaf(replay_in_bitmaps(splits, bins))
+        Leaves::Bitmaps(replay_in_bitmaps(splits, bins))
     }
 }
 
@@ -374,10 +402,14 @@ mod tests {
     fn replay_finds_the_leaf_that_a_row_walks_to() {
         on_every_level(|rng| {
             let columns: Vec<Tile<u8>> = (0..20).map(|_| rng.random()).collect();
-            for size in [0, 1, 30, 255, 256, 3000] {
+            for size in [0, 1, 30, 31, 32, 63, 64, 255, 256, 3000] {
                 let splits = random_splits(size, 20, rng);
                 let mut leaves = [usize::MAX; TILE];
-                replay(&splits, |_, split| &columns[split.feature as usize]).for_each(|row, leaf| leaves[row] = leaf);
+                let (reached, mut scores) = (replay(&splits, |_, split| &columns[split.feature as usize]), [1.0; TILE]);
+                reached.for_each(|row, leaf| leaves[row] = leaf);
+                let values: Vec<f64> = (0..=size).map(|_| rng.random()).collect();
+                reached.add_values(&values, &mut scores);
+                assert_eq!(scores, leaves.map(|leaf| 1.0 + values[leaf]));
                 for (row, found) in leaves.into_iter().enumerate() {
                     assert_eq!(found, leaf_of(&splits, |feature| columns[feature][row]));
                 }

@@ -29,19 +29,23 @@ impl CutTable {
 
     /// Writes each value's bin: 0 if it is missing, or else 1 more than the number of cuts below it.
     pub fn bin(&self, values: &[f64], bins: &mut [u8]) {
-        let (lasts, runs) = (self.lasts, &self.runs[..]);
+        let lasts = self.lasts;
         vectorized!(simd => for (&value, bin) in values.iter().zip(bins) {
-            let splat = f64x8::splat(simd, value);
-            let run = if runs.len() > 1 { count_below(&lasts, splat) } else { 0 };
-            *bin = (run * 16 + count_below(&runs[run], splat)) as u8 + u8::from(!value.is_nan());
+            *bin = self.find(simd, &lasts, value);
         })
     }
 
+    #[inline(always)]
+    fn find<S: Simd>(&self, simd: S, lasts: &[f64; 16], value: f64) -> u8 {
+        let splat = f64x8::splat(simd, value);
+        let run = if self.runs.len() > 1 { count_below(lasts, splat) } else { 0 };
+        (run * 16 + count_below(&self.runs[run], splat)) as u8 + u8::from(!value.is_nan())
+    }
+
     /// One value's bin.
+    #[inline]
     pub fn bin_of(&self, value: f64) -> u8 {
-        let mut bin = [0];
-        self.bin(&[value], &mut bin);
-        bin[0]
+        vectorized!(simd => self.find(simd, &self.lasts, value))
     }
 }
 

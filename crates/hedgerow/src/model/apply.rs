@@ -20,6 +20,9 @@ use crate::tree::{Grove, Trail, Tree};
 /// Up to this many rows of a tile are quicker to take through the trees one at a time.
 const FEW_ROWS: usize = 24;
 
+/// About half of an L2 cache.
+const CACHED_BINS: usize = 1 << 19;
+
 /// A model's members, matched to a table's columns.
 pub struct Applier<'a> {
     model: &'a Model,
@@ -117,7 +120,12 @@ impl Applier<'_> {
         let keeps_bins = !is_whole && !is_sparse;
         // A batch of several tiles spreads the cost of finding rows in a sparse column, or of fetching a large tree.
         let is_dear = is_sparse || (is_whole && walks.iter().flatten().any(Option::is_some));
-        let tiles = if is_dear { scores.len().div_ceil(team.size()).clamp(1, 8) } else { 1 };
+        let features = self.model.features().len();
+        let most_tiles = if is_dear { (CACHED_BINS / (features * TILE).max(1)).clamp(8, 64) } else { 1 };
+        let tiles =
+            scores.len().div_ceil(scores.len().div_ceil(most_tiles).next_multiple_of(team.size()).max(1)).max(1);
+        // An odd stride keeps the features of a tile from competing for the same cache sets.
+        let stride = tiles | 1;
         let buffers: Vec<Mutex<Vec<Tile<u8>>>> = (0..team.size()).map(|_| Mutex::default()).collect();
         team.try_map(
             ranges(positions.len(), tiles * TILE).zip(scores.chunks_mut(tiles)),
@@ -125,22 +133,22 @@ impl Applier<'_> {
                 let mut buffer = lock(&buffers[member]);
                 let mut bins = std::mem::take(if keeps_bins { &mut scores[0].bins } else { &mut *buffer });
                 if bins.is_empty() || !keeps_bins {
-                    bins.resize(self.model.features().len() * tiles, [0; TILE]);
+                    bins.resize(features * stride, [0; TILE]);
                     let wanted = positions.start + batch.start..positions.start + batch.end;
-                    Encoder::encode_all(encoders, self.rows, wanted, bins.as_flattened_mut(), tiles * TILE);
+                    Encoder::encode_all(encoders, self.rows, wanted, bins.as_flattened_mut(), stride * TILE);
                 }
                 if is_whole && batch.len() <= FEW_ROWS {
                     self.add_by_row(
                         prepared.grove(self.model),
-                        bins.iter().step_by(tiles),
+                        bins.iter().step_by(stride),
                         batch.len(),
                         &mut scores[0],
                     );
                 } else {
                     for (trees, walks) in rounds.iter().zip(walks) {
                         for (tile, scores) in scores.iter_mut().enumerate() {
-                            let (scores, bins) =
-                                (self.next_round(scores), |feature: usize| &bins[feature * tiles + tile]);
+                            let (scores, bins) = (self.next_round(scores), bins.get(tile..).unwrap_or_default());
+                            let bins = move |feature: usize| &bins[feature * stride];
                             for (tree, walk) in trees.iter().zip(walks) {
                                 tree.add_leaves(scores, &tree.route(walk.as_ref(), batch.len() - tile * TILE, bins));
                             }

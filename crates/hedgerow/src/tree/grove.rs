@@ -51,7 +51,7 @@ impl Grove {
             Routing::Walks(walks) => {
                 leaves.clear();
                 for walks in walks.chunks(TILE) {
-                    leaves.extend(Walk::together(walks.len(), |tree| &walks[tree], |_, feature| bins[feature]));
+                    leaves.extend(Walk::together(walks, bins));
                 }
             }
         }

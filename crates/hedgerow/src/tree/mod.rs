@@ -81,7 +81,7 @@ impl Tree {
     #[inline]
     pub fn route<'a>(&self, walk: Option<&Walk>, rows: usize, bins: impl Fn(usize) -> &'a Tile<u8>) -> Leaves {
         match walk {
-            Some(walk) => Leaves::ByRowWide(walk.leaves(rows, |row, feature| bins(feature)[row])),
+            Some(walk) => Leaves::Words(walk.leaves(rows, move |row, feature| bins(feature)[row])),
             None => replay(&self.splits, |_, split| bins(split.feature as usize)),
         }
     }

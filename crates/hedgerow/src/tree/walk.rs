@@ -4,75 +4,188 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::kernel::route::{BinSet, Rule, Split, keep_marked};
+use crate::kernel::route::{BinSet, Rule, Split};
 use crate::kernel::{TILE, Tile};
+use crate::threads::ranges;
 
-/// Marks a child that is a leaf.
+/// Marks a leaf's number, where a fork has its children.
 const LEAF: u32 = 1 << 31;
 
-#[derive(Clone, Debug)]
-struct Fork {
+/// Walkers take this many steps between checks for those that have arrived.
+const STRIDE: usize = 4;
+
+#[derive(Clone, Copy)]
+struct Node<T> {
+    /// The left child's place. The right one follows it.
+    children: u32,
+    test: T,
+}
+
+/// As small as it can be, since a large forest is bound by memory.
+#[derive(Clone, Copy, Default)]
+struct Threshold {
+    feature: u16,
+    /// 1 wraps the missing values round to the top.
+    shift: u8,
+    last_left: u8,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Membership {
     feature: u32,
     /// Its position among the sets.
     goes_right: u32,
-    children: [u32; 2],
 }
 
-/// A tree's splits, each of which points at its children.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
+enum Nodes {
+    Thresholds(Arc<[Node<Threshold>]>),
+    /// With the different rules as sets, so that one lookup serves thresholds and levels alike.
+    Sets(Arc<[Node<Membership>]>, Arc<[BinSet]>),
+}
+
+/// A tree whose nodes point at their children. A clone shares them.
+#[derive(Clone)]
 pub struct Walk {
-    forks: Arc<[Fork]>,
-    /// The different rules as sets, so that one lookup serves thresholds and levels alike.
-    sets: Arc<[BinSet]>,
+    nodes: Nodes,
+    depth: usize,
+}
+
+/// The root comes first, and then each split's two children. `None` if some split has no such test.
+fn nodes<'a, T: Copy + Default>(
+    splits: &'a [Split],
+    mut test: impl FnMut(&'a Split) -> Option<T>,
+) -> Option<Arc<[Node<T>]>> {
+    let leaf = |number: u32| Node { children: LEAF | number, test: T::default() };
+    let (mut nodes, mut places) = (vec![leaf(0)], vec![0]);
+    for (split, new_leaf) in splits.iter().zip(1..) {
+        let left = nodes.len();
+        nodes[std::mem::replace(&mut places[split.leaf as usize], left)] =
+            Node { children: left as u32, test: test(split)? };
+        nodes.extend([leaf(split.leaf), leaf(new_leaf)]);
+        places.push(left + 1);
+    }
+    Some(nodes.into())
+}
+
+impl<T> Node<T> {
+    /// A walker at a leaf stays there.
+    #[inline(always)]
+    fn next(&self, place: u32, goes_right: bool) -> u32 {
+        std::hint::select_unpredictable(self.children < LEAF, self.children + u32::from(goes_right), place)
+    }
 }
 
 impl Walk {
     pub fn new(splits: &[Split]) -> Self {
-        let (mut forks, mut sets) = (Vec::<Fork>::with_capacity(splits.len()), Vec::new());
-        let (mut known, mut parents) = (HashMap::<&Rule, u32>::default(), vec![None::<(usize, usize)>]);
-        for (at, Split { leaf, feature, rule }) in splits.iter().enumerate() {
-            let goes_right = *known.entry(rule).or_insert_with(|| {
-                sets.push(rule.right_bins());
-                sets.len() as u32 - 1
+        let threshold = |split: &Split| {
+            let (Rule::Above(bin) | Rule::AboveOrMissing(bin)) = split.rule else { return None };
+            let shift = u8::from(matches!(split.rule, Rule::AboveOrMissing(_)));
+            Some(Threshold { feature: split.feature.try_into().ok()?, shift, last_left: bin - shift })
+        };
+        let nodes = nodes(splits, threshold).map(Nodes::Thresholds).unwrap_or_else(|| {
+            let (mut known, mut sets) = (HashMap::<&Rule, u32>::default(), Vec::new());
+            let nodes = nodes(splits, |Split { feature, rule, .. }| {
+                let goes_right = *known.entry(rule).or_insert_with(|| {
+                    sets.push(rule.right_bins());
+                    sets.len() as u32 - 1
+                });
+                Some(Membership { feature: *feature, goes_right })
             });
-            forks.push(Fork { feature: *feature, goes_right, children: [LEAF | leaf, LEAF | (at as u32 + 1)] });
-            if let Some((parent, side)) = parents[*leaf as usize].replace((at, 0)) {
-                forks[parent].children[side] = at as u32;
-            }
-            parents.push(Some((at, 1)));
+            Nodes::Sets(nodes.unwrap_or_default(), sets.into())
+        });
+        let mut depths = vec![0];
+        for split in splits {
+            depths[split.leaf as usize] += 1;
+            depths.push(depths[split.leaf as usize]);
         }
-        Self { forks: forks.into(), sets: sets.into() }
+        Self { nodes, depth: depths.into_iter().fold(0, usize::max) }
+    }
+
+    #[inline(always)]
+    fn step(&self, place: u32, bin: impl Fn(usize) -> u8) -> u32 {
+        match &self.nodes {
+            Nodes::Thresholds(nodes) => {
+                let node @ Node { test, .. } = &nodes[place as usize];
+                node.next(place, bin(test.feature.into()).wrapping_sub(test.shift) > test.last_left)
+            }
+            Nodes::Sets(nodes, sets) => {
+                let node @ Node { test, .. } = &nodes[place as usize];
+                node.next(place, sets[test.goes_right as usize].contains(bin(test.feature as usize)))
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn children(&self, place: u32) -> u32 {
+        match &self.nodes {
+            Nodes::Thresholds(nodes) => nodes[place as usize].children,
+            Nodes::Sets(nodes, _) => nodes[place as usize].children,
+        }
     }
 
     /// The leaves of the first so many rows of a tile, given `bin(row, feature)`.
-    #[inline]
+    #[inline(never)]
     pub fn leaves(&self, rows: usize, bin: impl Fn(usize, usize) -> u8) -> Tile<u32> {
-        Self::together(rows, |_| self, bin)
+        descend(rows.min(TILE), self.depth, |_| self, bin)
     }
 
-    /// The leaves of up to a tile of walkers, given each one's tree and `bin(walker, feature)`.
-    ///
-    /// All that are still on their way take one step before any takes the next, so that their loads overlap.
-    #[inline(always)]
-    pub fn together<'a>(count: usize, tree: impl Fn(usize) -> &'a Self, bin: impl Fn(usize, usize) -> u8) -> Tile<u32> {
-        let (mut places, mut walkers) = ([0; TILE], std::array::from_fn::<u8, TILE, _>(|walker| walker as u8));
-        let mut walking = count.min(TILE);
-        while walking > 0 {
-            let mut goes_on = [0u64; TILE / 64];
-            for (walkers, goes_on) in walkers[..walking].chunks(64).zip(&mut goes_on) {
-                for (at, walker) in walkers.iter().map(|&walker| usize::from(walker)).enumerate() {
-                    let Self { forks, sets } = tree(walker);
-                    // Only a tree without splits has no first fork.
-                    let Some(Fork { feature, goes_right, children }) = forks.get(places[walker] as usize) else {
-                        continue;
-                    };
-                    places[walker] =
-                        children[usize::from(sets[*goes_right as usize].contains(bin(walker, *feature as usize)))];
-                    *goes_on |= u64::from(places[walker] < LEAF) << at;
-                }
+    /// The leaves of one row in up to a tile of trees.
+    #[inline]
+    pub fn together(trees: &[Self], bins: &[u8]) -> Tile<u32> {
+        let depth = trees.iter().map(|tree| tree.depth).fold(0, usize::max);
+        descend(trees.len(), depth, |walker| &trees[walker], |_, feature| bins[feature])
+    }
+}
+
+/// All the walkers that are still on their way take one step before any takes the next, so that their loads overlap.
+#[inline(always)]
+fn descend<'a>(
+    mut walking: usize,
+    depth: usize,
+    tree: impl Fn(usize) -> &'a Walk,
+    bin: impl Fn(usize, usize) -> u8,
+) -> Tile<u32> {
+    let (mut places, mut leaves) = ([0; TILE], [0; TILE]);
+    let mut walkers: Tile<u8> = std::array::from_fn(|walker| walker as u8);
+    for steps in ranges(depth, STRIDE) {
+        for _ in steps {
+            for (place, walker) in places[..walking].iter_mut().zip(walkers.iter().map(|&walker| usize::from(walker))) {
+                *place = tree(walker).step(*place, |feature| bin(walker, feature));
             }
-            walking = keep_marked(&mut walkers, goes_on);
         }
-        places.map(|place| place & !LEAF)
+        for at in 0..std::mem::take(&mut walking) {
+            let (place, walker) = (places[at], walkers[at]);
+            let children = tree(walker.into()).children(place);
+            leaves[usize::from(walker)] = children & !LEAF;
+            (places[walking % TILE], walkers[walking % TILE]) = (place, walker);
+            walking += usize::from(children < LEAF);
+        }
+    }
+    leaves
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::Xoshiro256PlusPlus;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+    use crate::kernel::route::testing::{leaf_of, random_splits};
+
+    #[test]
+    fn walkers_reach_the_leaves_that_the_splits_lead_to() {
+        let rng = &mut Xoshiro256PlusPlus::seed_from_u64(1);
+        let rows: Vec<[u8; 9]> = (0..TILE).map(|_| rng.random()).collect();
+        let mut trees = [0, 1, 5, 900, 900].map(|size| random_splits(size, 9, rng));
+        let is_set = |split: &&mut Split| matches!(split.rule, Rule::Among(_));
+        trees[4].iter_mut().filter(is_set).for_each(|split| split.rule = Rule::Above(128));
+        let walks = trees.each_ref().map(|splits| Walk::new(splits));
+        for (at, (splits, walk)) in trees.iter().zip(&walks).enumerate() {
+            for (row, leaf) in rows.iter().zip(walk.leaves(TILE, |row, feature| rows[row][feature])) {
+                assert_eq!(leaf as usize, leaf_of(splits, |feature| row[feature]));
+                assert_eq!(Walk::together(&walks, row)[at], leaf);
+            }
+        }
     }
 }
