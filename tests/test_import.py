@@ -4,14 +4,13 @@ import json
 import pickle
 import re
 
+import hedgerow
 import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
 import xgboost
-
-import hedgerow
 
 ROWS = 1500
 

@@ -2,11 +2,10 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import hedgerow
 import numpy as np
 import pytest
 import scipy.sparse
-
-import hedgerow
 
 ESTIMATORS = [
     hedgerow.GradientBoostingRegressor(n_estimators=20),

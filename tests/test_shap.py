@@ -122,8 +122,46 @@ def test_a_base_on_other_columns_is_explained_too_and_an_offset_is_not(abc):
     assert model.shap_values(X)[:, 0] == pytest.approx(base.shap_values(X)[:, 1], abs=0.5)
 
 
-def test_what_is_not_a_sum_of_trees_is_refused(abc):
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        hedgerow.LinearRegressor(),
+        hedgerow.LinearRegressor(solver="sgd"),
+        hedgerow.LinearClassifier(),
+        hedgerow.BaggingRegressor(estimator="linear", n_estimators=3),
+        GradientBoostingClassifier(estimator="linear", n_estimators=3, early_stopping=False),
+    ],
+    ids=repr,
+)
+def test_linear_values_are_shapley_values_against_the_training_rows(table, rng, estimator):
+    X, y = table
+    X = X.assign(count=X["count"] * (rng.random(len(X)) < 0.1))
+    model = estimator.fit(X, np.digitize(y, [2, 4]) if hasattr(estimator, "predict_proba") else y).model_
+    values, row = model.shap_values(X), X["count"].argmax()
+
+    @functools.cache
+    def worth(known):
+        return model.predict_raw(X.assign(**{X.columns[at]: X.iloc[row, at] for at in known})).mean(axis=0)
+
+    assert model.expected_value == pytest.approx(worth(frozenset()))
+    assert values[row] == pytest.approx(np.array([shapley_index(worth, 5, [at]) for at in range(5)]), abs=1e-9)
+    assert values.sum(axis=1) + model.expected_value == pytest.approx(model.predict_raw(X))
+    pairs = model.shap_interactions(X[:9])
+    assert np.array_equal(np.einsum("rcc...->rc...", pairs), values[:9])
+    assert np.array_equal(pairs.sum(axis=2), values[:9])
+
+
+def test_a_linear_models_expected_value_follows_its_batches(table):
+    X, y = table
+    model = hedgerow.LinearRegressor().fit(X[:500], y[:500]).model_
+    first = model.expected_value
+    model.partial_fit(X[500:], y[500:] + 3)
+    assert first + 1 < model.expected_value == pytest.approx(model.predict(X).mean())
+
+
+def test_what_is_not_a_sum_is_refused(abc):
+    X, y = abc
     with pytest.raises(ValueError, match="takes the median"):
-        hedgerow.AdaBoostRegressor(n_estimators=3).fit(*abc).model_.shap_values(abc[0])
-    with pytest.raises(ValueError, match="not all trees"):
-        hedgerow.LinearRegressor().fit(*abc).model_.shap_values(abc[0])
+        hedgerow.AdaBoostRegressor(n_estimators=3).fit(X, y).model_.shap_values(X)
+    with pytest.raises(ValueError, match="vote by class"):
+        hedgerow.AdaBoostClassifier(estimator="linear", n_estimators=2).fit(X, y > 0).model_.shap_values(X)

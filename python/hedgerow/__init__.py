@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ._core import VERSION, instruction_set
 
 if TYPE_CHECKING:
+    from . import plot as plot
     from ._cv import CrossValidation, cv
     from ._ensembles import (
         AdaBoostClassifier,
@@ -58,6 +59,8 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Imports each part on first use: the command needs no NumPy, and serving a model no scikit-learn."""
+        if name == "plot":
+            return importlib.import_module(".plot", __name__)
         if name not in __all__:
             raise AttributeError(f"module 'hedgerow' has no attribute {name!r}")
         return getattr(importlib.import_module(_HOMES.get(name, "._ensembles"), __name__), name)

@@ -4,7 +4,7 @@ import functools
 import json
 from collections.abc import Iterable, Iterator
 from os import PathLike
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,6 +75,10 @@ class Model:
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the model's file. If that fails or is interrupted, any earlier file is left whole."""
         self._core.save(path)
+
+    def export(self, path: str | PathLike[str], format: Literal["onnx", "xgboost"]) -> None:
+        """Writes the model as ONNX, or as XGBoost's JSON. `docs/serving.md` says what each can hold."""
+        self._core.export(path, format)
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """For each row: a number, one for each target or quantile, the likeliest class, or 0 or 1 for each label."""
@@ -172,12 +176,51 @@ class Model:
         learned = Model(_core.partial_fit(self._core, request, None), self.n_jobs)
         if self.classes is not None and learned.classes is not None and len(learned.classes) == len(self.classes):
             learned.classes = self.classes
+        vars(self).pop("expected_value", None)
         vars(self).update(vars(learned))
         return self
 
     def importances(self) -> NDArray[np.float64]:
         """Each column's share of the gain of all splits or, for linear members, of the scores' spread."""
         return self._core.importances()
+
+    def split_counts(self) -> NDArray[np.int64]:
+        """The number of splits on each column."""
+        return np.array(self._core.split_counts(), np.int64)
+
+    def permutation_importances(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        qid: Any = None,
+        metric: str | None = None,
+        repeats: int = 5,
+        random_state: int = 0,
+    ) -> NDArray[np.float64]:
+        """Columns x repeats: how much worse the metric is once a column is shuffled among the rows.
+
+        The metric is by default the first that `evaluate` gives. Use rows that the model has not learned from.
+        """
+        data = self._labelled(X, y, sample_weight, offset, qid)
+        return self._core.permutation_importances(data, metric, max(repeats, 0), random_state, self._threads())
+
+    def partial_dependence(
+        self, X: Any, column: str | int, *, points: int = 50, offset: Any = None
+    ) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        """Up to so many of a column's values, and the mean prediction were every row to have each.
+
+        A classifier's means are those of `predict_proba`. A table of more than 4,096 rows is sampled.
+        """
+        position = self._position(column)
+        grid, means = self._core.partial_dependence(self._table(X, offset), position, max(points, 0), self._threads())
+        return self._typed(grid, position), squeeze(means)
+
+    def tree_text(self, index: int = 0) -> str:
+        """One of the trees, as an indented outline."""
+        return self._tree(index)[0]
 
     def training(self) -> dict[str, Any]:
         """How the model was trained. `docs/python.md` describes the keys."""
@@ -195,6 +238,28 @@ class Model:
         """A linear model's terms, as arrays with one entry a term. `docs/linear.md` describes the keys."""
         terms = self._core.coefficients()
         return terms | {"kind": np.array(terms["kind"], object), "level": np.array(terms["level"], object)}
+
+    def _position(self, column: str | int) -> int:
+        if isinstance(column, str):
+            for spelling in column, column.replace(" ", "_"):
+                if spelling in (self._names or ()):
+                    return int(self._names.index(spelling))
+        elif 0 <= column < self._columns:
+            return column
+        raise ValueError(f"the model has no column {column!r}")
+
+    def _typed(self, cells: Any, column: int) -> NDArray[Any]:
+        match self.schema[column]:
+            case Field(categorical=True):
+                return np.array(cells, object)
+            case Field(kind="time"):
+                return np.asarray(cells * 1e6).round().astype("M8[us]")
+        return np.asarray(cells)
+
+    def _tree(self, index: int) -> tuple[str, list[tuple[int, str, int]]]:
+        if index < 0:
+            raise ValueError(f"trees are counted from 0, so there is no tree {index}")
+        return self._core.tree_text(index)
 
     def _check_classifier(self) -> None:
         if self._task != "classification":

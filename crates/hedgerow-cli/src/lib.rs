@@ -27,6 +27,10 @@ enum Command {
     Evaluate(commands::Evaluate),
     /// Describe a model: its columns, parameters and scores
     Inspect(commands::Inspect),
+    /// Write a web page that shows how a model does on a file, and why
+    Report(commands::Report),
+    /// Write a model as ONNX, or as XGBoost's JSON
+    Export(commands::Export),
 }
 
 /// Runs the command with these arguments, the program's name first, and returns its exit status.
@@ -38,6 +42,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Explain(command)) => command.run(),
         Ok(Command::Evaluate(command)) => command.run(),
         Ok(Command::Inspect(command)) => command.run(),
+        Ok(Command::Report(command)) => command.run(),
+        Ok(Command::Export(command)) => command.run(),
         Err(mut error) => {
             flags::suggest_our_name(&mut error);
             // If the message cannot be printed, neither can that failure.

@@ -80,3 +80,9 @@ pub fn create<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Re
     }
     AtomicWriteFile::open(path).with_context(|| format!("cannot write {}", path.display()))
 }
+
+/// Writes such a file.
+pub fn save<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a Path>, contents: &[u8]) -> Result<()> {
+    let mut file = create(path, inputs)?;
+    file.write_all(contents).and_then(|()| file.commit()).with_context(|| format!("cannot write {}", path.display()))
+}

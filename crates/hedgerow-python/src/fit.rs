@@ -6,9 +6,10 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use serde_json::Value;
 
+use crate::arrays::{Matrix, matrix};
 use crate::errors::to_python;
 use crate::input::{ColumnInput, DataInput};
-use crate::model::{Matrix, Model, matrix};
+use crate::model::Model;
 use crate::{hooks, interrupt, weak};
 
 /// Parameters from their names and JSON values. What is not JSON, such as NaN, is refused as the text that it is.

@@ -1,5 +1,6 @@
 //! The compiled part of the Python package. `python/hedgerow/_core.pyi` gives its signatures.
 
+mod arrays;
 mod descent;
 mod errors;
 mod fit;

@@ -4,15 +4,16 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use hedgerow::table::Field;
-use hedgerow::{Factor, Fitted, Node, Predictions, Predictor, Table, Test};
+use hedgerow::{ColumnId, Dependence, Fitted, Permutation, Predictions, Predictor, Table};
 use numpy::ndarray::ArrayView2;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, ToPyArray};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString};
 use serde_json::{Value, json};
 
+use crate::arrays::{self, Matrix, matrix};
 use crate::errors::to_python;
 use crate::input::{DataInput, TableInput};
 use crate::interrupt;
@@ -22,7 +23,7 @@ use crate::weak::Member;
 /// About so many scores of stages are worked out ahead.
 const STAGED_VALUES: usize = 1 << 23;
 
-pub type Matrix<'py> = Bound<'py, PyArray2<f64>>;
+type TreeLine = (usize, String, u64);
 
 #[pyclass(frozen, module = "hedgerow._core")]
 pub struct Model(pub hedgerow::Model, Mutex<Option<Predictions>>, PyOnceLock<Vec<Py<PyString>>>);
@@ -44,11 +45,6 @@ impl Stages {
     fn new() -> Self {
         Self::default()
     }
-}
-
-pub fn matrix(py: Python<'_>, predictions: Predictions) -> PyResult<Matrix<'_>> {
-    let shape = [predictions.rows().len(), predictions.width];
-    predictions.values.into_pyarray(py).reshape(shape)
 }
 
 impl Model {
@@ -246,62 +242,71 @@ impl Model {
     }
 
     fn coefficients<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (intercepts, terms) =
-            self.0.coefficients().ok_or_else(|| PyTypeError::new_err("only a linear model has coefficients"))?;
-        let describe = |of| match of {
-            Factor::Number { fill } => ("number", None, fill),
-            Factor::Missing => ("missing", None, f64::NAN),
-            Factor::Level(level) => ("level", level, f64::NAN),
-        };
-        let (kinds, levels, fills): (Vec<_>, Vec<_>, Vec<_>) = terms.iter().map(|term| describe(term.of)).collect();
-        let (values, columns) = (terms.iter().flat_map(|term| &term.weights).copied().collect(), PyDict::new(py));
-        columns.set_item("feature", PyArray1::from_iter(py, terms.iter().map(|term| term.column as i64)))?;
-        columns.set_item("kind", kinds)?;
-        columns.set_item("level", levels)?;
-        columns.set_item("fill", fills.into_pyarray(py))?;
-        columns.set_item("weights", matrix(py, Predictions { values, width: intercepts.len() })?)?;
-        columns.set_item("intercept", intercepts.into_pyarray(py))?;
-        Ok(columns)
+        arrays::coefficients(py, &self.0)
     }
 
     fn importances<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
         self.0.importances().into_pyarray(py)
     }
 
+    fn split_counts(&self) -> Vec<usize> {
+        self.0.split_counts()
+    }
+
+    fn prediction_names(&self) -> Vec<String> {
+        self.0.prediction_names()
+    }
+
+    fn permutation_importances<'py>(
+        &self,
+        py: Python<'py>,
+        data: DataInput,
+        metric: Option<String>,
+        repeats: usize,
+        random_state: u64,
+        n_jobs: Option<usize>,
+    ) -> PyResult<Matrix<'py>> {
+        let metric = metric.map(|name| name.parse()).transpose().map_err(PyValueError::new_err::<String>)?;
+        let (view, how) = (data.view(), Permutation { columns: None, metric, repeats, random_state });
+        let (_, losses) = interrupt::run(py, |cancel, _| {
+            Predictor { model: &self.0, n_jobs, cancel: Some(cancel) }
+                .permutation_importances(view.build(n_jobs)?.dataset(), how)
+        })?;
+        matrix(py, losses)
+    }
+
+    /// The grid as a list, and the means.
+    fn partial_dependence<'py>(
+        &self,
+        py: Python<'py>,
+        table: TableInput,
+        column: usize,
+        points: usize,
+        n_jobs: Option<usize>,
+    ) -> PyResult<(Bound<'py, PyAny>, Matrix<'py>)> {
+        let Dependence { grid, means } =
+            self.run(py, &table, points.saturating_mul(table.rows()), n_jobs, |predictor, table| {
+                predictor.partial_dependence(table, &ColumnId::Position(column), points)
+            })?;
+        Ok((arrays::cells(py, grid)?, matrix(py, means)?))
+    }
+
+    fn cells<'py>(&self, py: Python<'py>, table: TableInput, column: usize) -> PyResult<Bound<'py, PyAny>> {
+        let read = |_: Predictor, table: &Table| self.0.cells(table, &ColumnId::Position(column));
+        arrays::cells(py, self.run(py, &table, table.rows(), None, read)?)
+    }
+
+    /// The outline, and each line's depth, text and rows.
+    fn tree_text(&self, index: usize) -> PyResult<(String, Vec<TreeLine>)> {
+        let tree = self.0.tree_text(index).map_err(to_python)?;
+        Ok((tree.to_string(), tree.0.into_iter().map(|line| (line.depth, line.text, line.rows)).collect()))
+    }
+
+    fn export(&self, py: Python, path: PathBuf, format: &str) -> PyResult<()> {
+        py.detach(|| self.0.export(format.parse()?, path)).map_err(to_python)
+    }
+
     fn nodes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (nodes, columns) = (self.0.nodes(), PyDict::new(py));
-        macro_rules! column {
-            ($name:literal, $value:expr) => {
-                columns.set_item($name, PyArray1::from_iter(py, nodes.iter().map($value)))?
-            };
-        }
-        let child =
-            |side: usize| move |node: &Node| node.split.as_ref().map_or(-1, |split| split.children[side] as i64);
-        let test = |node: &Node| match node.split.as_ref().map(|split| &split.test) {
-            Some(Test::Threshold { threshold, missing_left }) => (*threshold, *missing_left),
-            Some(Test::Levels { levels, listed_left }) => (f64::NAN, levels.contains(&None) == *listed_left),
-            None => (f64::NAN, false),
-        };
-        column!("tree", |node| node.tree as i64);
-        column!("output", |node| node.output as i64);
-        column!("depth", |node| node.depth as i64);
-        column!("is_leaf", |node| node.split.is_none());
-        column!("rows", |node| node.rows as i64);
-        column!("hessian", |node| node.hessian);
-        column!("value", |node| node.value);
-        column!("feature", |node| node.split.as_ref().map_or(-1, |split| split.column as i64));
-        column!("gain", |node| node.split.as_ref().map_or(0.0, |split| split.gain));
-        column!("left", child(0));
-        column!("right", child(1));
-        column!("threshold", |node| test(node).0);
-        column!("missing_left", |node| test(node).1);
-        let levels = nodes.iter().map(|node| match node.split.as_ref().map(|split| &split.test) {
-            Some(Test::Levels { levels, listed_left }) => (Some(levels), *listed_left),
-            _ => (None, false),
-        });
-        let objects = levels.clone().map(|(levels, _)| Ok(levels.into_pyobject(py)?.unbind()));
-        columns.set_item("levels", objects.collect::<PyResult<Vec<Py<PyAny>>>>()?.into_pyarray(py))?;
-        columns.set_item("levels_left", PyArray1::from_iter(py, levels.map(|(_, left)| left)))?;
-        Ok(columns)
+        arrays::nodes(py, &self.0)
     }
 }

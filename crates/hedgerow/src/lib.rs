@@ -20,7 +20,12 @@
 //! # Ok::<(), hedgerow::Error>(())
 //! ```
 //!
+//! For one row at a time, see [`Model::predict_row`]. With `default-features = false`, the crate builds for prediction alone.
+//!
 //! The library prints nothing and reads no data files. Progress and cancellation are passed in.
+
+// Without the learners, nothing reaches the growers and solvers, and the compiler leaves them out.
+#![cfg_attr(not(all(feature = "train", feature = "export")), allow(dead_code, unused_imports))]
 
 pub mod descent;
 mod error;
@@ -34,6 +39,7 @@ mod kernel;
 #[allow(unsafe_code)]
 #[doc(hidden)]
 pub mod kernel;
+#[cfg(feature = "train")]
 mod learner;
 mod linear;
 mod loss;
@@ -46,13 +52,17 @@ mod threads;
 mod tree;
 
 pub use error::{Error, Result};
+pub use explain::{Cells, Comparison, Dependence, Line, Permutation, TreeText};
+#[cfg(feature = "export")]
+pub use interop::ExportFormat;
 pub use kernel::instruction_set;
-pub use learner::{CrossValidation, Fold, Folds, Learner, Lesson, Online, Progress, RateSchedule, Task, WeakLearner};
+#[cfg(feature = "train")]
+pub use learner::{CrossValidation, Fold, Folds, Learner, Lesson, Online, Progress, RateSchedule, WeakLearner};
 pub use loss::{CustomLoss, Goal, Link, LossName};
 pub use metric::{CustomMetric, Judged, Metric};
 pub use model::{
     Classes, Coefficient, ColumnNames, Dataset, Estimate, EstimateKind, FORMAT_VERSION, Factor, Fitted, History, Label,
-    Model, Node, NodeSplit, Predictions, Predictor, Stages, Test, Training, Workspace,
+    Model, Node, NodeSplit, Predictions, Predictor, Stages, Task, Test, Training, Workspace,
 };
 pub use params::{
     Algorithm, ClassWeight, ColumnId, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures, Method,

@@ -56,7 +56,9 @@ impl Cv {
             }
             kept.push(("fold".into(), numbers));
             let columns = Columns::of_predictions(&found.folds[0].model, found.predictions.clone(), None);
-            Results::new(&source, kept, columns)?.save(false, path, [problem.file.as_path()])?;
+            let results = Results::new(kept, columns)?;
+            let lines = source.install(|| results.lines(false))?.concat();
+            output::save(path, [problem.file.as_path()], &[results.header(false)?, lines].concat())?;
         }
         output::print(self.json, || as_json(&found), || self.text(&found))
     }

@@ -1,28 +1,14 @@
 //! `hedgerow evaluate`.
 
-use anyhow::{Result, ensure};
-use hedgerow::{Metric, Task};
+use anyhow::Result;
 
-use super::Application;
+use super::test_data::TestData;
 use crate::output::{self, counted, scores_json, scores_text};
-use crate::read::{Reading, Roles, libsvm};
 
 #[derive(clap::Args)]
 pub struct Evaluate {
     #[command(flatten)]
-    application: Application,
-    /// The columns with the true values, separated by commas [default: those that the model was trained on]
-    #[arg(long, value_name = "COLUMN")]
-    target: Vec<String>,
-    /// For a ranker, the column of query ids [default: the one that it was trained with]
-    #[arg(long, value_name = "COLUMN")]
-    qid: Option<String>,
-    /// A column of row weights
-    #[arg(long, value_name = "COLUMN")]
-    weight: Option<String>,
-    /// Metrics besides the usual ones, separated by commas, such as ndcg@5 or f1
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    metrics: Vec<Metric>,
+    test: TestData,
     /// Print the scores as JSON
     #[arg(long)]
     json: bool,
@@ -30,30 +16,9 @@ pub struct Evaluate {
 
 impl Evaluate {
     pub fn run(self) -> Result<()> {
-        let (model, source) = self.application.open(false)?;
-        let (names, own) = (&model.training().names, |name: &str| source.is_libsvm().then(|| name.to_owned()));
-        let mut targets = match own(libsvm::LABEL) {
-            Some(label) if self.target.is_empty() => vec![label],
-            _ => source.listed(if self.target.is_empty() { &names.targets } else { &self.target })?,
-        };
-        ensure!(!targets.is_empty(), "the model does not know what its target was called; name it with --target");
-        if targets.iter().all(|target| names.targets.contains(target)) {
-            targets.sort_by_key(|target| names.targets.iter().position(|name| name == target));
-        }
-        let roles = Roles {
-            targets: targets.into_iter().map(|name| (name, Reading::Inferred)).collect(),
-            offsets: self.application.offsets(&model, &source)?,
-            weight: self.weight,
-            qid: self.qid.or(own(libsvm::QID).or(names.queries.clone()).filter(|_| model.task() == Task::Ranking)),
-            ..Roles::default()
-        };
-        let data = source.read(&source.request_for(&model, roles)?)?;
-
-        let scores = self
-            .application
-            .predictor(&model)?
-            .evaluate(data.dataset(), &self.metrics)
-            .map_err(|error| source.explain(error))?;
+        let (model, source, data) = self.test.read()?;
+        let scores = self.test.application.predictor(&model)?.evaluate(data.dataset(), &self.test.metrics);
+        let scores = scores.map_err(|error| source.explain(error))?;
         let json = || {
             let mut json = scores_json(&scores);
             json["rows"] = data.table.rows().into();

@@ -13,6 +13,9 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self) -> Result<()> {
-        self.listing.write(|predictor, table| Columns::of_shap_values(predictor.model, predictor.shap_values(table)?))
+        self.listing.write(
+            |model| model.baseline().len() * model.schema().fields().len(),
+            |predictor, table| Columns::of_shap_values(predictor.model, predictor.shap_values(table)?),
+        )
     }
 }

@@ -1,19 +1,20 @@
 //! `hedgerow inspect`.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
-
 use hedgerow::{Coefficient, Factor, Model};
 use serde_json::json;
 
+use super::ModelFile;
 use super::summary::{self, MOST_LISTED};
 use crate::output::{self, aligned, counted, rounded};
 
 #[derive(clap::Args)]
 pub struct Inspect {
-    /// The model
-    model: PathBuf,
+    #[command(flatten)]
+    model: ModelFile,
+    /// Print one of its trees instead, counting from 0
+    #[arg(long, value_name = "INDEX", conflicts_with = "json")]
+    tree: Option<usize>,
     /// Print JSON, with the losses round by round too
     #[arg(long)]
     json: bool,
@@ -21,7 +22,11 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self) -> Result<()> {
-        let model = super::load(&self.model)?;
+        let model = self.model.load()?;
+        if let Some(index) = self.tree {
+            let tree = model.tree_text(index).map_err(crate::flags::in_flag_terms)?;
+            return output::print(false, Default::default, || tree.to_string());
+        }
         let nodes = model.nodes();
         let trees = nodes.last().map_or(0, |node| node.tree + 1);
         let leaves = nodes.iter().filter(|node| node.split.is_none()).count();
@@ -55,7 +60,8 @@ impl Inspect {
                 None if trees == 0 => String::new(),
                 None => format!("{} with {leaves} leaves in all, up to {depth} deep. ", counted(trees, "tree")),
             };
-            format!("{}\n\n{members}Parameters:\n{params}", summary::text(&model))
+            let heading = if params.is_empty() { "" } else { "Parameters:\n" };
+            format!("{}\n\n{members}{heading}{params}", summary::text(&model)).trim_end().to_owned()
         };
         output::print(self.json, json, text)
     }
@@ -65,7 +71,7 @@ impl Inspect {
 fn terms(model: &Model) -> Option<Vec<(String, Vec<f64>)>> {
     let (intercepts, coefficients) = model.coefficients()?;
     let named = coefficients.into_iter().map(|Coefficient { column, of, weights }| {
-        let name = model.schema().fields()[column].name.clone().unwrap_or_else(|| column.to_string());
+        let name = model.schema().label(column);
         match of {
             Factor::Number { .. } => (name, weights),
             Factor::Missing | Factor::Level(None) => (format!("{name} is missing"), weights),

@@ -1,15 +1,17 @@
 //! What the commands that write a line for each row of a file have in common.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
-use anyhow::Result;
-use hedgerow::{ColumnNames, Predictor, Table};
+use anyhow::{Context, Result};
+use hedgerow::{ColumnNames, Model, Predictor, Table};
 
 use super::Application;
 use super::results::{Columns, Results};
 use crate::output;
-use crate::read::{Request, Roles};
+use crate::read::{Batches, Request, Roles, Source};
 
 #[derive(clap::Args)]
 pub struct Listing {
@@ -27,25 +29,59 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// `width` says about how many numbers a model gives a row.
     pub fn write(
         &self,
-        work: impl for<'m> FnOnce(Predictor<'m>, &Table) -> hedgerow::Result<Columns<'m>>,
+        width: impl FnOnce(&Model) -> usize,
+        work: impl for<'m> Fn(Predictor<'m>, &Table) -> hedgerow::Result<Columns<'m>> + Sync,
     ) -> Result<()> {
-        let inputs = [self.application.model.as_path(), self.application.file.as_path()];
-        output::check(self.output.as_deref(), inputs)?;
+        let application = &self.application;
+        let mut output = self.output.as_deref().map(|path| output::create(path, application.inputs())).transpose()?;
+        let (model, options) = (application.model.load()?, application.options(true)?);
+        let batches = Batches::open(&application.file, options, width(&model))?;
 
-        let (model, source) = self.application.open(true)?;
-        let (kept, offsets) = (source.listed(&self.keep)?, self.application.offsets(&model, &source)?);
+        let header = &batches.header;
+        let (kept, offsets) = (header.listed(&self.keep)?, application.offsets(&model, header)?);
         let ColumnNames { targets, queries, .. } = &model.training().names;
         let others: Vec<_> = kept.iter().chain(&offsets).chain(targets).chain(queries).collect();
-        let features = source.features_for(&model, &others)?;
-        let table = source.read(&Request { features, roles: Roles { offsets, ..Roles::default() } })?.table;
+        let roles = Roles { offsets: offsets.clone(), ..Roles::default() };
+        let request = Request { features: header.features_for(&model, &others)?, roles };
 
-        let columns = work(self.application.predictor(&model)?, &table).map_err(|error| source.explain(error))?;
-        let results = Results::new(&source, source.verbatim(kept)?, columns)?;
+        // The batches that are under way share the threads, so that a lone one has them all.
+        let under_way = AtomicUsize::new(0);
+        let results = |source: &Source| {
+            if source.is_libsvm() {
+                // A later line of a pipe may show that its indices are not what they seemed.
+                source.features_for(&model, &others)?;
+            }
+            under_way.fetch_add(1, Relaxed);
+            let table = source.read(&request)?.table;
+            let n_jobs = Some(options.threads.div_ceil(under_way.load(Relaxed)));
+            let columns =
+                work(Predictor { n_jobs, ..model.predictor() }, &table).map_err(|error| source.explain(error))?;
+            let results = Results::new(source.verbatim(kept.clone())?, columns)?;
+            let lines = source.install(|| results.lines(self.json))?;
+            under_way.fetch_sub(1, Relaxed);
+            anyhow::Ok((results.header(self.json)?, lines))
+        };
+
+        // The header waits for the first rows, so that a file that fails at once prints nothing.
+        let (mut unwritten, mut stdout) = (results(header)?.0, io::stdout());
+        let out: &mut dyn Write = if let Some(file) = &mut output { file } else { &mut stdout };
+        let mut write = |lines: Vec<Vec<u8>>| {
+            let written =
+                [std::mem::take(&mut unwritten)].iter().chain(&lines).try_for_each(|text| out.write_all(text));
+            self.blame(written.and_then(|()| out.flush()))
+        };
+        batches.map(|source| Ok(results(&source)?.1), &mut write)?;
+        write(Vec::new())?;
+        output.map_or(Ok(()), |file| self.blame(file.commit()))
+    }
+
+    fn blame(&self, written: io::Result<()>) -> Result<()> {
         match &self.output {
-            Some(path) => results.save(self.json, path, inputs),
-            None => Ok(results.write(self.json, &mut io::stdout().lock())?),
+            Some(path) => written.with_context(|| format!("cannot write {}", path.display())),
+            None => Ok(written?),
         }
     }
 }

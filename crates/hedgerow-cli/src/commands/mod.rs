@@ -3,12 +3,15 @@
 mod cv;
 mod evaluate;
 mod explain;
+mod export;
 mod inspect;
 mod listing;
 mod predict;
 mod problem;
+mod report;
 mod results;
 mod summary;
+mod test_data;
 mod train;
 
 use std::path::{Path, PathBuf};
@@ -17,9 +20,11 @@ use anyhow::{Result, anyhow, ensure};
 pub use cv::Cv;
 pub use evaluate::Evaluate;
 pub use explain::Explain;
+pub use export::Export;
 use hedgerow::{Error, Model, Params, Predictor};
 pub use inspect::Inspect;
 pub use predict::Predict;
+pub use report::Report;
 pub use train::Train;
 
 use crate::read::{Decimal, Options, Source};
@@ -28,6 +33,27 @@ fn load(path: &Path) -> Result<Model> {
     Model::load(path).map_err(|error| {
         if matches!(error, Error::Io { .. }) { error.into() } else { anyhow!("{}: {error}", path.display()) }
     })
+}
+
+/// A model to use.
+#[derive(clap::Args)]
+struct ModelFile {
+    /// The model: hedgerow's, LightGBM's or XGBoost's
+    #[arg(value_name = "MODEL")]
+    path: PathBuf,
+    /// Use only the model's first rounds
+    #[arg(long, value_name = "COUNT")]
+    rounds: Option<usize>,
+}
+
+impl ModelFile {
+    fn load(&self) -> Result<Model> {
+        let model = load(&self.path)?;
+        match self.rounds {
+            Some(count) => model.first_rounds(count).map_err(crate::flags::in_flag_terms),
+            None => Ok(model),
+        }
+    }
 }
 
 /// How to read a CSV file.
@@ -47,8 +73,8 @@ impl CsvFlags {
 /// The arguments of every command that applies a model to a file.
 #[derive(clap::Args)]
 struct Application {
-    /// The model
-    model: PathBuf,
+    #[command(flatten)]
+    model: ModelFile,
     /// A CSV, Parquet or LIBSVM file with the model's columns, in any order
     file: PathBuf,
     /// The column of offsets [default: the one that the model was trained with]
@@ -68,9 +94,12 @@ impl Application {
         Ok(params.threads())
     }
 
-    fn open(&self, keeps_empty_rows: bool) -> Result<(Model, Source)> {
-        let options = Options { keeps_empty_rows, ..self.csv.options(self.threads()?) };
-        Ok((load(&self.model)?, Source::open(&self.file, options)?))
+    fn options(&self, keeps_empty_rows: bool) -> Result<Options> {
+        Ok(Options { keeps_empty_rows, ..self.csv.options(self.threads()?) })
+    }
+
+    fn inputs(&self) -> [&Path; 2] {
+        [&self.model.path, &self.file]
     }
 
     fn offsets(&self, model: &Model, source: &Source) -> Result<Vec<String>> {

@@ -21,10 +21,14 @@ impl Predict {
             Error::Parameter { name: "coverage", problem } => Error::Parameter { name: "interval", problem },
             error => error,
         };
-        self.listing.write(|predictor, table| {
-            let intervals = self.interval.map(|coverage| predictor.predict_interval(table, coverage).map_err(as_flag));
-            let intervals = intervals.transpose()?;
-            Ok(Columns::of_predictions(predictor.model, predictor.predict(table)?, intervals))
-        })
+        self.listing.write(
+            |model| model.baseline().len(),
+            |predictor, table| {
+                let intervals =
+                    self.interval.map(|coverage| predictor.predict_interval(table, coverage).map_err(as_flag));
+                let intervals = intervals.transpose()?;
+                Ok(Columns::of_predictions(predictor.model, predictor.predict(table)?, intervals))
+            },
+        )
     }
 }

@@ -3,22 +3,19 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::ops::Range;
-use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use hedgerow::{Goal, Label, Model, Predictions};
 use rayon::prelude::*;
 use serde_json::{Map, Value};
 
-use crate::output::{self, inert};
-use crate::read::Source;
+use crate::output::inert;
 
-/// Rows are formatted in parallel, this many to a task.
-const BLOCK_ROWS: usize = 4096;
+/// Rows are formatted in parallel, about this many cells to a task.
+const BLOCK_CELLS: usize = 1 << 14;
 
 /// Columns of text, then what a classifier decides, then columns of numbers. A row without predictions has blanks.
 pub struct Results<'a> {
-    source: &'a Source,
     header: Vec<String>,
     kept: Vec<Vec<String>>,
     columns: Columns<'a>,
@@ -34,10 +31,9 @@ pub struct Columns<'a> {
 
 /// Each of a model's targets as the end of a column's name, which is empty if there is only one.
 fn suffixes(model: &Model) -> Vec<String> {
-    let names = &model.training().names.targets;
     match model.baseline().len().min(model.targets()) {
         1 => vec![String::new()],
-        count => (0..count).map(|at| format!("_{}", names.get(at).unwrap_or(&at.to_string()))).collect(),
+        _ => model.prediction_names().iter().map(|name| format!("_{name}")).collect(),
     }
 }
 
@@ -60,14 +56,11 @@ impl<'a> Columns<'a> {
 
     pub fn of_shap_values(model: &Model, values: Predictions) -> hedgerow::Result<Self> {
         let expected = model.expected_values()?;
-        let scores: Vec<String> = match (model.goal(), model.classes()) {
-            _ if expected.len() == 1 => vec![String::new()],
-            (Goal::Quantiles(levels), _) => levels.iter().map(|level| format!("_{level}")).collect(),
-            (_, Some(classes)) => classes.iter().map(|label| format!("_{label}")).collect(),
-            _ => suffixes(model),
+        let scores: Vec<String> = match expected.len() {
+            1 => vec![String::new()],
+            _ => model.prediction_names().iter().map(|name| format!("_{name}")).collect(),
         };
-        let fields = model.schema().fields().iter().enumerate();
-        let columns = fields.map(|(at, field)| format!("shap_{}", field.name.as_ref().unwrap_or(&at.to_string())));
+        let columns = (0..model.schema().fields().len()).map(|at| format!("shap_{}", model.schema().label(at)));
         let stems = ["expected".into()].into_iter().chain(columns);
         let names = stems.flat_map(|stem| scores.iter().map(move |score| format!("{stem}{score}"))).collect();
         let expected = Predictions { values: expected.repeat(values.rows().len()), width: expected.len() };
@@ -95,7 +88,7 @@ impl<'a> Columns<'a> {
 
 impl<'a> Results<'a> {
     /// `kept` are columns of text, with their names.
-    pub fn new(source: &'a Source, kept: Vec<(String, Vec<String>)>, mut columns: Columns<'a>) -> Result<Self> {
+    pub fn new(kept: Vec<(String, Vec<String>)>, mut columns: Columns<'a>) -> Result<Self> {
         let (mut header, kept): (Vec<_>, Vec<_>) = kept.into_iter().unzip();
         header.append(&mut columns.names);
         let mut seen = HashSet::new();
@@ -104,37 +97,28 @@ impl<'a> Results<'a> {
                 bail!("cannot --keep {name:?}: the output has a column of that name")
             }
             Some(name) => bail!("the output would have two columns called {name:?}"),
-            None => Ok(Self { source, header, kept, columns }),
+            None => Ok(Self { header, kept, columns }),
         }
     }
 
-    /// Writes a file, which may not be one of the inputs.
-    pub fn save<'p>(&self, as_json: bool, path: &Path, inputs: impl IntoIterator<Item = &'p Path>) -> Result<()> {
-        let mut file = output::create(path, inputs)?;
-        self.write(as_json, &mut file)
-            .and_then(|()| file.commit())
-            .with_context(|| format!("cannot write {}", path.display()))
+    pub fn header(&self, as_json: bool) -> io::Result<Vec<u8>> {
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        if !as_json {
+            writer.write_record(self.header.iter().map(|name| inert(name).into_owned()))?;
+        }
+        writer.into_inner().map_err(|error| error.into_error())
     }
 
-    pub fn write(&self, as_json: bool, out: &mut impl Write) -> io::Result<()> {
-        let rows = self.columns.numbers[0].rows().len();
-        let blocks: Vec<_> =
-            (0..rows.max(1)).step_by(BLOCK_ROWS).map(|start| start..rows.min(start + BLOCK_ROWS)).collect();
-        for blocks in blocks.chunks(256) {
-            let format = |rows: &Range<usize>| if as_json { self.json(rows.clone()) } else { self.csv(rows.clone()) };
-            for text in self.source.install(|| blocks.par_iter().map(format).collect::<Vec<_>>()) {
-                out.write_all(&text?)?;
-            }
-        }
-        out.flush()
+    /// The rows, in blocks.
+    pub fn lines(&self, as_json: bool) -> io::Result<Vec<Vec<u8>>> {
+        let (rows, size) = (self.columns.numbers[0].rows().len(), BLOCK_CELLS.div_ceil(self.header.len()));
+        let blocks = (0..rows).into_par_iter().step_by(size).map(|start| start..rows.min(start + size));
+        blocks.map(|rows| if as_json { self.json(rows) } else { self.csv(rows) }).collect()
     }
 
     fn csv(&self, rows: Range<usize>) -> io::Result<Vec<u8>> {
         let (mut writer, mut numbers) =
             (csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new()), Vec::new());
-        if rows.start == 0 {
-            writer.write_record(self.header.iter().map(|name| inert(name).into_owned()))?;
-        }
         for row in rows {
             self.kept.iter().try_for_each(|cells| writer.write_field(inert(&cells[row]).as_bytes()))?;
             for label in self.columns.decisions(row) {

@@ -21,6 +21,7 @@ pub fn json(model: &Model) -> Value {
         |Estimate { kind, rows, scores }: &Estimate| json!({"kind": kind, "rows": rows, "scores": scores_json(scores)});
     json!({
         "learner": training.method,
+        "library": training.library,
         "task": model.task(),
         "target": if let [target] = &targets[..] { json!(target) } else { json!((!targets.is_empty()).then_some(targets)) },
         "offset": model.takes_offset().then_some(&training.names.offsets),
@@ -30,7 +31,7 @@ pub fn json(model: &Model) -> Value {
         "training_rows": training.rows,
         "validation_rows": training.validation_rows,
         "held_out": training.held_out,
-    "split_by": training.split_by,
+        "split_by": training.split_by,
         "validation": scores_json(&training.validation),
         "estimate": training.estimate.as_ref().map(estimate),
         "params": training.params,
@@ -38,11 +39,26 @@ pub fn json(model: &Model) -> Value {
 }
 
 pub fn text(model: &Model) -> String {
-    let (training, fields) = (model.training(), model.schema().fields());
-    let (rows, count) = (counted(training.rows, "row"), counted(fields.len(), "column"));
+    let outcome = model.training().library.is_none().then(|| outcome(model));
+    [format!("{}\n{}", headline(model), origin(model)), columns(model)]
+        .into_iter()
+        .chain(outcome)
+        .collect::<Vec<_>>()
+        .join("\n\n")
+}
+
+/// What the model learned from, and how.
+pub fn origin(model: &Model) -> String {
+    let (training, columns) = (model.training(), counted(model.schema().fields().len(), "column"));
     let offset = if model.takes_offset() { " and an offset" } else { "" };
-    let learned = format!("{}\nLearned from {rows} and {count}, with {}{offset}", headline(model), training.method);
-    [learned, columns(model), outcome(model)].join("\n\n")
+    match &training.library {
+        Some(library) => {
+            printable(&format!("Trained by {library} on {columns}, for {}", counted(model.rounds(), "round")))
+        }
+        None => {
+            format!("Learned from {} and {columns}, with {}{offset}", counted(training.rows, "row"), training.method)
+        }
+    }
 }
 
 /// What the model predicts.
@@ -82,11 +98,7 @@ fn columns(model: &Model) -> String {
     let mut columns: Vec<_> = model.schema().fields().iter().enumerate().zip(model.importances()).collect();
     columns.sort_by(|a, b| b.1.total_cmp(&a.1));
     let rows = columns.iter().take(MOST_LISTED).map(|((position, field), importance)| {
-        [
-            field.name.clone().unwrap_or_else(|| position.to_string()),
-            kind(field).to_string(),
-            format!("{:5.1}%", 100.0 * importance),
-        ]
+        [model.schema().label(*position), kind(field).to_string(), format!("{:5.1}%", 100.0 * importance)]
     });
     let table = aligned([["column", "kind", "importance"].map(String::from)].into_iter().chain(rows));
     match columns.len().saturating_sub(MOST_LISTED) {

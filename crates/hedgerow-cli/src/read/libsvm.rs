@@ -86,8 +86,12 @@ impl Libsvm {
     pub fn open(file: impl Read) -> Result<Self> {
         let mut bytes = Vec::new();
         decode(file).read_to_end(&mut bytes)?;
-        let text = as_text(bytes)?;
-        let (mut pieces, mut rest) = (Vec::new(), &text[..]);
+        Self::new(&as_text(bytes)?, 1, &[])
+    }
+
+    /// Some lines of a file, whose other lines are known to have some columns.
+    pub fn new(text: &str, first_line: usize, known: &[String]) -> Result<Self> {
+        let (mut pieces, mut rest) = (Vec::new(), text);
         let size = (text.len() / (CHUNKS_A_THREAD * rayon::current_num_threads())).max(1 << 16);
         while !rest.is_empty() {
             let end = rest.as_bytes().get(size..).and_then(|after| memchr::memchr(b'\n', after));
@@ -96,17 +100,23 @@ impl Libsvm {
             rest = after;
         }
         let counts: Vec<usize> = pieces.par_iter().map(|piece| super::records::count_lines(piece.as_bytes())).collect();
-        let parse = |(at, piece): (usize, &&str)| Chunk::parse(piece, 1 + counts[..at].iter().sum::<usize>());
+        let parse = |(at, piece): (usize, &&str)| Chunk::parse(piece, first_line + counts[..at].iter().sum::<usize>());
         let chunks: Vec<Chunk> =
             pieces.par_iter().enumerate().map(parse).collect::<Vec<_>>().into_iter().collect::<Result<_>>()?;
 
         let present = |chunk: &Chunk| chunk.entries.chunk_by(|a, b| a.0 == b.0).map(|run| run[0].0).collect::<Vec<_>>();
         let mut indices: Vec<u32> = chunks.par_iter().flat_map(present).collect();
+        indices.extend(known.iter().filter_map(|name| name.strip_prefix('f')?.parse::<u32>().ok()));
         indices.par_sort_unstable();
         indices.dedup();
-        let has_queries = chunks.iter().any(|chunk| chunk.queries.iter().any(Option::is_some));
+        let has_queries = known.iter().any(|name| name == QID)
+            || chunks.iter().any(|chunk| chunk.queries.iter().any(Option::is_some));
         let others = [LABEL].into_iter().chain(has_queries.then_some(QID)).map(String::from);
         Ok(Self { names: others.chain(indices.iter().map(|index| format!("f{index}"))).collect(), indices, chunks })
+    }
+
+    pub fn into_names(self) -> Vec<String> {
+        self.names
     }
 
     fn rows(&self) -> usize {

@@ -1,6 +1,7 @@
 //! Data files as columns.
 
 pub mod arrow;
+mod batches;
 mod blocks;
 mod cells;
 mod csv;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+pub use batches::Batches;
 pub use cells::Decimal;
 use foldhash::{HashMap, HashSet};
 use hedgerow::table::Kind;

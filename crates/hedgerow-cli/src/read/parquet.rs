@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
@@ -23,20 +24,36 @@ const BATCH_ROWS: usize = 1 << 16;
 const STREAMED_CELLS: usize = 1 << 19;
 const OPEN_GROUPS: usize = 8;
 
+/// A window has about this many cells. It must decode a whole page and a dictionary for each column.
+const WINDOW_CELLS: usize = 1 << 22;
+
 #[derive(Clone)]
 pub struct Parquet {
     path: PathBuf,
     metadata: ArrowReaderMetadata,
     names: Vec<String>,
-    /// If it is one batch of a stream: its runs of rows, each after the number of its first.
-    runs: Option<Vec<(usize, RecordBatch)>>,
+    scope: Scope,
+}
+
+/// Which of the file's rows it stands for.
+#[derive(Clone)]
+enum Scope {
+    All,
+    /// Runs that have been read, each after the number of its first row.
+    Runs(Vec<(usize, RecordBatch)>),
+    /// Some rows of a row group, which starts at some row of the file.
+    Window {
+        group: usize,
+        first_row: usize,
+        rows: Range<usize>,
+    },
 }
 
 impl Parquet {
     pub fn open(path: &Path) -> Result<Self> {
         let metadata = ArrowReaderMetadata::load(&File::open(path)?, Default::default())?;
         let names = metadata.schema().fields().iter().map(|field| field.name().clone()).collect();
-        Ok(Self { path: path.into(), metadata, names, runs: None })
+        Ok(Self { path: path.into(), metadata, names, scope: Scope::All })
     }
 
     pub fn cells(&self) -> u64 {
@@ -49,11 +66,15 @@ impl Parquet {
     }
 
     fn chunks(&self, position: usize) -> Result<Vec<ArrayRef>> {
-        if let Some(runs) = &self.runs {
-            return Ok(runs.iter().map(|(_, run)| run.column(position).clone()).collect());
-        }
+        let reader = match &self.scope {
+            Scope::Runs(runs) => return Ok(runs.iter().map(|(_, run)| run.column(position).clone()).collect()),
+            Scope::All => self.reader()?,
+            Scope::Window { group, rows, .. } => {
+                self.reader()?.with_row_groups(vec![*group]).with_offset(rows.start).with_limit(rows.len())
+            }
+        };
         let only = ProjectionMask::roots(self.metadata.parquet_schema(), [position]);
-        self.reader()?
+        reader
             .with_projection(only)
             .with_batch_size(BATCH_ROWS)
             .build()?
@@ -61,15 +82,34 @@ impl Parquet {
             .collect()
     }
 
-    pub(super) fn recipe(&self, runs: Vec<(usize, RecordBatch)>) -> Recipe {
-        let batch = Self { runs: Some(runs), ..self.clone() };
+    fn within(&self, scope: Scope) -> Recipe {
+        let batch = Self { scope, ..self.clone() };
         Box::new(move || Ok(Box::new(batch)))
+    }
+
+    pub(super) fn recipe(&self, runs: Vec<(usize, RecordBatch)>) -> Recipe {
+        self.within(Scope::Runs(runs))
+    }
+
+    /// Each row group's rows in the file.
+    fn groups(&self) -> Vec<Range<usize>> {
+        let sizes = self.metadata.metadata().row_groups().iter().map(|group| group.num_rows() as usize);
+        sizes.scan(0, |next, rows| Some(std::mem::replace(next, *next + rows)..*next)).collect()
+    }
+
+    /// Batches from the first row to the last, each of which reads only the columns that it is asked for.
+    pub(super) fn in_order(self) -> impl Iterator<Item = Recipe> {
+        let size = (WINDOW_CELLS / self.names.len().max(1)).clamp(1 << 10, 1 << 18);
+        let windows = self.groups().into_iter().enumerate().flat_map(move |(group, all)| {
+            let window = move |start: usize| Scope::Window { group, first_row: all.start, rows: start..start + size };
+            (0..all.len()).step_by(size).map(window)
+        });
+        windows.map(move |window| self.within(window))
     }
 
     /// Batches that each take the next rows of several row groups, which are opened in a random order.
     pub(super) fn recipes<R: Rng>(&self, random: &mut R) -> impl Iterator<Item = Result<Recipe>> + use<'_, R> {
-        let sizes = self.metadata.metadata().row_groups().iter().map(|group| group.num_rows() as usize);
-        let first_rows = sizes.scan(0, |next, rows| Some(std::mem::replace(next, *next + rows)));
+        let first_rows = self.groups().into_iter().map(|rows| rows.start);
         let (mut unopened, mut open): (Vec<_>, _) = (first_rows.enumerate().collect(), VecDeque::new());
         unopened.shuffle(random);
         let run_rows = (STREAMED_CELLS / self.names.len().max(1) / unopened.len().clamp(1, OPEN_GROUPS)).max(64);
@@ -119,7 +159,13 @@ impl Format for Parquet {
     }
 
     fn place(&self, row: usize) -> String {
-        let mut rows = self.runs.iter().flatten().flat_map(|(first, run)| *first..first + run.num_rows());
-        format!("row {} (counting from 1)", rows.nth(row).unwrap_or(row) + 1)
+        let row = match &self.scope {
+            Scope::All => row,
+            Scope::Runs(runs) => {
+                runs.iter().flat_map(|(first, run)| *first..first + run.num_rows()).nth(row).unwrap_or(row)
+            }
+            Scope::Window { first_row, rows, .. } => first_row + rows.start + row,
+        };
+        format!("row {} (counting from 1)", row + 1)
     }
 }

@@ -66,7 +66,7 @@ impl Opened {
                 }
                 Pipe::open(text, options).map(Supply::Pipe)
             }
-            Input::Libsvm(_) if always => bail!("{}: a LIBSVM file cannot be streamed", path.display()),
+            Input::Libsvm(..) if always => bail!("{}: a LIBSVM file cannot be streamed", path.display()),
             input => return Source::of(path, input, options).map(Self::Whole),
         };
         let (supply, pool) =
@@ -81,7 +81,7 @@ impl Opened {
 impl Supply {
     fn recipes(&mut self, random: &mut Xoshiro256PlusPlus) -> Box<dyn Iterator<Item = Result<Recipe>> + Send + '_> {
         match self {
-            Self::Pipe(pipe) => Box::new(pipe.recipes()),
+            Self::Pipe(pipe) => Box::new(std::iter::from_fn(|| pipe.next_recipe())),
             Self::Text(file) => Box::new(file.recipes(random)),
             Self::Parquet(parquet) => Box::new(parquet.recipes(random)),
         }
@@ -130,28 +130,39 @@ impl Stream {
         if let Some(source) = self.peeked.take().filter(|_| !self.repeats()) {
             take(&source, source.read(request)?)?;
         }
-        // Each batch has a channel of its own, and those wait in line, so the order never depends on the threads.
-        let (line, waiting) = mpsc::sync_channel(self.pool.current_num_threads());
-        let (path, pool, recipes) = (&self.path, &self.pool, self.supply.recipes(&mut self.random));
-        let parse = |recipe| make(recipe, path, pool).and_then(|source| Ok((source.read(request)?, source)));
-        std::thread::scope(|threads| {
-            threads.spawn(move || {
-                pool.in_place_scope_fifo(|parsers| {
-                    for recipe in recipes {
-                        let (done, batch) = mpsc::sync_channel(1);
-                        parsers.spawn_fifo(move |_| _ = done.send(parse(recipe)));
-                        if line.send(batch).is_err() {
-                            break;
-                        }
-                    }
-                });
-            });
-            waiting.into_iter().try_for_each(|batch| batch.recv()?.and_then(|(data, source)| take(&source, data)))
-        })
+        let recipes = self.supply.recipes(&mut self.random);
+        let parse = |source: Source| Ok((source.read(request)?, source));
+        pipeline((&self.path, &self.pool), recipes, parse, |(data, source)| take(&source, data))
     }
 }
 
-fn make(recipe: Result<Recipe>, path: &Path, pool: &Arc<rayon::ThreadPool>) -> Result<Source> {
+/// Has a pool's threads `work` on the next batches, while this one is busy with what they made of an earlier one.
+pub(super) fn pipeline<T: Send>(
+    (path, pool): (&Path, &Arc<rayon::ThreadPool>),
+    recipes: impl Iterator<Item = Result<Recipe>> + Send,
+    work: impl Fn(Source) -> Result<T> + Sync,
+    mut take: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    // Each batch has a channel of its own, and those wait in line, so the order never depends on the threads.
+    let (line, waiting) = mpsc::sync_channel(pool.current_num_threads());
+    let work = &|recipe| make(recipe, path, pool).and_then(&work);
+    std::thread::scope(|threads| {
+        threads.spawn(move || {
+            pool.in_place_scope_fifo(|workers| {
+                for recipe in recipes {
+                    let (done, batch) = mpsc::sync_channel(1);
+                    workers.spawn_fifo(move |_| _ = done.send(work(recipe)));
+                    if line.send(batch).is_err() {
+                        break;
+                    }
+                }
+            });
+        });
+        waiting.into_iter().try_for_each(|batch| take(batch.recv()??))
+    })
+}
+
+pub(super) fn make(recipe: Result<Recipe>, path: &Path, pool: &Arc<rayon::ThreadPool>) -> Result<Source> {
     let format = recipe.and_then(|recipe| recipe()).with_context(|| path.display().to_string())?;
     Ok(Source::new(path, format, Arc::clone(pool)))
 }

@@ -5,7 +5,7 @@ use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
@@ -16,7 +16,7 @@ use super::records::{count_lines, record_end};
 use super::stream::Recipe;
 
 /// The text in a batch. A wide table gets more, so that its batches still have some hundreds of rows.
-const BATCH_BYTES: usize = 2 << 20;
+pub(super) const BATCH_BYTES: usize = 2 << 20;
 const BYTES_A_COLUMN: usize = 2 << 10;
 
 /// A file is read in about this many blocks, of a size within these bounds. Small ones mix better, and large ones are
@@ -37,15 +37,18 @@ pub(super) fn recipe(dialect: &Dialect, text: Vec<u8>, stretches: Vec<(usize, us
 }
 
 /// Reads the header. Returns the bytes up to the body, and those of the body that were read too.
-fn read_header(text: impl Read, options: Options) -> Result<(Dialect, Vec<u8>, Vec<u8>)> {
+fn read_header(mut text: impl Read, options: Options) -> Result<(Dialect, Vec<u8>, Vec<u8>)> {
     let mut head = Vec::new();
-    text.take(BATCH_BYTES as u64).read_to_end(&mut head)?;
-    let whole_lines = if head.len() < BATCH_BYTES {
-        Some(head.len())
-    } else {
-        memchr::memrchr2(b'\n', b'\r', &head).map(|at| at + 1)
+    let whole_lines = loop {
+        if text.by_ref().take(BATCH_BYTES as u64).read_to_end(&mut head)? < BATCH_BYTES {
+            break head.len();
+        }
+        match memchr::memrchr2(b'\n', b'\r', &head) {
+            Some(at) => break at + 1,
+            None => ensure!(head.len() < MAX_RECORD_BYTES, "its first line is longer than the limit of 16 MB"),
+        }
     };
-    let lines = &head[..whole_lines.context("its first line is longer than the limit of 2 MB")?];
+    let lines = &head[..whole_lines];
     let (dialect, body) = Dialect::of(&as_text(lines.to_vec())?, options)?;
     let rest = head.split_off(body);
     Ok((dialect, head, rest))
@@ -68,9 +71,8 @@ impl Pipe {
         })
     }
 
-    pub(super) fn recipes(&mut self) -> impl Iterator<Item = Result<Recipe>> {
-        let dialect = &self.dialect;
-        self.blocks.by_ref().map(move |block| block.map(|Block { text, line }| recipe(dialect, text, vec![(0, line)])))
+    pub(super) fn next_recipe(&mut self) -> Option<Result<Recipe>> {
+        Some(self.blocks.next()?.map(|Block { text, line }| recipe(&self.dialect, text, vec![(0, line)])))
     }
 }
 

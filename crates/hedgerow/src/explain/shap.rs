@@ -1,12 +1,14 @@
-//! Exact SHAP values and interactions of a sum of trees, by the table's own columns.
+//! Exact SHAP values and interactions of a sum of trees and linear terms, by the table's own columns.
 
 use std::ops::Range;
 
 use crate::features::Encoder;
 use crate::kernel::buffer::zeros;
+use crate::kernel::math::add_multiple;
 use crate::kernel::route::split_bitmap;
 use crate::kernel::shapley::{BATCH, Lanes, Ledger, Path};
-use crate::model::Combination;
+use crate::linear::{Bound, Design};
+use crate::model::{Addend, Collapsed};
 use crate::table::{Rows, Table};
 use crate::threads::{Team, ranges};
 use crate::tree::Outline;
@@ -19,8 +21,14 @@ impl Model {
     /// Each raw score when no column is known: where [`shap_values`](Self::shap_values) start from.
     pub fn expected_values(&self) -> Result<Vec<f64>> {
         let mut expected = vec![0.0; self.baseline().len()];
-        for (model, scale) in self.addends()? {
+        for Addend { model, scale, linear } in self.explainable()? {
             let mut sums = model.baseline().to_vec();
+            if let Some(Collapsed { means, weights, .. }) = &linear {
+                weights
+                    .iter()
+                    .zip([&1.0].into_iter().chain(*means))
+                    .for_each(|(weights, &mean)| add_multiple(&mut sums, mean, weights));
+            }
             for (tree, outline) in model.trees().zip(model.outlines(&Team::new(1, None))?) {
                 for (sum, values) in sums[tree.first_output..].iter_mut().zip(tree.values.chunks(tree.leaves())) {
                     *sum += outline.mean(values);
@@ -46,17 +54,13 @@ impl Model {
         Ok(self.outlines.get_or_init(|| outlines))
     }
 
-    /// The models whose baselines and trees add up to the raw score, each with its factor.
-    fn addends(&self) -> Result<Vec<(&Self, f64)>> {
-        let scale = |Self { parts, .. }: &Self| match &parts.combination {
-            _ if parts.members.as_trees().is_none() => Err("its members are not all trees"),
-            Combination::Sum => Ok(1.0),
-            Combination::Mean(weights) => Ok(weights.iter().sum::<f64>().recip()),
-            Combination::Median(_) => Err("it takes the median of its trees, and not their sum"),
-        };
-        let all = self.parts.bases.iter().map(|base| &base.0).chain([self]);
+    fn explainable(&self) -> Result<Vec<Addend<'_>>> {
         let refusal = |reason| Error::Unsupported(format!("the model has no SHAP values: {reason}"));
-        all.map(|model| Ok((model, scale(model).map_err(refusal)?))).collect()
+        let addends = self.addends().map_err(refusal)?;
+        match addends.iter().flat_map(|addend| &addend.linear).all(|linear| linear.means.len() == linear.terms.len()) {
+            true => Ok(addends),
+            false => Err(refusal("its file is from before format 4, and lacks its columns' means; train it again")),
+        }
     }
 }
 
@@ -74,12 +78,12 @@ impl Predictor<'_> {
     }
 
     fn explain(&self, table: &Table, by_pair: bool) -> Result<Predictions> {
-        let (model, addends, rows) = (self.model, self.model.addends()?, Rows::all(table.rows()));
+        let (model, addends, rows) = (self.model, self.model.explainable()?, Rows::all(table.rows()));
         let (columns, outputs) = (model.schema().fields().len(), model.baseline().len());
-        let leaves: usize = addends.iter().flat_map(|(model, _)| model.trees()).map(|tree| tree.values.len()).sum();
-        let team = self.team_for(rows.len(), BATCH, WORK_A_LEAF * leaves + columns);
-        let addends: Vec<_> =
-            addends.into_iter().map(|addend| Addend::new(addend, table, &team)).collect::<Result<_>>()?;
+        let leaves: usize = addends.iter().flat_map(|addend| addend.model.trees()).map(|tree| tree.values.len()).sum();
+        let team = self.team_for(rows.len(), BATCH, WORK_A_LEAF * (leaves + columns));
+        let explainers: Vec<_> =
+            addends.iter().map(|addend| Explainer::new(addend, table, &team)).collect::<Result<_>>()?;
 
         let strides = if by_pair { [columns * outputs, outputs] } else { [outputs, 0] };
         let width = columns * strides[0];
@@ -87,9 +91,9 @@ impl Predictor<'_> {
         team.try_map(ranges(rows.len(), BATCH).zip(values.chunks_mut(BATCH * width)), |(batch, out), _| {
             let runs = batch.len().div_ceil(8);
             let mut cells: Vec<Lanes> = zeros(runs, width)?;
-            for addend in &addends {
+            for explainer in &explainers {
                 let ledger = Ledger { cells: &mut cells, runs, strides };
-                addend.explain(&rows, batch.clone(), ledger, &team)?;
+                explainer.explain(&rows, batch.clone(), ledger, &team)?;
             }
             for (row, out) in out.chunks_mut(width).enumerate() {
                 out.iter_mut()
@@ -118,24 +122,54 @@ fn share_out(cells: &mut [f64], columns: usize, outputs: usize) {
     }
 }
 
-/// One model's trees, matched to a table.
-struct Addend<'a> {
-    model: &'a Model,
-    scale: f64,
+/// An addend, matched to a table.
+struct Explainer<'a> {
+    addend: &'a Addend<'a>,
     encoders: Vec<Encoder<'a>>,
     outlines: &'a [Outline],
+    terms: Option<Bound<'a>>,
 }
 
-impl<'a> Addend<'a> {
-    fn new((model, scale): (&'a Model, f64), table: &'a Table, team: &Team) -> Result<Self> {
-        Ok(Self { model, scale, encoders: model.encoders(table, team)?, outlines: model.outlines(team)? })
+impl<'a> Explainer<'a> {
+    fn new(addend @ Addend { model, .. }: &'a Addend, table: &'a Table, team: &Team) -> Result<Self> {
+        let terms = model.basis(team)?.map(|basis| basis.bind(model.schema(), table, team)).transpose()?;
+        Ok(Self { addend, encoders: model.encoders(table, team)?, outlines: model.outlines(team)?, terms })
     }
 
     fn explain(&self, rows: &Rows, batch: Range<usize>, ledger: Ledger, team: &Team) -> Result<()> {
-        let mut bins = vec![[0; BATCH]; self.model.features().len()];
+        match self.terms.as_ref().zip(self.addend.linear.as_ref()) {
+            Some((bound, linear)) => {
+                self.explain_terms(&Design::new(bound, rows, batch, &team.alone())?, linear, ledger);
+                Ok(())
+            }
+            None => self.explain_trees(rows, batch, ledger, team),
+        }
+    }
+
+    /// A term adds its weight times its distance from its mean.
+    fn explain_terms(&self, design: &Design, linear: &Collapsed, Ledger { cells, runs, strides }: Ledger) {
+        let cells = cells.as_flattened_mut();
+        let mut credit = |rows: Range<usize>, slot: usize, value: f64| {
+            let first = linear.terms[slot - 1].column * (strides[0] + strides[1]);
+            for (weight, cell) in linear.weights[slot].iter().zip(first..) {
+                cells[cell * runs * 8..][rows.clone()]
+                    .iter_mut()
+                    .for_each(|cell| *cell += self.addend.scale * weight * value);
+            }
+        };
+        linear.means.iter().zip(1..).for_each(|(mean, slot)| credit(0..design.rows(), slot, -mean));
+        for row in 0..design.rows() {
+            let values = design.dense(row as u32).iter().copied().enumerate().skip(1).chain(design.sparse(row as u32));
+            values.for_each(|(slot, value)| credit(row..row + 1, slot, value));
+        }
+    }
+
+    fn explain_trees(&self, rows: &Rows, batch: Range<usize>, ledger: Ledger, team: &Team) -> Result<()> {
+        let Addend { model, scale, .. } = self.addend;
+        let mut bins = vec![[0; BATCH]; model.features().len()];
         Encoder::encode_all(&self.encoders, rows, batch, bins.as_flattened_mut(), BATCH);
         let (mut path, mut right, mut scaled) = (Path::default(), Vec::new(), Vec::new());
-        for (tree, Outline { edges, rule }) in self.model.trees().zip(self.outlines) {
+        for (tree, Outline { edges, rule }) in model.trees().zip(self.outlines) {
             team.check()?;
             right.resize(tree.splits.len(), 0);
             for (split, right) in tree.splits.iter().zip(right.chunks_mut(1)) {
@@ -143,7 +177,7 @@ impl<'a> Addend<'a> {
             }
             for (values, output) in tree.values.chunks(tree.leaves()).zip(tree.first_output..) {
                 scaled.clear();
-                scaled.extend(values.iter().map(|value| value * self.scale));
+                scaled.extend(values.iter().map(|value| value * scale));
                 let ledger = &mut Ledger { cells: &mut ledger.cells[output * ledger.runs..], ..ledger };
                 path.explain(edges, rule, &right, &scaled, ledger);
             }

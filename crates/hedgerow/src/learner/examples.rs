@@ -1,7 +1,8 @@
 //! The rows that a fit learns from and is judged on, with their targets.
 
 use super::origin::Origin;
-use super::{Task, checks, weights};
+use super::{checks, weights};
+use crate::Task;
 use crate::features::{Codebook, Columns};
 use crate::kernel::Tile;
 use crate::linear::{Basis, Design};

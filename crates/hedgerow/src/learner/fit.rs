@@ -2,12 +2,12 @@
 
 use std::sync::atomic::AtomicBool;
 
-use super::Task;
 use super::course::Course;
 use super::cross_validation::{self, CrossValidation, Folds};
 use super::monitor::{Observers, Progress};
 use super::preset::FEWEST_ROWS_TO_HOLD_OUT;
 use super::weak::WeakLearner;
+use crate::Task;
 use crate::model::{ColumnNames, Dataset, Estimate, EstimateKind, Model, Training};
 use crate::threads::Team;
 use crate::{CustomLoss, CustomMetric, Error, Method, Params, Result};

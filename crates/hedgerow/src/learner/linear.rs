@@ -45,5 +45,5 @@ pub fn assemble(
         variances[term.column] += spread * spread;
     }
     let spreads = variances.into_iter().map(f64::sqrt).collect();
-    Members::Linear { terms: basis.terms().to_vec(), rounds, spreads, progress }
+    Members::Linear { terms: basis.terms().to_vec(), means: moments.means(), rounds, spreads, progress }
 }

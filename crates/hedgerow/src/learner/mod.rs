@@ -21,7 +21,6 @@ mod out_of_bag;
 mod preset;
 mod progressive;
 mod running;
-mod task;
 mod weak;
 mod weights;
 
@@ -31,5 +30,4 @@ pub use monitor::Progress;
 pub use online::Online;
 #[cfg(test)]
 pub(crate) use preset::{Situation, settings};
-pub use task::Task;
 pub use weak::{Lesson, WeakLearner};

@@ -203,6 +203,17 @@ impl Design {
     /// Adds each row's factor times a function of its value to each slot's sum. The function must be zero at zero.
     #[inline]
     pub fn add_up(&self, rows: &[u32], factors: &[f64], sums: &mut [f64], of: impl Fn(f64) -> f64 + Copy) {
+        self.add_up_dense(rows, factors, sums, of);
+        if self.slots > self.dense_slots {
+            for (&row, factor) in rows.iter().zip(factors) {
+                self.entries(row).iter().for_each(|entry| sums[entry.slot as usize] += factor * of(entry.value));
+            }
+        }
+    }
+
+    /// The same for the dense slots alone.
+    #[inline]
+    pub fn add_up_dense(&self, rows: &[u32], factors: &[f64], sums: &mut [f64], of: impl Fn(f64) -> f64 + Copy) {
         let dense_sums = &mut sums[..self.dense_slots];
         vectorized!(_ => {
             // Four rows at a time spare three in four of the loads and stores of the sums.
@@ -218,11 +229,6 @@ impl Design {
                 dense_sums.iter_mut().zip(self.dense(row)).for_each(|(sum, &value)| *sum += factor * of(value));
             }
         });
-        if self.slots > self.dense_slots {
-            for (&row, factor) in rows.iter().zip(factors) {
-                self.entries(row).iter().for_each(|entry| sums[entry.slot as usize] += factor * of(entry.value));
-            }
-        }
     }
 
     /// Visits evenly spaced rows a tile at a time: with a design that has them at full width, their numbers in that, and

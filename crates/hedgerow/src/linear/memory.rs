@@ -68,7 +68,9 @@ impl Memory {
     pub fn has_shape(&self, outputs: usize, slots: usize) -> bool {
         let mut lengths =
             self.outputs.iter().map(Vec::len).chain([self.moments.counts.len(), self.moments.squares.len()]);
-        self.outputs.len() == outputs && lengths.all(|length| length == slots)
+        self.outputs.len() == outputs
+            && [0, slots].contains(&self.moments.sums.len())
+            && lengths.all(|length| length == slots)
     }
 
     /// For each output, a weight a slot: the mean, unless L1 holds the iterate at zero.
@@ -80,13 +82,17 @@ impl Memory {
     /// As if there had been so many times fewer rows.
     pub(super) fn divided(mut self, by: f64) -> Self {
         let tracks = self.outputs.iter_mut().flatten().flat_map(|track| [&mut track.pull, &mut track.curvature]);
-        tracks.chain(&mut self.moments.counts).chain(&mut self.moments.squares).for_each(|sum| *sum /= by);
+        let Moments { counts, squares, sums, .. } = &mut self.moments;
+        tracks.chain(counts).chain(squares).chain(sums).for_each(|sum| *sum /= by);
         self
     }
 
     /// Makes room for new terms.
     pub fn grow(&mut self, slots: usize) {
         self.outputs.iter_mut().for_each(|tracks| tracks.resize(slots, Track::default()));
+        if self.moments.sums.len() == self.moments.counts.len() {
+            self.moments.sums.resize(slots, 0.0);
+        }
         self.moments.counts.resize(slots, 0.0);
         self.moments.squares.resize(slots, 0.0);
     }
@@ -95,7 +101,8 @@ impl Memory {
     pub fn follow(&mut self, Changes { slots, centred, moves }: &Changes) {
         self.grow(*slots);
         for &[from, to] in centred {
-            for sums in [&mut self.moments.counts, &mut self.moments.squares] {
+            let Moments { counts, squares, sums, .. } = &mut self.moments;
+            for sums in [counts, squares, sums].into_iter().filter(|sums| !sums.is_empty()) {
                 sums[from] = sums[to];
                 sums[to] = 0.0;
             }

@@ -67,27 +67,31 @@ impl MiniBatch {
             prefetch_all(first_tracks.get(slot as usize));
             prefetch_all(memory.moments.counts.get(slot as usize));
             prefetch_all(memory.moments.squares.get(slot as usize));
+            prefetch_all(memory.moments.sums.get(slot as usize));
             place
         });
         let slots = &slots[..design.slots()];
 
         let iterates: Vec<f64> =
             memory.outputs.iter().flat_map(|tracks| slots.iter().map(|&slot| tracks[slot as usize].iterate)).collect();
-        let mut squares = vec![0.0; slots.len()];
-        counts.clone_from(&squares);
+        counts.clear();
+        counts.resize(3 * slots.len(), 0.0);
         scores.resize(loss.outputs, [0.0; TILE]);
         derivatives.resize_with(derivatives.len().max(rows.len().div_ceil(TILE)), || Derivatives::new(loss.outputs));
         for (tile, derivatives) in ranges(rows.len(), TILE).zip(derivatives) {
             let (own_rows, rows) = (&consecutive(tile.start)[..tile.len()], &rows[tile]);
-            Moments::add(design, own_rows, &targets.weights_at(rows), counts, &mut squares);
+            Moments::add(design, own_rows, &targets.weights_at(rows), counts);
             design.score_all(own_rows, iterates.chunks(slots.len()), scores);
             targets.add_offsets(rows, scores);
             evaluation.weighted(Positions::Listed(rows), scores, derivatives);
         }
-        for ((&slot, count), square) in slots.iter().zip(&*counts).zip(&squares) {
-            memory.moments.counts[slot as usize] += count;
-            memory.moments.squares[slot as usize] += square;
+        let (squares, sums) = counts[slots.len()..].split_at(slots.len());
+        for (at, slot) in slots.iter().map(|&slot| slot as usize).enumerate() {
+            memory.moments.counts[slot] += counts[at];
+            memory.moments.squares[slot] += squares[at];
+            memory.moments.sums.get_mut(slot).into_iter().for_each(|sum| *sum += sums[at]);
         }
+        counts.truncate(slots.len());
         Ok(())
     }
 

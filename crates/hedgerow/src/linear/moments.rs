@@ -16,6 +16,9 @@ pub struct Moments {
     pub counts: Vec<f64>,
     /// Of the values' squares.
     pub squares: Vec<f64>,
+    /// Of the values of the terms that are not centred. Model formats 2 and 3 lack them.
+    #[serde(default)]
+    pub sums: Vec<f64>,
     /// The first sparse slot, and the mean square of all sparse values, if all rows were seen at once.
     #[serde(skip)]
     pooled: (usize, f64),
@@ -25,23 +28,34 @@ impl Moments {
     pub fn of(design: &Design, targets: &Targets) -> Result<Self> {
         let slots = design.slots();
         let mut counts = design.totals(
-            2 * slots,
+            3 * slots,
             targets.team,
             || (),
-            |design, own_rows, rows, totals, ()| {
-                let (counts, squares) = totals.split_at_mut(slots);
-                Self::add(design, own_rows, &targets.weights_at(rows), counts, squares);
-            },
+            |design, own_rows, rows, totals, ()| Self::add(design, own_rows, &targets.weights_at(rows), totals),
         )?;
-        let (squares, first) = (counts.split_off(slots), design.dense_slots());
+        let (sums, squares, first) = (counts.split_off(2 * slots), counts.split_off(slots), design.dense_slots());
         let typical = squares[first..].iter().sum::<f64>() / counts[first..].iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        Ok(Self { counts, squares, pooled: (first, typical) })
+        Ok(Self { counts, squares, sums, pooled: (first, typical) })
     }
 
-    /// Adds some rows to some sums.
-    pub fn add(design: &Design, rows: &[u32], weights: &[f64], counts: &mut [f64], squares: &mut [f64]) {
-        design.add_up(rows, weights, counts, |value| f64::from(value != 0.0));
-        design.add_up(rows, weights, squares, |value| value * value);
+    /// Adds some rows to some totals: each slot's count, then each one's squares, then each one's sum.
+    pub fn add(design: &Design, rows: &[u32], weights: &[f64], totals: &mut [f64]) {
+        let (counts, rest) = totals.split_at_mut(totals.len() / 3);
+        let (squares, sums) = rest.split_at_mut(counts.len());
+        design.add_up_dense(rows, weights, counts, |value| f64::from(value != 0.0));
+        design.add_up_dense(rows, weights, squares, |value| value * value);
+        for (&row, weight) in rows.iter().zip(weights).filter(|_| design.slots() > design.dense_slots()) {
+            for (slot, value) in design.sparse(row) {
+                counts[slot] += weight;
+                squares[slot] += weight * (value * value);
+                sums[slot] += weight * value;
+            }
+        }
+    }
+
+    /// Each term's mean, if they are known.
+    pub fn means(&self) -> Vec<f64> {
+        self.sums.iter().skip(1).map(|sum| sum / self.rows().max(f64::MIN_POSITIVE)).collect()
     }
 
     pub fn rows(&self) -> f64 {

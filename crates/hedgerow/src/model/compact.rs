@@ -1,6 +1,7 @@
 //! Drops the columns and cuts that no split uses, which makes a model smaller and quicker to apply.
 //!
-//! A column that is used keeps all its levels: without one, its spelling could be taken for another's.
+//! A column that is used keeps all its levels: without one, its spelling could be taken for another's. So does
+//! one that has few, since a model that is exported must list them.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -39,7 +40,8 @@ impl Members {
         let (mut features, mut renumbered) = (Vec::new(), Vec::<(u32, Vec<u8>)>::new());
         for column in plan.chunk_by(|a, b| a.column == b.column) {
             let used = &used[renumbered.len()..][..column.len()];
-            if !used.iter().any(|bins| bins[0].load(Relaxed)) {
+            let has_few_levels = matches!(column, [only] if only.is_categorical());
+            if !has_few_levels && !used.iter().any(|bins| bins[0].load(Relaxed)) {
                 renumbered.resize(renumbered.len() + column.len(), Default::default());
                 continue;
             }

@@ -21,7 +21,7 @@ impl Model {
         Ok(self)
     }
 
-    fn read(&self, data: Dataset, team: &Team) -> Result<Labelled> {
+    pub(crate) fn read(&self, data: Dataset, team: &Team) -> Result<Labelled> {
         data.weighted(team)?.labelled(self.classes(), team)?.fitted_to(
             data,
             (self.goal(), self.baseline().len()),
@@ -58,7 +58,7 @@ impl Predictor<'_> {
         }
     }
 
-    pub(super) fn judge<T>(&self, data: Dataset, judge: impl FnOnce(&Outcomes) -> Result<T>) -> Result<T> {
+    pub(crate) fn judge<T>(&self, data: Dataset, judge: impl FnOnce(&Outcomes) -> Result<T>) -> Result<T> {
         let (model, team) = (self.model, &self.team(data.table));
         let labelled = model.read(data, team)?;
         let predictions = model.predict_rows(data.table, &labelled.rows, team)?.values;

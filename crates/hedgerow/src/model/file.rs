@@ -20,19 +20,24 @@ pub const FORMAT_VERSION: u32 = 4;
 const MAX_JSON_BYTES: u64 = 4 << 30;
 const MAX_UNPACKING: u64 = 200;
 
+/// Writes a file beside its destination, and renames it once it is whole.
+pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
+    let attempt = || {
+        if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+            return Err(std::io::Error::other("it is not an ordinary file"));
+        }
+        let mut file = AtomicWriteFile::open(path)?;
+        write(&mut file)?;
+        file.commit()
+    };
+    attempt().map_err(|error| Error::Io { path: path.into(), error })
+}
+
 impl Model {
     /// Writes the model to a file. If that fails or is interrupted, any earlier file is left whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         self.check_savable()?;
-        let write = || {
-            if path.as_ref().metadata().is_ok_and(|existing| !existing.is_file()) {
-                return Err(std::io::Error::other("it is not an ordinary file"));
-            }
-            let mut file = AtomicWriteFile::open(path.as_ref())?;
-            self.write(&mut file)?;
-            file.commit()
-        };
-        write().map_err(|error| Error::Io { path: path.as_ref().into(), error })
+        write_whole(path.as_ref(), |file| self.write(file))
     }
 
     /// The contents of the model's file.

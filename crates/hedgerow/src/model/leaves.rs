@@ -29,7 +29,7 @@ impl Predictor<'_> {
             return Err(Error::Unsupported("the model has no leaves: its members are not trees".into()));
         }
         let (encoders, walks, width) = (model.encoders(table, &team)?, model.walks(&team)?, model.tree_count());
-        let places = team.map(model.trees(), places_of_leaves)?;
+        let places = team.map(model.trees(), Tree::places_of_leaves)?;
         let mut found = zeros(rows.len(), width)?;
         team.for_each(ranges(rows.len(), TILE).zip(found.chunks_mut(TILE * width.max(1))), |(tile, out)| {
             let mut bins = vec![[0; TILE]; model.features().len()];
@@ -43,14 +43,4 @@ impl Predictor<'_> {
         })?;
         Ok(found)
     }
-}
-
-/// The root comes first among the nodes, and then each split's two children.
-fn places_of_leaves(tree: &Tree) -> Vec<u32> {
-    let mut places = vec![0];
-    for (split, left) in tree.splits.iter().zip((1..).step_by(2)) {
-        places[split.leaf as usize] = left;
-        places.push(left + 1);
-    }
-    places
 }

@@ -21,6 +21,9 @@ pub enum Members {
     Trees { features: Vec<Feature>, rounds: Vec<Vec<Tree>> },
     Linear {
         terms: Vec<Term>,
+        /// Each term's mean over the training rows. Model formats 2 and 3 lack them.
+        #[serde(default)]
+        means: Vec<f64>,
         rounds: Vec<Vec<Voter<Linear>>>,
         /// How much each column's terms spread the scores.
         spreads: Vec<f64>,

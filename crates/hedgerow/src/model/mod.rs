@@ -1,5 +1,6 @@
 //! What training produces: members that are combined round by round. It predicts, describes itself and is saved.
 
+mod addends;
 mod apply;
 mod classes;
 mod coefficients;
@@ -20,19 +21,21 @@ mod rearrange;
 mod row;
 mod scores;
 mod shorten;
+mod task;
 mod training;
 mod validate;
 mod vote;
 
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use addends::{Addend, Collapsed};
 pub(crate) use classes::MAX_CLASSES;
 pub use classes::{Classes, Label};
 pub use coefficients::{Coefficient, Factor};
 pub use dataset::Dataset;
 pub(crate) use dataset::Labelled;
 pub use file::FORMAT_VERSION;
-pub(crate) use file::SIGNATURE;
+pub(crate) use file::{SIGNATURE, write_whole};
 pub use members::Fitted;
 pub(crate) use members::{Members, Resumable, Voter};
 pub use nodes::{Node, NodeSplit, Test};
@@ -41,17 +44,18 @@ pub use predict::{Predictions, Predictor, Stages};
 pub use row::Workspace;
 pub(crate) use scores::{Combination, Scores};
 use serde::{Deserialize, Serialize};
+pub use task::Task;
 pub(crate) use training::{Best, Fingerprint, Standing};
 pub use training::{ColumnNames, Estimate, EstimateKind, History, Training};
 pub(crate) use validate::validate;
 pub(crate) use vote::Vote;
 
+use crate::Method;
 use crate::features::Feature;
 use crate::linear::Value;
 use crate::loss::{Goal, Link};
 use crate::table::Schema;
 use crate::tree::{Outline, Tree};
-use crate::{Method, Task};
 
 /// A trained model. It holds all that prediction needs, and is safe to share between threads.
 pub struct Model {
@@ -161,6 +165,16 @@ impl Model {
         self.goal().targets(self.baseline().len())
     }
 
+    /// What each of a row's predictions is of: a class, a quantile or a target. Targets without names are numbered.
+    pub fn prediction_names(&self) -> Vec<String> {
+        let target = |at: usize| self.training().names.targets.get(at).cloned().unwrap_or_else(|| at.to_string());
+        match (self.goal(), self.classes()) {
+            (_, Some(classes)) => classes.iter().map(Label::to_string).collect(),
+            (Goal::Quantiles(levels), _) if levels.len() > 1 => levels.iter().map(f64::to_string).collect(),
+            _ => (0..self.baseline().len()).map(target).collect(),
+        }
+    }
+
     /// Whether a table must have [offsets](crate::Table::with_offsets) to be predicted.
     pub fn takes_offset(&self) -> bool {
         self.parts.takes_offset
@@ -190,20 +204,6 @@ impl Model {
     /// there were none. The model gives them up, and does not save them.
     pub fn take_out_of_bag(&mut self) -> Option<Predictions> {
         self.out_of_bag.take()
-    }
-
-    /// Each column's share of the gain of all splits or, for linear members, of the spread that the terms give the
-    /// scores. All are zero if nothing was learned, or if the members are the user's own.
-    pub fn importances(&self) -> Vec<f64> {
-        let mut amounts =
-            if let Members::Linear { spreads, .. } = &self.parts.members { spreads.clone() } else { Vec::new() };
-        amounts.resize(self.schema().fields().len(), 0.0);
-        let features = self.features();
-        for (split, gain) in self.trees().flat_map(|tree| tree.splits.iter().zip(&tree.gains)) {
-            amounts[features[split.feature as usize].column] += gain;
-        }
-        let total = amounts.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        amounts.into_iter().map(|amount| amount / total).collect()
     }
 
     pub(crate) fn features(&self) -> &[Feature] {

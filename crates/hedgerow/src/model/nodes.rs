@@ -59,14 +59,11 @@ pub enum Test<'a> {
 impl<'a> Test<'a> {
     fn new(rule: &Rule, feature: &'a Feature) -> Self {
         let right = rule.right_bins();
-        match &feature.binning {
-            Binning::Cuts(cuts) => {
-                let last_left = (1..=cuts.len()).take_while(|&bin| !right.contains(bin as u8)).last();
-                Self::Threshold {
-                    threshold: last_left.map_or(f64::NAN, |bin| cuts[bin - 1]),
-                    missing_left: !right.contains(0),
-                }
-            }
+        match (&feature.binning, rule) {
+            (Binning::Cuts(cuts), &(Rule::Above(last_left) | Rule::AboveOrMissing(last_left))) => Self::Threshold {
+                threshold: usize::from(last_left).checked_sub(1).map_or(f64::NAN, |cut| cuts[cut]),
+                missing_left: !right.contains(0),
+            },
             _ => {
                 let listed = feature.levels().filter(|&(_, bin)| right.contains(bin) != right.contains(0));
                 Self::Levels { levels: listed.map(|(level, _)| level).collect(), listed_left: right.contains(0) }
@@ -82,6 +79,13 @@ impl Model {
         for (index, tree) in self.trees().enumerate() {
             (0..tree.width()).for_each(|output| self.append_nodes(index, tree, output, &mut nodes));
         }
+        nodes
+    }
+
+    /// The nodes of one tree, for one of its outputs.
+    pub(crate) fn tree_nodes(&self, tree: &Tree, output: usize) -> Vec<Node<'_>> {
+        let mut nodes = Vec::new();
+        self.append_nodes(0, tree, output, &mut nodes);
         nodes
     }
 

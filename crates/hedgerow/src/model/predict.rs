@@ -96,7 +96,7 @@ impl Model {
     }
 
     /// The cost of a row, in splits that are replayed.
-    fn work_a_row(&self) -> usize {
+    pub(crate) fn work_a_row(&self) -> usize {
         let tree = |leaves: usize| if leaves > MOST_LEAVES_REPLAYED { 2048 } else { leaves + 16 };
         let bases: usize = self.parts.bases.iter().map(|base| base.0.work_a_row()).sum();
         bases
@@ -118,7 +118,7 @@ pub struct Stages(Option<Scores>);
 
 impl<'a> Predictor<'a> {
     /// As many threads as the work repays.
-    pub(super) fn team(&self, table: &Table) -> Team<'a> {
+    pub(crate) fn team(&self, table: &Table) -> Team<'a> {
         self.team_for(table.rows(), TILE, self.model.work_a_row())
     }
 

@@ -68,7 +68,8 @@ pub fn validate(parts: &Parts, custom_members: usize) -> Result<(), String> {
                 validate_tree(tree, features, outputs).map_err(|problem| format!("tree {at} {problem}"))?;
             }
         }
-        Members::Linear { terms, rounds, progress, .. } => {
+        Members::Linear { terms, means, rounds, progress, .. } => {
+            require([0, terms.len()].contains(&means.len()), "it has the wrong number of means")?;
             validate_terms(terms, parts)?;
             for voter in rounds.iter().flatten() {
                 let weights = &voter.function.weights;

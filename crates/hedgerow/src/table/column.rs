@@ -7,7 +7,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::interner::{Interner, TextList};
-use super::{Rows, Values};
+use super::levels::level_of;
+use super::{Level, Rows, Values};
 
 /// What a column's values mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,12 +41,12 @@ pub struct Column<'a> {
     kind: Kind,
     values: Box<dyn Values + 'a>,
     support: Option<Support<'a>>,
-    levels: TextList,
+    levels: Cow<'a, TextList>,
 }
 
 impl<'a> Column<'a> {
     fn dense(kind: Kind, values: impl Values + 'a) -> Self {
-        Self { kind, values: Box::new(values), support: None, levels: TextList::default() }
+        Self { kind, values: Box::new(values), support: None, levels: Cow::default() }
     }
 
     /// Numbers. NaN is missing, and infinity is a large number.
@@ -66,7 +67,7 @@ impl<'a> Column<'a> {
     /// Categories, as positions in `levels`. A code that is no such position, such as -1 or NaN, is missing.
     pub fn categories(codes: impl Values + 'a, levels: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let mut column = Self::dense(Kind::Category, codes);
-        levels.into_iter().for_each(|level| column.levels.push(level.as_ref()));
+        levels.into_iter().for_each(|level| column.levels.to_mut().push(level.as_ref()));
         column
     }
 
@@ -81,7 +82,7 @@ impl<'a> Column<'a> {
             code as i32
         };
         let codes: Vec<i32> = cells.into_iter().map(|cell| cell.map_or(-1, &mut code_of)).collect();
-        Self { levels, ..Self::dense(Kind::Category, codes) }
+        Self { levels: Cow::Owned(levels), ..Self::dense(Kind::Category, codes) }
     }
 
     /// So many numbers, which are zero except for some entries. Each is a row and its value, and their rows must ascend.
@@ -96,6 +97,41 @@ impl<'a> Column<'a> {
     /// Numbers that are zero except at `rows`, which must ascend and be below `length`.
     pub(super) fn sparse(length: usize, rows: Cow<'a, [u32]>, values: impl Values + 'a) -> Self {
         Self { support: Some(Support { length, rows }), ..Self::numbers(values) }
+    }
+
+    /// The same column, borrowed.
+    pub(super) fn view(&self) -> Column<'_> {
+        let support =
+            self.support.as_ref().map(|Support { length, rows }| Support { length: *length, rows: (&**rows).into() });
+        Column { support, ..self.with_values(&*self.values) }
+    }
+
+    /// A dense column of the same kind and levels.
+    pub(crate) fn with_values<'v>(&'v self, values: impl Values + 'v) -> Column<'v> {
+        Column { levels: Cow::Borrowed(&self.levels), ..Column::dense(self.kind, values) }
+    }
+
+    /// The same column, with each row's value moved to the row that `places` gives.
+    pub(crate) fn moved(&self, places: &[u32]) -> Column<'_> {
+        let mut values = vec![0.0; self.values.rows()];
+        self.values.read(0, &mut values);
+        let Some(Support { length, rows }) = &self.support else {
+            let mut moved = vec![0.0; values.len()];
+            places.iter().zip(values).for_each(|(&place, value)| moved[place as usize] = value);
+            return self.with_values(moved);
+        };
+        let mut entries: Vec<_> = rows.iter().map(|&row| places[row as usize]).zip(values).collect();
+        entries.sort_unstable_by_key(|&(row, _)| row);
+        let (rows, values): (Vec<u32>, Vec<f64>) = entries.into_iter().unzip();
+        Column::sparse(*length, rows.into(), values)
+    }
+
+    /// One of its values, as text. `None` if it is missing.
+    pub(crate) fn spell(&self, value: f64) -> Level {
+        match self.kind {
+            Kind::Category => self.levels.get(self.code(value)).map(str::to_owned),
+            kind => level_of(value, kind),
+        }
     }
 
     /// What the values mean.

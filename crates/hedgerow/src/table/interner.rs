@@ -108,7 +108,7 @@ impl<'a> Interner<'a> {
 }
 
 /// Texts laid end to end.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct TextList {
     text: String,
     ends: Vec<usize>,

@@ -105,7 +105,8 @@ pub struct LevelIndex {
     ambiguity: Option<String>,
 }
 
-fn value_of(text: &str) -> Option<f64> {
+/// The number that a level stands for, if any.
+pub fn value_of(text: &str) -> Option<f64> {
     as_number(text).or_else(|| time::parse(text.trim())).filter(|number| number.is_finite())
 }
 

@@ -23,7 +23,7 @@ pub use column::{Column, Kind};
 pub(crate) use convention::{Codes, Convention, Missing, NEARLY_ZERO};
 pub(crate) use ids::ids;
 pub use interner::Interner;
-pub(crate) use levels::{Level, LevelIndex, Tally, tally, tally_new};
+pub(crate) use levels::{Level, LevelIndex, Tally, tally, tally_new, value_of};
 pub(crate) use meaning::Meaning;
 pub(crate) use reader::Reader;
 pub use row::{Cell, Row};
@@ -31,6 +31,7 @@ pub(crate) use rows::Rows;
 pub use schema::{Field, Schema};
 pub use selection::Selection;
 pub use sparse::Compressed;
+pub(crate) use values::Constant;
 pub use values::{Number, Values};
 
 use crate::{Error, Result};
@@ -135,6 +136,19 @@ impl<'a> Table<'a> {
     /// Has the table carry the container that it is a view of, for a weak learner that would rather read that.
     pub fn with_origin(self, origin: Arc<dyn Any + Send + Sync>) -> Self {
         Self { origin: Some(origin), ..self }
+    }
+
+    /// A view of the table in which one column is another. It has no origin, which would not show that.
+    pub(crate) fn replacing<'v>(&'v self, position: usize, column: Column<'v>) -> Table<'v> {
+        let (mut columns, offsets) = (Vec::from_iter(self.columns.iter().map(Column::view)), self.offsets.iter());
+        columns[position] = column;
+        Table {
+            rows: self.rows,
+            columns,
+            names: self.names.clone(),
+            offsets: offsets.map(Column::view).collect(),
+            origin: None,
+        }
     }
 
     /// What a message calls a column.

@@ -58,6 +58,11 @@ impl Schema {
         found.ok_or_else(|| Error::parameter(parameter, absent()))
     }
 
+    /// A column's name or, if it has none, its position.
+    pub fn label(&self, position: usize) -> String {
+        self.fields[position].name.clone().unwrap_or_else(|| position.to_string())
+    }
+
     /// What a message calls a column.
     pub(crate) fn title(&self, position: usize) -> String {
         self.fields[position].name.as_ref().map_or_else(|| position.to_string(), |name| format!("{name:?}"))

@@ -2,8 +2,7 @@
 
 use std::any::Any;
 
-use super::levels::level_of;
-use super::{Field, Kind, Reader, Rows, Schema, Table};
+use super::{Field, Reader, Rows, Schema, Table};
 use crate::Result;
 
 /// Some rows of a table, with its columns in the order that the model was trained on.
@@ -42,11 +41,7 @@ impl<'a> Selection<'a> {
     pub fn text(&self, column: usize) -> Vec<Option<String>> {
         let (column, mut values) = (&self.table.columns()[self.positions[column]], vec![0.0; self.rows.len()]);
         column.read(&self.rows, 0, &mut values);
-        let text = |value| match column.kind() {
-            Kind::Category => column.levels().get(column.code(value)).map(str::to_owned),
-            kind => level_of(value, kind),
-        };
-        values.into_iter().map(text).collect()
+        values.into_iter().map(|value| column.spell(value)).collect()
     }
 
     /// What was given to [`Table::with_origin`].

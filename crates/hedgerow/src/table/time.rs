@@ -32,6 +32,12 @@ pub fn parse(text: &str) -> Option<f64> {
     Some(with_fraction(instant.timestamp(), instant.timestamp_subsec_nanos()))
 }
 
+/// The ISO 8601 date, and time unless it is midnight. A number too large to be either is written as it is.
+pub fn format(seconds: f64) -> String {
+    let instant = DateTime::from_timestamp_micros((seconds * 1e6).round() as i64).map(|instant| instant.naive_utc());
+    instant.map_or_else(|| seconds.to_string(), |instant| instant.to_string().trim_end_matches(" 00:00:00").into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -43,6 +49,7 @@ mod tests {
         for text in ["2023-11-14T22:13:20.123", "2023-11-14 22:13:20.123Z", "2023-11-14 23:13:20.123+01:00"] {
             assert_eq!(parse(text), Some(expected), "{text}");
         }
+        assert_eq!([expected, -86_400.0].map(format), ["2023-11-14 22:13:20.123", "1969-12-31"]);
         assert_eq!(parse("1969-12-31"), Some(-86_400.0));
         assert_eq!(parse("1970-01-01 01:30"), parse("01:30"));
         assert_eq!(["2023-02-30", "2023-11-14x", "25:00", "1234-5", "12"].map(parse), [None; 5]);

@@ -79,3 +79,37 @@ impl<T: Number> Values for MatrixColumn<'_, T> {
         self.values[row * self.columns + self.column].to_f64()
     }
 }
+
+impl Values for &(dyn Values + '_) {
+    fn rows(&self) -> usize {
+        (**self).rows()
+    }
+
+    fn get(&self, row: usize) -> f64 {
+        (**self).get(row)
+    }
+
+    fn read(&self, first_row: usize, out: &mut [f64]) {
+        (**self).read(first_row, out);
+    }
+
+    fn take(&self, rows: &[u32], out: &mut [f64]) {
+        (**self).take(rows, out);
+    }
+}
+
+/// One value in every row.
+pub(crate) struct Constant {
+    pub value: f64,
+    pub rows: usize,
+}
+
+impl Values for Constant {
+    fn rows(&self) -> usize {
+        self.rows
+    }
+
+    fn get(&self, _: usize) -> f64 {
+        self.value
+    }
+}

@@ -71,6 +71,16 @@ impl Tree {
         self.rows.iter().zip(&self.hessians).map(move |(&rows, &hessian)| if has_rows { rows.into() } else { hessian })
     }
 
+    /// Each leaf's place among the nodes, where the root comes first, and then each split's two children.
+    pub fn places_of_leaves(&self) -> Vec<u32> {
+        let mut places = vec![0];
+        for (split, left) in self.splits.iter().zip((1..).step_by(2)) {
+            places[split.leaf as usize] = left;
+            places.push(left + 1);
+        }
+        places
+    }
+
     /// The tree with its values multiplied.
     pub fn scaled(mut self, factor: f64) -> Self {
         self.values.iter_mut().for_each(|value| *value *= factor);

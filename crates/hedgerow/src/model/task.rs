@@ -1,8 +1,8 @@
 //! Regression, classification or ranking, and which of them a target calls for.
 
+use super::Classes;
 use crate::kernel::TILE;
 use crate::loss::Shape;
-use crate::model::Classes;
 use crate::table::{Column, Kind, Rows};
 use crate::threads::ranges;
 
@@ -22,7 +22,7 @@ pub enum Task {
 const FEW_VALUES: usize = 30;
 
 impl Task {
-    pub(super) fn shape(self, classes: Option<&Classes>, targets: usize) -> Shape {
+    pub(crate) fn shape(self, classes: Option<&Classes>, targets: usize) -> Shape {
         match (self, classes) {
             (Self::Regression, _) => Shape::Numbers(targets),
             (Self::Classification, Some(classes)) => Shape::Classes(classes.len()),
