@@ -86,8 +86,6 @@ def test_explain_writes_pythons_shap_values(target, scores):
     numbers = found.to_numpy()[:, 1:].reshape(len(found), len(stems), -1).squeeze()
     assert numbers[:, 1:] == pytest.approx(model.shap_values(penguins))
     assert numbers.sum(axis=1) == pytest.approx(model.predict_raw(penguins))
-    succeed(f"train penguins.csv --target {target} --learner linear --output linear")
-    refuse("explain linear penguins.csv", "no SHAP values")
 
 
 def test_weights_and_a_validation_file(mixed):

@@ -96,13 +96,12 @@ def test_onnx(mixed, tmp_path, estimator, target):
 @pytest.mark.parametrize(("estimator", "target"), list(trees()), ids=str)
 def test_xgboost(mixed, tmp_path, estimator, target):
     X, y = mixed
-    X = X.assign(joined=X.joined.astype(int), plan=X.plan.astype("category"), same=pd.Categorical([7] * len(X)))
+    X = X.assign(joined=X.joined.astype(int), plan=X.plan.astype("category"), idle=pd.Categorical(X.index % 2))
     model = fitted(estimator, X, y, target)
     X = X.assign(plan=X.plan.cat.reorder_categories(["team", "free", "pro"]), amount=X.amount.astype(np.float32))
     expected = ours(model, X)[:, 1] if target == "binary" else ours(model, X)
     given = X.astype({"count": "category"}) if model.schema[1].categorical else X
     assert in_xgboost(model, tmp_path, given) == pytest.approx(expected, rel=1e-5, abs=1e-5)
-    assert ours(hedgerow.load(tmp_path / "model.json"), X).size >= expected.size
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

@@ -182,8 +182,8 @@ class Estimator(BaseEstimator):
         """The model, after the checks that scikit-learn wants in its own words."""
         if not hasattr(self, "model_"):
             check_is_fitted(self)
-        shape = () if hasattr(X, "columns") and self.model_._names else getattr(X, "shape", ())
-        if len(shape) == 2 and shape[1] not in (0, self.n_features_in_):
+        shape: tuple[int, ...] = getattr(X, "shape", ())
+        if len(shape) == 2 and shape[1] not in (0, self.n_features_in_) and not hasattr(X, "columns"):
             expecting = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
             raise ValueError(f"X has {shape[1]} features, but {expecting}")
         return self.model_

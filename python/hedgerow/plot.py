@@ -3,6 +3,7 @@
 Each function takes a `Model` or a fitted estimator, draws on `ax` or else on a new figure, and returns the axes.
 """
 
+import itertools
 import textwrap
 from typing import Any
 
@@ -136,9 +137,12 @@ def partial_dependence(
 def tree(model: Any, index: int = 0, *, max_depth: int = 3, ax: Axes | None = None) -> Axes:
     """The top of one tree. "Yes" is the upper branch, and a dashed box has more below it."""
     _, lines = _model(model)._tree(index)
-    forks = [depth < below for (depth, *_), (below, *_) in zip(lines, [*lines[1:], (0,)], strict=True)]
+    forks = [line[0] < after[0] for line, after in itertools.pairwise(lines)] + [False]
     shown = [(*line, is_fork) for line, is_fork in zip(lines, forks, strict=True) if line[0] <= max_depth]
-    tips, deepest = sum(not is_fork or depth == max_depth for depth, *_, is_fork in shown), max(shown)[0]
+    tips, deepest = (
+        sum(not is_fork or depth == max_depth for depth, *_, is_fork in shown),
+        max(line[0] for line in shown),
+    )
     ax = ax or pyplot.subplots(figsize=(2.6 * deepest + 2.4, 0.8 * tips + 0.4), layout="constrained")[1]
     # Going backwards, the places of a fork's two children are the last on the stack.
     places: list[float] = []
