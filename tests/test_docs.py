@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from matplotlib import pyplot
 
 ROOT = Path(__file__).parent.parent
 
@@ -35,4 +36,5 @@ def test_examples(page, tmp_path, monkeypatch):
         subprocess.run([sys.executable, "-m", *shlex.split(line, comments=True)], check=True, capture_output=True)
     for program in programs:
         exec(program, names)
+    pyplot.close("all")
     assert all((tmp_path / figure).exists() for figure in re.findall(r"\(figures/(.*?)\)", text))

@@ -66,7 +66,7 @@ def test_the_page_has_the_scores_and_a_chart_for_each_column(browser, training, 
     )
     columns = page.locator("td:first-child").all_inner_texts()
     assert sorted(columns) == sorted(each["name"] for each in json.loads(succeed("inspect model --json"))["columns"])
-    assert page.locator("figcaption").all_inner_texts() == charts + columns
+    assert page.locator("figcaption", has_not_text="Later rounds").all_inner_texts() == charts + columns
     assert all(chart.locator("circle, polyline").count() for chart in page.locator("svg").all())
 
 

@@ -121,8 +121,9 @@ def partial_dependence(
     if model.goal in ("class", "labels"):
         title = "mean probability" + (f" of {names[0]}" if means.ndim == 1 else "")
     if is_categorical:
-        lines = ax.plot(means, range(len(grid)), "o")
-        _list(ax, ["(missing)" if level is None else _literal(level) for level in grid])
+        order = _largest(means.reshape(len(grid), -1)[:, 0], len(grid))
+        lines = ax.plot(means[order], range(len(grid)), "o")
+        _list(ax, ["(missing)" if level is None else _literal(level) for level in grid[order]])
         ax.set(xlabel=title, ylabel=_name(model, position))
         ax.grid(axis="y", alpha=0.4)
     else:

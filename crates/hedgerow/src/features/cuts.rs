@@ -31,12 +31,13 @@ pub fn cuts(counts: &[(f64, usize)], max_bins: usize) -> Vec<f64> {
 
 /// A number from `low` up to but not including `high`, about halfway if there is one.
 ///
-/// It is one that rounding to 32 bits does not raise, if it can be. A reader that rounds all numbers so, as XGBoost does,
-/// then sends both the cut and its rounding the same way.
+/// Where it costs next to nothing, it is one that rounding to 32 bits does not raise. A reader that rounds all numbers so,
+/// as XGBoost does, then sends the cut and its rounding the same way.
 fn midpoint(low: f64, high: f64) -> f64 {
     let (middle, rounded) = (low.midpoint(high), low.midpoint(high) as f32);
-    let steady =
-        [f64::from(rounded).max(middle), rounded.next_down().into()].into_iter().filter(|_| rounded.is_finite());
+    let are_narrow = [low, high].iter().all(|&end| f64::from(end as f32) == end);
+    let steady = [f64::from(rounded).max(middle), rounded.next_down().into()].into_iter();
+    let steady = steady.filter(|cut| are_narrow || (cut - middle).abs() < (high - low) / 8.0);
     steady.chain([middle]).find(|cut| (low..high).contains(cut)).unwrap_or(low)
 }
 

@@ -300,7 +300,7 @@ fn replay_in_bytes<'a>(splits: &[Split], bins: impl Fn(usize, &Split) -> &'a Til
             let new_leaf = u8x64::splat(simd, index as u8 + 1);
             let old_leaf = u8x64::splat(simd, split.leaf as u8);
             split.rule.for_each_run(simd, bins(index, split), #[inline(always)] |at, goes_right| {
-                leaves[at] = (leaves[at].simd_eq(old_leaf) & goes_right).select(new_leaf, leaves[at]);
+                leaves[at] = (goes_right & leaves[at].simd_eq(old_leaf)).select(new_leaf, leaves[at]);
             });
         }
         bytemuck::cast(leaves.map(SimdBase::to_array))

@@ -39,7 +39,7 @@ impl<'a> Meaning<'a> {
         self.of_number(if self.convention.missing == Missing::Absent { f64::NAN } else { 0.0 })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of_number(&self, number: f64) -> f64 {
         let is_missing = self.convention.missing == Missing::Zero && number.abs() <= NEARLY_ZERO;
         let number = if is_missing { f64::NAN } else { number };
@@ -71,14 +71,21 @@ impl<'a> Meaning<'a> {
     }
 
     /// Why numbers of some kind have no meaning, if they have none.
-    #[inline]
+    #[inline(always)]
     pub fn objection(&self, given: Kind) -> Option<String> {
         match self.index {
-            Some(_) if self.in_array && self.convention.codes.is_some() => None,
-            Some(index) => Some(format!("holds {given}s, but {}; pass them as text", index.objection_to_numbers()?)),
             None if (given == Kind::Time) == (self.kind == Kind::Time) => None,
-            None => Some(format!("must hold {}, but holds {given}s", self.wanted())),
+            None => Some(self.wrong_kind(given)),
+            Some(_) if self.in_array && self.convention.codes.is_some() => None,
+            Some(index) => {
+                index.objection_to_numbers().map(|why| format!("holds {given}s, but {why}; pass them as text"))
+            }
         }
+    }
+
+    #[cold]
+    fn wrong_kind(&self, given: Kind) -> String {
+        format!("must hold {}, but holds {given}s", self.wanted())
     }
 
     fn wanted(&self) -> &'static str {

@@ -89,9 +89,9 @@ impl Tree {
 
     /// The leaves that the first so many rows of a tile reach, given each feature's bins. A large tree has a walk.
     #[inline]
-    pub fn route<'a>(&self, walk: Option<&Walk>, rows: usize, bins: impl Fn(usize) -> &'a Tile<u8>) -> Leaves {
+    pub fn route<'a>(&self, walk: Option<&Walk>, rows: usize, bins: impl Fn(usize) -> &'a Tile<u8> + Copy) -> Leaves {
         match walk {
-            Some(walk) => Leaves::Words(walk.leaves(rows, move |row, feature| bins(feature)[row])),
+            Some(walk) => Leaves::Words(walk.leaves_of_tile(rows, bins)),
             None => replay(&self.splits, |_, split| bins(split.feature as usize)),
         }
     }

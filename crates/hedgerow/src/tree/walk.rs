@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::kernel::route::{BinSet, Rule, Split};
+use crate::kernel::route::{BinSet, Rule, Split, replay};
 use crate::kernel::{TILE, Tile};
 use crate::threads::ranges;
 
@@ -13,6 +13,9 @@ const LEAF: u32 = 1 << 31;
 
 /// Walkers take this many steps between checks for those that have arrived.
 const STRIDE: usize = 4;
+
+/// So many levels at the top of a tree have few enough splits that a tile replays them sooner than it walks them.
+const CROWN_LEVELS: usize = 6;
 
 #[derive(Clone, Copy)]
 struct Node<T> {
@@ -49,6 +52,8 @@ enum Nodes {
 pub struct Walk {
     nodes: Nodes,
     depth: usize,
+    /// The top levels as a tree, and the place of each of its leaves.
+    crown: Arc<(Vec<Split>, Vec<u32>)>,
 }
 
 /// The root comes first, and then each split's two children. `None` if some split has no such test.
@@ -94,12 +99,23 @@ impl Walk {
             });
             Nodes::Sets(nodes.unwrap_or_default(), sets.into())
         });
-        let mut depths = vec![0];
-        for split in splits {
-            depths[split.leaf as usize] += 1;
-            depths.push(depths[split.leaf as usize]);
+        // For each leaf: its depth and, if it is in the crown, its number there.
+        let (mut leaves, mut crown, mut places) = (vec![(0, 0)], Vec::new(), vec![0]);
+        for (split, left) in splits.iter().zip((1..).step_by(2)) {
+            let (depth, leaf) = leaves[split.leaf as usize];
+            leaves[split.leaf as usize].0 += 1;
+            leaves.push((depth + 1, places.len() as u32));
+            if depth < CROWN_LEVELS {
+                crown.push(Split { leaf, ..split.clone() });
+                places[leaf as usize] = left;
+                places.push(left + 1);
+            }
         }
-        Self { nodes, depth: depths.into_iter().fold(0, usize::max) }
+        Self {
+            nodes,
+            depth: leaves.into_iter().map(|(depth, _)| depth).fold(0, usize::max),
+            crown: (crown, places).into(),
+        }
     }
 
     #[inline(always)]
@@ -127,26 +143,36 @@ impl Walk {
     /// The leaves of the first so many rows of a tile, given `bin(row, feature)`.
     #[inline(never)]
     pub fn leaves(&self, rows: usize, bin: impl Fn(usize, usize) -> u8) -> Tile<u32> {
-        descend(rows.min(TILE), self.depth, |_| self, bin)
+        descend([0; TILE], rows.min(TILE), self.depth, |_| self, bin)
+    }
+
+    /// The same, given each feature's bins for the tile.
+    #[inline(never)]
+    pub fn leaves_of_tile<'a>(&self, rows: usize, bins: impl Fn(usize) -> &'a Tile<u8> + Copy) -> Tile<u32> {
+        let ((crown, starts), mut places) = (&*self.crown, [0; TILE]);
+        replay(crown, |_, split| bins(split.feature as usize)).for_each(|row, leaf| places[row] = starts[leaf]);
+        let depth = self.depth.saturating_sub(CROWN_LEVELS).max(1);
+        descend(places, rows.min(TILE), depth, |_| self, move |row, feature| bins(feature)[row])
     }
 
     /// The leaves of one row in up to a tile of trees.
     #[inline]
     pub fn together(trees: &[Self], bins: &[u8]) -> Tile<u32> {
         let depth = trees.iter().map(|tree| tree.depth).fold(0, usize::max);
-        descend(trees.len(), depth, |walker| &trees[walker], |_, feature| bins[feature])
+        descend([0; TILE], trees.len(), depth, |walker| &trees[walker], |_, feature| bins[feature])
     }
 }
 
 /// All the walkers that are still on their way take one step before any takes the next, so that their loads overlap.
 #[inline(always)]
 fn descend<'a>(
+    mut places: Tile<u32>,
     mut walking: usize,
     depth: usize,
     tree: impl Fn(usize) -> &'a Walk,
     bin: impl Fn(usize, usize) -> u8,
 ) -> Tile<u32> {
-    let (mut places, mut leaves) = ([0; TILE], [0; TILE]);
+    let mut leaves = [0; TILE];
     let mut walkers: Tile<u8> = std::array::from_fn(|walker| walker as u8);
     for steps in ranges(depth, STRIDE) {
         for _ in steps {
@@ -182,6 +208,11 @@ mod tests {
         trees[4].iter_mut().filter(is_set).for_each(|split| split.rule = Rule::Above(128));
         let walks = trees.each_ref().map(|splits| Walk::new(splits));
         for (at, (splits, walk)) in trees.iter().zip(&walks).enumerate() {
+            let columns: [Tile<u8>; 9] = std::array::from_fn(|feature| std::array::from_fn(|row| rows[row][feature]));
+            assert_eq!(
+                walk.leaves_of_tile(TILE, |feature| &columns[feature]),
+                walk.leaves(TILE, |row, feature| rows[row][feature])
+            );
             for (row, leaf) in rows.iter().zip(walk.leaves(TILE, |row, feature| rows[row][feature])) {
                 assert_eq!(leaf as usize, leaf_of(splits, |feature| row[feature]));
                 assert_eq!(Walk::together(&walks, row)[at], leaf);

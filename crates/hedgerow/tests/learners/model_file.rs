@@ -1,6 +1,6 @@
 //! Saving, and reading files that are damaged or hostile.
 
-use hedgerow::{Column, Dataset, Learner, Method, Model, Online, Params, Task};
+use hedgerow::{Cell, Column, Dataset, ExportFormat, Learner, Method, Model, Online, Params, Row, Task, Workspace};
 use rand::RngExt;
 use serde_json::{Value, json};
 
@@ -87,6 +87,10 @@ fn forge(bytes: &[u8], dataset: Dataset) {
             Ok(model) => {
                 drop((model.predict_labels(dataset.table), model.nodes(), model.importances(), model.coefficients()));
                 drop((model.apply(dataset.table), model.shap_values(dataset.table), model.expected_values()));
+                drop((model.tree_text(0), model.first_rounds(1), model.predictor().compare(dataset)));
+                drop([ExportFormat::Onnx, ExportFormat::XgBoost].map(|format| model.export_to_bytes(format)));
+                let blanks = vec![Cell::Missing; model.schema().fields().len()];
+                drop(model.predict_row(Row::new(&blanks), &mut Workspace::default()));
                 drop((model.evaluate(dataset), model.predict_interval(dataset.table, 0.5)));
                 drop(Online::resume(&model, &Params::default()).and_then(|mut learner| learner.learn(dataset)));
                 drop(Learner::new(Method::Boosting, model.task(), plain(3)).warm_start(&model).fit(dataset));

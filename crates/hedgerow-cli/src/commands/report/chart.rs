@@ -11,6 +11,7 @@ const HEIGHT: f64 = 280.0;
 /// About how wide a character is.
 const CHARACTER: f64 = 6.8;
 const LONGEST_LABEL: usize = 22;
+const LONGEST_TITLE: usize = 40;
 
 /// The number of colours in the style sheet.
 pub const COLOURS: usize = 6;
@@ -59,8 +60,8 @@ fn round_step(least: f64) -> f64 {
     [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|&step| step >= least).unwrap_or(10.0 * power)
 }
 
-fn shortened(name: &str) -> String {
-    match name.char_indices().nth(LONGEST_LABEL) {
+fn shortened(name: &str, longest: usize) -> String {
+    match name.char_indices().nth(longest) {
         Some((end, _)) => format!("{}…", &name[..end]),
         None => name.into(),
     }
@@ -68,20 +69,25 @@ fn shortened(name: &str) -> String {
 
 impl Axis {
     fn new(values: impl Iterator<Item = f64> + Clone, scale: &Scale) -> Self {
+        let are_whole = values.clone().all(|value| value.fract() == 0.0);
         let (low, high) = (values.clone().reduce(f64::min).unwrap_or(0.0), values.reduce(f64::max).unwrap_or(1.0));
         let is_flat = high - low <= 1e-9 * high.abs();
         let margin = if is_flat { (0.05 * high.abs()).max(1e-3) } else { 0.04 * (high - low) };
         let (ends, span) = ([low - margin, high + margin], high - low + 2.0 * margin);
         let step = match scale {
             Scale::Names(names) => {
-                let ticks = names.iter().zip(0..).map(|(name, at)| (-f64::from(at), shortened(name))).collect();
+                let ticks =
+                    names.iter().zip(0..).map(|(name, at)| (-f64::from(at), shortened(name, LONGEST_LABEL))).collect();
                 return Self { ends: [0.5 - names.len() as f64, 0.5], ticks };
             }
             Scale::Times => {
                 let unit = [86_400.0, 3600.0, 60.0].into_iter().find(|unit| span > 2.0 * unit).unwrap_or(1.0);
                 unit * (span / unit / if unit > 3600.0 { 4.0 } else { 2.0 }).ceil()
             }
-            Scale::Numbers => round_step(span / if low.abs().max(high.abs()) < 1e6 { 7.0 } else { 5.0 }),
+            Scale::Numbers => {
+                let most_ticks = if low.abs().max(high.abs()) < 1e6 { 7.0 } else { 5.0 };
+                round_step(span / most_ticks).max(if are_whole && high > low + 1.0 { 1.0 } else { 0.0 })
+            }
         };
         let spell = |value: f64| match (scale, step.log10().floor()) {
             (Scale::Times, _) => time::format(value),
@@ -121,7 +127,7 @@ impl Chart {
                         line.grid x1=(left) x2=(right) y1=(y(value)) y2=(y(value)) {}
                         text x=(left - 6.0) y=(y(value) + 4.0) text-anchor="end" { (label) }
                     }
-                    text x=(left.midpoint(right)) y=(HEIGHT - 6.0) text-anchor="middle" { (shortened(&self.axes[0].0)) }
+                    text x=(left.midpoint(right)) y=(HEIGHT - 6.0) text-anchor="middle" { (shortened(&self.axes[0].0, LONGEST_TITLE)) }
                     text transform={ "translate(12 " (top.midpoint(bottom)) ") rotate(-90)" } text-anchor="middle" { (self.axes[1].0) }
                     @for (at, Series { mark, points, .. }) in self.series.iter().enumerate() {
                         g class=(colour(at)) {

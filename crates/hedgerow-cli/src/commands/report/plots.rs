@@ -25,15 +25,22 @@ fn thinned(points: impl ExactSizeIterator<Item = [f64; 2]>) -> Vec<[f64; 2]> {
     points.step_by(step).collect()
 }
 
+/// The first rounds' fall hides how the curves end, so a long run has a second chart without them.
 pub fn learning(model: &Model) -> Vec<Chart> {
     let history = &model.training().history;
-    let series =
-        [("training", &history.training_loss), ("validation", &history.validation_loss)].map(|(name, losses)| {
-            let points = thinned(losses.iter().enumerate().map(|(round, &loss)| [round as f64 + 1.0, loss]));
+    let curves = [("training", &history.training_loss), ("validation", &history.validation_loss)];
+    let rounds = history.training_loss.len().max(history.validation_loss.len());
+    let from = |caption, first: usize| {
+        let series = curves.iter().filter(|(_, losses)| !losses.is_empty()).map(|&(name, losses)| {
+            let points =
+                thinned(losses.iter().enumerate().skip(first).map(|(round, &loss)| [round as f64 + 1.0, loss]));
             Series { name: name.into(), mark: Mark::Line, points }
         });
-    let series: Vec<_> = series.into_iter().filter(|series| !series.points.is_empty()).collect();
-    Vec::from_iter((!series.is_empty()).then(|| chart("Learning curve", ["round", "loss"], series)))
+        chart(caption, ["round", "loss"], series.collect())
+    };
+    let (all, later) =
+        ((rounds > 0).then(|| from("Learning curve", 0)), (rounds > 50).then(|| from("Later rounds", rounds / 4)));
+    all.into_iter().chain(later).collect()
 }
 
 /// Calibration, and for numbers residuals too.
@@ -45,7 +52,9 @@ pub fn fit(model: &Model, mut comparisons: Vec<Comparison>) -> Vec<Chart> {
     };
     let means = group_means(&comparisons);
     let calibration = |titles| {
-        let ends = [means[0][0], means[means.len() - 1][0]].map(|end| [end; 2]);
+        // Where a classifier is nearly always sure, a close view would make much of nothing.
+        let start = if *model.goal() == Goal::Class { means[0][0].min(0.5) } else { means[0][0] };
+        let ends = [start, means[means.len() - 1][0]].map(|end| [end; 2]);
         chart("Calibration", titles, vec![unnamed(Mark::LineAndDots, means.clone()), unnamed(Mark::Guide, ends.into())])
     };
     let residuals = || {
@@ -97,7 +106,7 @@ pub fn dependence(model: &Model, column: usize, Dependence { grid, means }: Depe
     let is_chance = matches!(model.goal(), Goal::Class | Goal::Labels);
     let mean = (if is_chance { "mean probability" } else { "mean prediction" }.to_owned(), Scale::Numbers);
     let kind = model.schema().fields()[column].kind;
-    let names = match grid {
+    let levels: Vec<String> = match grid {
         Cells::Levels(levels) => levels.into_iter().map(|level| level.unwrap_or("(missing)".into())).collect(),
         Cells::Numbers(values) if kind == Kind::Boolean => {
             values.iter().map(|&value| (value != 0.0).to_string()).collect()
@@ -109,6 +118,10 @@ pub fn dependence(model: &Model, column: usize, Dependence { grid, means }: Depe
             return Chart { caption: label.clone(), axes: [(label, scale), mean], series };
         }
     };
-    let series = series(Mark::Dots, &|(at, mean)| [mean, -(at as f64)]);
-    Chart { caption: label, axes: [mean, (String::new(), Scale::Names(names))], series }
+    let mut order: Vec<usize> = (0..levels.len()).collect();
+    order.sort_by(|&a, &b| means.row(b)[shown[0]].total_cmp(&means.row(a)[shown[0]]));
+    let series =
+        series(Mark::Dots, &|(at, mean)| [mean, -(order.iter().take_while(|&&other| other != at).count() as f64)]);
+    let levels = Scale::Names(order.iter().map(|&at| levels[at].clone()).collect());
+    Chart { caption: label, axes: [mean, (String::new(), levels)], series }
 }
