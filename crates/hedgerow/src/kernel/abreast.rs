@@ -100,9 +100,10 @@ impl Abreast {
                     features -= LANES as u8;
                 }
                 let is_above = bins.simd_gt(u8x64::load_array_ref(simd, &step.last_left));
-                let is_here = leaves.simd_eq(u8x64::load_array_ref(simd, &step.leaves));
+                let old_leaves = u8x64::load_array_ref(simd, &step.leaves);
                 new_leaf += 1;
-                leaves = (is_here & (is_above | mask8x64::from_bitmask(simd, marks))).select(new_leaf, leaves);
+                let goes_right = is_above | mask8x64::from_bitmask(simd, marks);
+                leaves = leaves.simd_eq(old_leaves).select(goes_right.select(new_leaf, old_leaves), leaves);
             }
             found.iter_mut().zip(leaves.to_array()).for_each(|(found, leaf)| *found = leaf.into());
         }

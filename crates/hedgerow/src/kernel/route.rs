@@ -20,6 +20,19 @@ impl BinSet {
         self.0[usize::from(bin / 8)] >> (bin % 8) & 1 == 1
     }
 
+    /// Zero for each bin that is not in the set.
+    #[inline(always)]
+    fn pick<S: Simd>(&self, bins: u8x64<S>) -> u8x64<S> {
+        #[inline(always)]
+        fn table<S: Simd>(simd: S, bytes: &[u8]) -> u8x64<S> {
+            u8x64::block_splat(u8x16::from_slice(simd, bytes))
+        }
+        let simd = bins.token();
+        let (low, high, byte) = (table(simd, &self.0[..16]), table(simd, &self.0[16..]), (bins >> 3) & 15);
+        let bytes = bins.simd_lt(128).select(low.swizzle_dyn_within_blocks(byte), high.swizzle_dyn_within_blocks(byte));
+        bytes & table(simd, &[1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0]).swizzle_dyn_within_blocks(bins & 7)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = u8> {
         let bytes = self.0.iter().zip((0..=u8::MAX).step_by(8)).filter(|&(&byte, _)| byte != 0);
         bytes.flat_map(|(_, first)| first..=first + 7).filter(|&bin| self.contains(bin))
@@ -75,34 +88,47 @@ impl Rule {
         }
     }
 
+    /// Subtracting 1 wraps the missing values round to the top, so one comparison serves both kinds of threshold, and
+    /// leaves nothing to mispredict.
+    #[inline(always)]
+    pub fn comparison(&self) -> Comparison<'_> {
+        match self {
+            Self::Above(last_left) | Self::AboveOrMissing(last_left) => {
+                let shift = u8::from(matches!(self, Self::AboveOrMissing(_)));
+                Comparison::Shifted { shift, last_left: last_left - shift }
+            }
+            Self::Among(set) => Comparison::Among(set),
+        }
+    }
+
     /// Calls `visit(index, mask)` for each run of 64 bins, with the mask of those that go right.
     #[inline(always)]
     fn for_each_run<S: Simd>(&self, simd: S, bins: &[u8], mut visit: impl FnMut(usize, mask8x64<S>)) {
         let runs = bins.as_chunks().0.iter().enumerate();
-        match self {
-            // Subtracting 1 wraps the missing values round to the top. One path for both leaves nothing to mispredict.
-            Self::Above(last_left) | Self::AboveOrMissing(last_left) => {
-                let shift = u8::from(matches!(self, Self::AboveOrMissing(_)));
+        match self.comparison() {
+            Comparison::Shifted { shift, last_left } => {
                 for (at, bins) in runs {
-                    visit(at, (u8x64::load_array_ref(simd, bins) - shift).simd_gt(last_left - shift));
+                    visit(at, (u8x64::load_array_ref(simd, bins) - shift).simd_gt(last_left));
                 }
             }
-            Self::Among(set) => {
-                let low = u8x64::block_splat(u8x16::from_slice(simd, &set.0[..16]));
-                let high = u8x64::block_splat(u8x16::from_slice(simd, &set.0[16..]));
-                let bits =
-                    u8x64::block_splat(u8x16::load_array(simd, [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0]));
+            Comparison::Among(set) => {
+                let set = set.clone();
                 for (at, bins) in runs {
-                    let bins = u8x64::load_array_ref(simd, bins);
-                    let byte = (bins >> 3) & 15;
-                    let bytes = bins
-                        .simd_lt(128)
-                        .select(low.swizzle_dyn_within_blocks(byte), high.swizzle_dyn_within_blocks(byte));
-                    visit(at, (bytes & bits.swizzle_dyn_within_blocks(bins & 7)).simd_ne(0));
+                    visit(at, set.pick(u8x64::load_array_ref(simd, bins)).simd_ne(0));
                 }
             }
         }
     }
+}
+
+/// How a rule is tested.
+pub enum Comparison<'a> {
+    /// A bin goes right if it is above `last_left` once `shift` has been taken from it.
+    Shifted {
+        shift: u8,
+        last_left: u8,
+    },
+    Among(&'a BinSet),
 }
 
 /// Moves the rows that go right out of a bitmap into another, and returns their number.
@@ -292,16 +318,34 @@ pub fn replay<'a>(splits: &[Split], bins: impl Fn(usize, &Split) -> &'a Tile<u8>
     }
 }
 
-/// Keeps each row's leaf in a byte: two comparisons and a blend move 64 rows, with no branch or gather.
+/// Keeps each row's leaf in a byte: two comparisons and two blends move 64 rows, with no branch or gather.
 fn replay_in_bytes<'a>(splits: &[Split], bins: impl Fn(usize, &Split) -> &'a Tile<u8>) -> Tile<u8> {
     vectorized!(simd => {
-        let mut leaves = [u8x64::splat(simd, 0); TILE / 64];
+        let (mut leaves, mut new_leaf) = ([u8x64::splat(simd, 0); TILE / 64], u8x64::splat(simd, 0));
         for (index, split) in splits.iter().enumerate() {
-            let new_leaf = u8x64::splat(simd, index as u8 + 1);
-            let old_leaf = u8x64::splat(simd, split.leaf as u8);
-            split.rule.for_each_run(simd, bins(index, split), #[inline(always)] |at, goes_right| {
-                leaves[at] = (goes_right & leaves[at].simd_eq(old_leaf)).select(new_leaf, leaves[at]);
-            });
+            let (old_leaf, mut keys) = (u8x64::splat(simd, split.leaf as u8), leaves);
+            for (keys, bins) in keys.iter_mut().zip(bins(index, split).as_chunks().0) {
+                *keys = u8x64::load_array_ref(simd, bins);
+            }
+            let last_left = match split.rule.comparison() {
+                Comparison::Shifted { shift, last_left } => {
+                    for keys in &mut keys {
+                        *keys -= shift;
+                    }
+                    last_left
+                }
+                Comparison::Among(set) => {
+                    for keys in &mut keys {
+                        *keys = set.pick(*keys);
+                    }
+                    0
+                }
+            };
+            new_leaf += 1;
+            // Where a row would go is settled first, so that only one comparison waits for the split before.
+            for (leaves, keys) in leaves.iter_mut().zip(keys) {
+                *leaves = leaves.simd_eq(old_leaf).select(keys.simd_gt(last_left).select(new_leaf, old_leaf), *leaves);
+            }
         }
         bytemuck::cast(leaves.map(SimdBase::to_array))
     })

@@ -18,7 +18,7 @@ use crate::threads::{Team, lock, ranges};
 use crate::tree::{Grove, Trail, Tree};
 
 /// Up to this many rows of a tile are quicker to take through the trees one at a time.
-const FEW_ROWS: usize = 24;
+const FEW_ROWS: usize = 32;
 
 /// About half of an L2 cache.
 const CACHED_BINS: usize = 1 << 19;

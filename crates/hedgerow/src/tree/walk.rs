@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::kernel::route::{BinSet, Rule, Split, replay};
+use crate::kernel::route::{BinSet, Comparison, Rule, Split, replay};
 use crate::kernel::{TILE, Tile};
 use crate::threads::ranges;
 
@@ -28,7 +28,6 @@ struct Node<T> {
 #[derive(Clone, Copy, Default)]
 struct Threshold {
     feature: u16,
-    /// 1 wraps the missing values round to the top.
     shift: u8,
     last_left: u8,
 }
@@ -84,9 +83,8 @@ impl<T> Node<T> {
 impl Walk {
     pub fn new(splits: &[Split]) -> Self {
         let threshold = |split: &Split| {
-            let (Rule::Above(bin) | Rule::AboveOrMissing(bin)) = split.rule else { return None };
-            let shift = u8::from(matches!(split.rule, Rule::AboveOrMissing(_)));
-            Some(Threshold { feature: split.feature.try_into().ok()?, shift, last_left: bin - shift })
+            let Comparison::Shifted { shift, last_left } = split.rule.comparison() else { return None };
+            Some(Threshold { feature: split.feature.try_into().ok()?, shift, last_left })
         };
         let nodes = nodes(splits, threshold).map(Nodes::Thresholds).unwrap_or_else(|| {
             let (mut known, mut sets) = (HashMap::<&Rule, u32>::default(), Vec::new());
