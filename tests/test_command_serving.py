@@ -94,3 +94,8 @@ def test_a_lightgbm_model_serves_a_file(mixed):
     accuracy = json.loads(succeed("evaluate model.txt rows.csv --target y --json"))["accuracy"]
     assert accuracy == pytest.approx(np.mean((booster.predict(X) > 0.5) == (y > 3)))
     assert "Trained by LightGBM on 4 columns, for 10 rounds" in run("inspect model.txt").stdout
+
+
+def test_a_parquet_category_of_booleans(mixed, model):
+    mixed[0].astype({"active": "category"}).to_parquet("rows.parquet")
+    assert np.allclose(table("predict model rows.parquet").prediction, model.predict(mixed[0]), rtol=1e-12)

@@ -102,6 +102,8 @@ def test_xgboost(mixed, tmp_path, estimator, target):
     expected = ours(model, X)[:, 1] if target == "binary" else ours(model, X)
     given = X.astype({"count": "category"}) if model.schema[1].categorical else X
     assert in_xgboost(model, tmp_path, given) == pytest.approx(expected, rel=1e-5, abs=1e-5)
+    again = ours(hedgerow.load(tmp_path / "model.json"), X)
+    assert again.reshape(len(X), -1)[:, -1] == pytest.approx(expected.reshape(len(X), -1)[:, -1], rel=1e-5, abs=1e-5)
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
@@ -170,3 +172,25 @@ def test_what_a_format_cannot_hold_is_refused_with_a_remedy(abc, tmp_path):
         with pytest.raises(ValueError, match=remedy):
             model.model_.export(tmp_path / "model", format)
     assert not list(tmp_path.iterdir())
+
+
+def test_leaves_that_agree_on_the_first_class_stay_apart(tmp_path):
+    X = pd.DataFrame({"letter": list("abcd") * 10})
+    for seed in range(12):
+        model = hedgerow.RandomForestClassifier(n_estimators=1, random_state=seed).fit(X, list("yxwz") * 10).model_
+        assert np.array_equal(in_onnx(model, tmp_path, as_inputs(X))["label"], model.predict(X))
+
+
+def test_imported_models_keep_their_codes(rng, tmp_path):
+    codes = rng.integers(0, 4, (400, 1))
+    y, X = codes[:, 0] ** 2 % 5, pd.DataFrame({"letter": pd.Categorical.from_codes(codes[:, 0], list("dbca"))})
+    booster = xgboost.train({}, xgboost.DMatrix(X, y, enable_categorical=True), 3)
+    model = hedgerow.Model.from_bytes(booster.save_raw())
+    assert sorted(model.levels("letter")) == list("abcd")
+    model.export(tmp_path / "model.json", "xgboost")
+    again = xgboost.Booster(model_file=tmp_path / "model.json")
+    assert again.inplace_predict(codes) == pytest.approx(booster.inplace_predict(codes), abs=1e-5)
+
+    booster = lightgbm.train({"verbose": -1}, lightgbm.Dataset(codes + 0.5, y, categorical_feature=[0]), 3)
+    found = in_onnx(hedgerow.Model.from_bytes(booster.model_to_string().encode()), tmp_path, {"X": codes - 0.5})
+    assert found["prediction"][:, 0] == pytest.approx(booster.predict(codes - 0.5), abs=1e-5)

@@ -286,3 +286,26 @@ def test_a_damaged_file_is_refused_or_predicts(levels, rng):
             except ValueError:
                 refused += 1
         assert 0 < refused < 1000
+
+
+def test_levels_whose_column_is_in_doubt_are_refused(rng):
+    codes, other = rng.integers(0, 4, (2, 600))
+    X = pd.DataFrame({"stars": pd.Categorical(codes + 1, [1, 2, 3, 4, 5], ordered=True), "day": np.arange(600) % 5})
+    with pytest.raises(ValueError, match="which columns its pandas categories belong to"):
+        from_lightgbm(train_lightgbm(X, codes))
+    X = pd.DataFrame({"code": other, "grade": pd.Categorical(codes + 1, ordered=True)})
+    with pytest.raises(ValueError, match="If it was an ordered category"):
+        from_lightgbm(train_lightgbm(X, codes + other, dataset={"categorical_feature": ["code"]})).predict(X)
+    with pytest.raises(ValueError, match="cannot be told apart"):
+        from_lightgbm(train_lightgbm(pd.DataFrame({"c": pd.Categorical.from_codes(codes, [1, "1", "a", 2])}), codes))
+
+
+def test_levels_at_the_ends_of_their_types(rng):
+    codes = rng.integers(0, 4, 600)
+    X = pd.DataFrame({"c": pd.Categorical.from_codes(codes, [1e-7, 2, 3.5, 1e20])})
+    booster = train_lightgbm(X, codes, min_data_per_group=5)
+    assert_same(from_lightgbm(booster), X, booster.predict(X))
+    for dtype in np.uint16, np.uint32:
+        X = pd.DataFrame({"c": pd.Categorical(np.array([np.iinfo(dtype).max - 9, 3, 7, 255], dtype)[codes])})
+        booster = train_xgboost(X, codes)
+        assert_same(from_xgboost(booster, "ubj"), X, booster.predict(matrix(X)), 1e-5)

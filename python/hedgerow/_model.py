@@ -184,6 +184,10 @@ class Model:
         """Each column's share of the gain of all splits or, for linear members, of the scores' spread."""
         return self._core.importances()
 
+    def levels(self, column: str | int) -> list[str]:
+        """The levels of a column that the model knows, as it spells them."""
+        return [level for level in self._core.levels()[self._position(column)] if level is not None]
+
     def split_counts(self) -> NDArray[np.int64]:
         """The number of splits on each column."""
         return np.array(self._core.split_counts(), np.int64)

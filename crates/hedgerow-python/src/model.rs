@@ -249,6 +249,10 @@ impl Model {
         self.0.importances().into_pyarray(py)
     }
 
+    fn levels(&self) -> Vec<Vec<Option<&str>>> {
+        self.0.levels()
+    }
+
     fn split_counts(&self) -> Vec<usize> {
         self.0.split_counts()
     }

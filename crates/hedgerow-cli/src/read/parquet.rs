@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use arrow_schema::{DataType, Field, Schema};
 use hedgerow::Column;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use rand::Rng;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
@@ -51,7 +52,18 @@ enum Scope {
 
 impl Parquet {
     pub fn open(path: &Path) -> Result<Self> {
-        let metadata = ArrowReaderMetadata::load(&File::open(path)?, Default::default())?;
+        let found = ArrowReaderMetadata::load(&File::open(path)?, Default::default())?;
+        // The reader panics at a dictionary of booleans, but reads the same column as plain ones.
+        let is_trap = |field: &Field| matches!(field.data_type(), DataType::Dictionary(_, values) if **values == DataType::Boolean);
+        let fields = found.schema().fields().iter().map(|field| Field::clone(field));
+        let metadata = if fields.clone().any(|field| is_trap(&field)) {
+            let plain =
+                fields.map(|field| if is_trap(&field) { field.with_data_type(DataType::Boolean) } else { field });
+            let options = ArrowReaderOptions::new().with_schema(Schema::new(Vec::from_iter(plain)).into());
+            ArrowReaderMetadata::try_new(found.metadata().clone(), options)?
+        } else {
+            found
+        };
         let names = metadata.schema().fields().iter().map(|field| field.name().clone()).collect();
         Ok(Self { path: path.into(), metadata, names, scope: Scope::All })
     }

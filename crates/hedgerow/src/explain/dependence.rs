@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 
 use crate::kernel::random::Key;
-use crate::table::{Column, Constant, Kind, Level, Reader, Rows, Selection, Table};
+use crate::table::{Column, Constant, Kind, Level, Meaning, Reader, Rows, Selection, Table};
 use crate::{ColumnId, Error, Model, Predictions, Predictor, Result};
 
 /// A larger table is sampled. The curve's shape settles long before this.
@@ -57,11 +57,9 @@ impl Predictor<'_> {
             let (levels, values) = commonest(given, &values, points).into_iter().unzip();
             (Cells::Levels(levels), values)
         } else {
-            Reader::numbers(given, field.kind).map_err(|problem| table.fault(position, problem))?.read(
-                &rows,
-                0,
-                &mut values,
-            );
+            Reader::new(given, Meaning::of_field(field, None, true))
+                .map_err(|problem| table.fault(position, problem))?
+                .read(&rows, 0, &mut values);
             let values = evenly_ranked(values, points);
             (Cells::Numbers(values.clone()), values)
         };

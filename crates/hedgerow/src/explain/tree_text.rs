@@ -28,7 +28,10 @@ pub struct Line {
 impl Model {
     /// One of the model's trees, counting from 0.
     pub fn tree_text(&self, index: usize) -> Result<TreeText> {
-        let absent = || Error::parameter("tree", format!("must be below {}, the number of trees", self.tree_count()));
+        let absent = || match self.tree_count() {
+            0 => Error::Unsupported("the model has no trees".into()),
+            count => Error::parameter("tree", format!("must be below {count}, the number of trees")),
+        };
         let tree = self.trees().nth(index).ok_or_else(absent)?;
         let by_output: Vec<_> = (0..tree.width()).map(|output| self.tree_nodes(tree, output)).collect();
         let (mut lines, mut waiting) = (Vec::new(), vec![(0, true)]);

@@ -10,6 +10,9 @@ pub struct Convention {
     pub missing: Missing,
     /// How the levels are numbered, if the column is categorical.
     pub codes: Option<Codes>,
+    /// Whether a category is refused, since the library may have read its codes rather than its numbers.
+    #[serde(default)]
+    pub numbers_alone: bool,
 }
 
 /// What counts as missing, besides NaN.
@@ -35,7 +38,7 @@ pub enum Codes {
 }
 
 impl Convention {
-    pub const OURS: &Self = &Self { missing: Missing::Nothing, codes: None };
+    pub const OURS: &Self = &Self { missing: Missing::Nothing, codes: None, numbers_alone: false };
 
     pub fn is_ours(&self) -> bool {
         self == Self::OURS

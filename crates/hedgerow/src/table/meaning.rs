@@ -62,6 +62,9 @@ impl<'a> Meaning<'a> {
                     .into())
             }
             Some(index) => Ok(id_or_nan(index.of_text(text))),
+            None if self.convention.numbers_alone => Err("must hold plain numbers. If it was an ordered category in \
+                training, the model's file does not show that; train with it as categorical_feature"
+                .into()),
             None => {
                 let number = if self.kind == Kind::Time { time::parse(text) } else { as_number(text) };
                 let problem = || format!("must hold {}, but has the text {text:?}", self.wanted());

@@ -107,7 +107,7 @@ impl Chart {
     pub fn render(mut self) -> Markup {
         self.series
             .iter_mut()
-            .for_each(|series| series.points.retain(|point| point.iter().all(|value| value.is_finite())));
+            .for_each(|series| series.points.retain(|point| point.iter().all(|value| value.abs() < 1e300)));
         let points = self.series.iter().flat_map(|series| &series.points);
         let [across, up] = [0, 1].map(|at| Axis::new(points.clone().map(|point| point[at]), &self.axes[at].1));
         let widest = up.ticks.iter().map(|(_, label)| label.chars().count()).max().unwrap_or(0);

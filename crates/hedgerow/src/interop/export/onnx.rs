@@ -11,7 +11,7 @@ use super::proto::Tensor;
 use crate::linear::Value;
 use crate::loss::{Goal, Link};
 use crate::model::{Addend, Collapsed};
-use crate::table::{Field, Kind, Missing, NEARLY_ZERO, value_of};
+use crate::table::{Codes, Field, Kind, Missing, NEARLY_ZERO, value_of};
 use crate::{Label, Model};
 
 pub fn write(model: &Model, addends: &[Addend]) -> Result<Vec<u8>, Misfit> {
@@ -94,7 +94,12 @@ impl<'a> Inputs<'a> {
         let (values, default) = (Tensor::integers(codes), Tensor::integers([levels.len() as i64]));
         let attributes =
             [("keys_tensor", keys.into()), ("values_tensor", values.into()), ("default_tensor", default.into())];
-        let input = self.pick(graph, &[column]);
+        let mut input = self.pick(graph, &[column]);
+        if model.schema().fields()[column].convention.codes == Some(Codes::Bare) {
+            let fraction = graph.constant(Tensor::doubles([1.0]));
+            let fraction = graph.apply_with("Mod", &[&input, &fraction], [("fmod", 1.into())]);
+            input = graph.apply("Sub", &[&input, &fraction]);
+        }
         Ok(graph.apply_with("LabelEncoder", &[input], attributes))
     }
 

@@ -5,6 +5,8 @@ use foldhash::HashMap;
 use super::graph::Graph;
 use super::proto::Tensor;
 use super::{Misfit, leaf_value};
+use crate::kernel::route::Rule;
+use crate::threads::ranges;
 use crate::tree::Tree;
 use crate::{Model, NodeSplit, Test};
 
@@ -43,7 +45,13 @@ impl Ensemble {
         let mut ensemble = Self { outputs: model.baseline().len(), nodes: Vec::new(), votes: Vec::new() };
         // There must be a tree.
         let spare = Tree::constants(&[0.0]);
-        for (tree, number) in model.trees().chain(spare.iter().filter(|_| model.tree_count() == 0)).zip(0..) {
+        let trees = model.trees().chain(spare.iter().filter(|_| model.tree_count() == 0));
+        // ONNX Runtime merges the links of a chain whose leaves have the same first value, so those may have only one.
+        let trees = trees.flat_map(|tree| {
+            let has_chains = tree.splits.iter().any(|split| matches!(split.rule, Rule::Among(_)));
+            ranges(tree.width(), if has_chains { 1 } else { tree.width() }).map(move |outputs| (tree, outputs))
+        });
+        for ((tree, outputs), number) in trees.zip(0..) {
             let (nodes, mut further) = (model.tree_nodes(tree, 0), Vec::new());
             for (node, id) in nodes.iter().zip(0..) {
                 let leaf = Node {
@@ -84,10 +92,10 @@ impl Ensemble {
             }
             ensemble.nodes.extend(further);
             for (leaf, node) in tree.places_of_leaves().into_iter().enumerate() {
-                for (&value, output) in
-                    tree.values[leaf..].iter().step_by(tree.leaves()).zip(tree.first_output as i64..)
-                {
-                    ensemble.votes.push(Vote { tree: number, node: node.into(), output, weight: leaf_value(value)? });
+                for at in outputs.clone() {
+                    let (output, weight) =
+                        ((tree.first_output + at) as i64, leaf_value(tree.values[at * tree.leaves() + leaf])?);
+                    ensemble.votes.push(Vote { tree: number, node: node.into(), output, weight });
                 }
             }
         }

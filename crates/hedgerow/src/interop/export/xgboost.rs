@@ -12,7 +12,7 @@ use crate::features::Binning;
 use crate::interop::xgboost::{Booster, Categories, Ensemble, File, Learner, Levels, Tree};
 use crate::loss::{Goal, Link};
 use crate::model::Addend;
-use crate::table::{Kind, Missing, value_of};
+use crate::table::{Codes, Kind, Missing, value_of};
 use crate::{Model, Node, NodeSplit, Test};
 
 /// XGBoost's number for 64-bit integers.
@@ -32,6 +32,9 @@ pub fn write(model: &Model, addends: &[Addend]) -> Result<Vec<u8>, Misfit> {
     addends.iter().try_for_each(check)?;
     let (fields, outputs) = (model.schema().fields(), model.baseline().len());
     let ((objective, base_score), coding) = (objective(model)?, Coding::new(model, addends)?);
+    // The first version with levels, or with levels outside ASCII.
+    let is_ascii = coding.codes.keys().all(|(_, level)| level.is_ascii());
+    let version = if is_ascii { [3, 1, 0] } else { [3, 4, 0] };
     let is_softmax = model.parts.link == Link::Softmax;
     let learner = Learner {
         attributes: BTreeMap::new(),
@@ -51,8 +54,7 @@ pub fn write(model: &Model, addends: &[Addend]) -> Result<Vec<u8>, Misfit> {
         ]),
         objective,
     };
-    // This version is the first with levels.
-    serde_json::to_vec(&File { learner, version: [3, 1, 0] }).map_err(|error| error.to_string())
+    serde_json::to_vec(&File { learner, version }).map_err(|error| error.to_string())
 }
 
 fn check(Addend { model, linear, .. }: &Addend) -> Result<(), Misfit> {
@@ -110,7 +112,7 @@ struct Coding<'a> {
 }
 
 impl<'a> Coding<'a> {
-    fn new(model: &Model, addends: &[Addend<'a>]) -> Result<Self, Misfit> {
+    fn new(model: &'a Model, addends: &[Addend<'a>]) -> Result<Self, Misfit> {
         let (mut coding, known) = (Self::default(), Vec::from_iter(addends.iter().map(|addend| addend.model.levels())));
         coding.categories.feature_segments.push(0);
         for (column, field) in model.schema().fields().iter().enumerate() {
@@ -134,7 +136,7 @@ impl<'a> Coding<'a> {
                         title()
                     )
                 })?,
-                false => coding.number_in_order(column, levels),
+                false => coding.number_in_order(column, levels, field.convention.codes.as_ref()),
             };
             let count = levels.offsets.as_ref().map_or(levels.values.len(), |offsets| offsets.len().saturating_sub(1));
             let Categories { enc, feature_segments, sorted_idx } = &mut coding.categories;
@@ -163,11 +165,14 @@ impl<'a> Coding<'a> {
         Some(Levels { offsets: None, kind: Some(INT64), values: (0..count.into()).collect() })
     }
 
-    /// As pandas would. Text that spells whole numbers most likely came from a category of those.
-    fn number_in_order(&mut self, column: usize, levels: BTreeSet<&'a str>) -> Levels {
+    /// As an imported model does, or else as pandas would. Text that spells whole numbers most likely came from a category of those.
+    fn number_in_order(&mut self, column: usize, levels: BTreeSet<&'a str>, own: Option<&'a Codes>) -> Levels {
         let whole = |level: &str| level.parse::<i64>().ok().filter(|number| number.to_string() == level);
         let (are_numbers, mut levels) = (levels.iter().all(|level| whole(level).is_some()), Vec::from_iter(levels));
-        levels.sort_by_key(|level| whole(level).filter(|_| are_numbers));
+        match own {
+            Some(Codes::Named(own)) => levels = own.iter().map(String::as_str).collect(),
+            _ => levels.sort_by_key(|level| whole(level).filter(|_| are_numbers)),
+        }
         self.codes.extend(levels.iter().map(|&level| (column, level)).zip(0..));
         if are_numbers && !levels.is_empty() {
             return Levels { offsets: None, kind: Some(INT64), values: levels.into_iter().flat_map(whole).collect() };
@@ -234,8 +239,11 @@ fn tree(nodes: &[Node], adjust: impl Fn(f64) -> f64, coding: &Coding) -> Result<
                     (condition, missing_left) = (rounded.next_up().min(f32::MAX), *is_left);
                 }
                 Test::Levels { levels, listed_left } => {
-                    let codes: BTreeSet<_> =
-                        levels.iter().flatten().map(|&level| coding.codes[&(*column, level)]).collect();
+                    let codes: BTreeSet<_> = levels
+                        .iter()
+                        .flatten()
+                        .filter_map(|&level| coding.codes.get(&(*column, level)).copied())
+                        .collect();
                     (condition, missing_left) = (0.0, !levels.contains(&None));
                     children.rotate_left(usize::from(*listed_left));
                     // A split may not list no codes, but all of them are below this.

@@ -71,6 +71,10 @@ pub fn field(name: Option<String>, convention: Convention) -> Field {
     Field { name, kind, categorical: convention.codes.is_some(), convention }
 }
 
+fn are_distinct(levels: &[String]) -> bool {
+    foldhash::HashSet::from_iter(levels).len() == levels.len()
+}
+
 /// What the splits ask of one column.
 #[derive(Default)]
 struct Needs<'a> {
@@ -86,8 +90,25 @@ fn cut(threshold: f64, missing_left: bool) -> Option<f64> {
 
 impl Draft {
     pub fn finish(mut self) -> Result<Model, Problem> {
+        // A threshold above every code sets the missing level apart.
+        for node in self.rounds.iter_mut().flatten().flat_map(|sketch| &mut sketch.nodes) {
+            if let Node::Fork { column, test: test @ Test::AtMost { threshold: 1e38.., missing_left: false }, .. } =
+                node
+                && self.fields.get(*column).is_some_and(|field| field.categorical)
+            {
+                *test = Test::Among { codes: vec![None], listed_left: false };
+            }
+        }
         if self.goal == Goal::Class && self.baseline.len() == 2 {
             self.merge_two_classes();
+        }
+        for (at, field) in self.fields.iter().enumerate() {
+            if matches!(&field.convention.codes, Some(Codes::Named(levels)) if !are_distinct(levels)) {
+                let column = field.name.as_ref().map_or(at.to_string(), |name| format!("{name:?}"));
+                return Err(format!(
+                    "the levels of column {column} cannot be told apart as text; train with strings for levels"
+                ));
+            }
         }
         let damaged = |problem: &str| format!("it is a damaged {} model: {problem}", self.library);
         let (features, rounds) = self.translate().map_err(damaged)?;

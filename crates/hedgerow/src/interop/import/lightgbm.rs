@@ -148,7 +148,8 @@ fn fields(header: &Block, tail: &Tail, trees: &[Stored]) -> Result<Vec<Field>, P
     declared.filter(|&column: &usize| column < columns).for_each(|column| clues[column].is_categorical = true);
 
     let lists = tail.after("pandas_categorical:").map(serde_json::from_str::<Option<Vec<Vec<Value>>>>);
-    let levels = pandas::levels(&clues, lists.transpose().map_err(damaged)?.flatten().unwrap_or_default());
+    let lists = lists.transpose().map_err(damaged)?.flatten().unwrap_or_default();
+    let levels = pandas::levels(&clues, &lists);
     let levels = levels.ok_or(
         "it is a LightGBM model that does not show which columns its pandas categories belong to; train it with those \
          columns, and no others, as categorical_feature",
@@ -156,8 +157,8 @@ fn fields(header: &Block, tail: &Tail, trees: &[Stored]) -> Result<Vec<Field>, P
     let has_names = names.iter().enumerate().any(|(at, name)| *name != format!("Column_{at}"));
     let each = names.into_iter().zip(levels).zip(clues).zip(missing).map(|(((name, levels), clue), missing)| {
         let convention = match levels.map(Codes::Named).or(clue.is_categorical.then_some(Codes::Bare)) {
-            None => Convention { missing, codes: None },
-            codes => Convention { missing: Missing::Nothing, codes },
+            None => Convention { missing, codes: None, numbers_alone: pandas::is_doubtful(&clue, &lists) },
+            codes => Convention { missing: Missing::Nothing, codes, numbers_alone: false },
         };
         field(has_names.then_some(name), convention)
     });

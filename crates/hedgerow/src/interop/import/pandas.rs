@@ -28,8 +28,20 @@ impl Clue {
     }
 }
 
+fn has_numbers(lists: &[Vec<Value>]) -> bool {
+    lists
+        .iter()
+        .any(|list| list.iter().all(|level| level.as_str().is_none_or(|text| text.trim().parse::<f64>().is_ok())))
+}
+
+/// Whether a column that is taken for numbers could instead be an ordered category of numbers, whose codes they are.
+pub fn is_doubtful(clue: &Clue, lists: &[Vec<Value>]) -> bool {
+    !clue.is_categorical
+        && lists.iter().any(|list| clue.admits(list.len(), false) && has_numbers(std::slice::from_ref(list)))
+}
+
 /// Each column's levels, if it has any. `None` unless the lists fit the columns in just one way.
-pub fn levels(clues: &[Clue], lists: Vec<Vec<Value>>) -> Option<Vec<Option<Vec<String>>>> {
+pub fn levels(clues: &[Clue], lists: &[Vec<Value>]) -> Option<Vec<Option<Vec<String>>>> {
     // With too few lists, some categorical columns held plain codes. With too many, ordered ones went in as numbers.
     let supply = lists.len().cmp(&clues.iter().filter(|clue| clue.is_categorical).count());
     let needs_list = |clue: &Clue| clue.is_categorical && supply.is_ge();
@@ -51,8 +63,15 @@ pub fn levels(clues: &[Clue], lists: Vec<Vec<Value>>) -> Option<Vec<Option<Vec<S
         }
         ways
     };
-    let ways = [true, false].into_iter().map(count_ways).find(|ways| ways[0][0] > 0).filter(|ways| ways[0][0] == 1)?;
-    let (mut at, text) = (0, |level: &Value| level.as_str().map_or_else(|| level.to_string(), str::to_owned));
+    // To prefer a tight fit is a guess. Only where the levels are words would a wrong one show, as an error.
+    let may_guess = !has_numbers(lists);
+    let ways =
+        [may_guess, false].into_iter().map(count_ways).find(|ways| ways[0][0] > 0).filter(|ways| ways[0][0] == 1)?;
+    let (mut at, text) = (0, |level: &Value| match level {
+        Value::String(text) => text.clone(),
+        Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
+        _ => level.to_string(),
+    });
     let assign = |(clue, after): (&Clue, &Vec<u8>)| {
         let list = lists.get(at).filter(|_| needs_list(clue) || after[at] == 0)?;
         at += 1;

@@ -155,13 +155,20 @@ fn fields(learner: &Learner, ensemble: &Ensemble, version: [u32; 3]) -> Result<V
             }
             Some(levels) => Some(Codes::Named(texts(levels).ok_or_else(|| damaged("its levels are not text"))?)),
         };
-        Ok(field(name, Convention { missing: Missing::Absent, codes }))
+        Ok(field(name, Convention { missing: Missing::Absent, codes, numbers_alone: false }))
     });
     each.collect()
 }
 
-fn texts(Levels { offsets, values, .. }: &Levels) -> Option<Vec<String>> {
-    let Some(offsets) = offsets else { return Some(values.iter().map(i64::to_string).collect()) };
+fn texts(Levels { offsets, kind, values }: &Levels) -> Option<Vec<String>> {
+    // UBJSON has hardly any unsigned types, so those are saved as the signed ones of their width.
+    let whole = |&value: &i64| match kind {
+        Some(12) => (value as u16).to_string(),
+        Some(14) => (value as u32).to_string(),
+        Some(16) => (value as u64).to_string(),
+        _ => value.to_string(),
+    };
+    let Some(offsets) = offsets else { return Some(values.iter().map(whole).collect()) };
     let text =
         |ends: &[usize]| String::from_utf8(values.get(ends[0]..ends[1])?.iter().map(|&byte| byte as u8).collect()).ok();
     offsets.windows(2).map(text).collect()
