@@ -68,7 +68,7 @@ def test_a_classifier_from_training_to_inspection():
     assert (predicted.species == predicted.prediction).mean() > 0.97
     assert json.loads(succeed(f"predict birds {penguins} --json").splitlines()[0])["prediction"] == "Adelie"
     inspected = json.loads(succeed("inspect birds --json"))
-    assert inspected["trees"] == 3 * inspected["rounds"]
+    assert inspected["trees"] == inspected["params"]["averaged_folds"] * inspected["rounds"]
     assert inspected["params"]["class_weight"] == {"Adelie": 2, "Gentoo": 1}
     assert "max_leaf_nodes" in succeed("inspect birds")
 

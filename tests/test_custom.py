@@ -27,7 +27,8 @@ def test_squared_error_written_by_the_user_is_the_built_in(abc, estimator, more)
 
 def test_it_is_the_built_in_under_the_default_preset_too(abc):
     X, y = abc
-    own, built_in = (GradientBoostingRegressor(loss=loss).fit(X, y + 100) for loss in (squared(), "squared_error"))
+    losses = squared(hessian=lambda y, raw: 1), "squared_error"
+    own, built_in = (GradientBoostingRegressor(loss=loss).fit(X, y + 100) for loss in losses)
     assert own.predict(X) == pytest.approx(built_in.predict(X), abs=1e-5)
 
 
@@ -81,8 +82,8 @@ def test_a_loss_without_curvature_is_searched_at_any_scale(abc, scale):
             {"gradient": lambda y, raw: np.where(y > 7, np.nan, raw - y)},
             r"its gradient returned NaN for a row with target \[[7-9]",
         ),
-        ({"value": lambda y, raw: ((raw - y) ** 2).mean()}, r"value returned shape \(\), and not \(320,\)"),
-        ({"gradient": lambda y, raw: (raw - y)[:, None]}, r"gradient returned shape \(320, 1\)"),
+        ({"value": lambda y, raw: ((raw - y) ** 2).mean()}, r"value returned shape \(\), and not \(350,\)"),
+        ({"gradient": lambda y, raw: (raw - y)[:, None]}, r"gradient returned shape \(400, 1\)"),
         ({"hessian": lambda y, raw: np.full_like(y, np.inf)}, "its hessian returned inf"),
         ({"hessian": lambda y, raw: 0}, "its hessian is zero for every row"),
         ({"start": lambda y, weights: [1, 2]}, "its start returned"),

@@ -305,7 +305,8 @@ def test_levels_at_the_ends_of_their_types(rng):
     X = pd.DataFrame({"c": pd.Categorical.from_codes(codes, [1e-7, 2, 3.5, 1e20])})
     booster = train_lightgbm(X, codes, min_data_per_group=5)
     assert_same(from_lightgbm(booster), X, booster.predict(X))
-    for dtype in np.uint16, np.uint32:
+    # Earlier versions cannot train on these.
+    for dtype in (np.uint16, np.uint32) if xgboost.__version__ >= "3.4" else (np.int16,):
         X = pd.DataFrame({"c": pd.Categorical(np.array([np.iinfo(dtype).max - 9, 3, 7, 255], dtype)[codes])})
         booster = train_xgboost(X, codes)
         assert_same(from_xgboost(booster, "ubj"), X, booster.predict(matrix(X)), 1e-5)

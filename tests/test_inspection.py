@@ -76,7 +76,7 @@ def test_what_cannot_be_inspected_is_refused(fitted, abc):
         (lambda: estimator.model_.partial_dependence(X[:0], "plan"), "has no values"),
         (lambda: estimator.model_.permutation_importances(X, y, metric="auc"), "does not apply"),
         (lambda: estimator.model_.permutation_importances(X, y, repeats=0), "from 1 to 1000"),
-        (lambda: estimator.model_.tree_text(40), "the number of trees"),
+        (lambda: estimator.model_.tree_text(10**6), "the number of trees"),
         (lambda: custom.partial_dependence(abc[0], "a"), "scikit-learn's inspection"),
         (lambda: custom.permutation_importances(*abc), "scikit-learn's inspection"),
         (lambda: plot.waterfall(estimator, X[:2]), "one row"),

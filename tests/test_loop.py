@@ -226,7 +226,8 @@ def test_groups_are_held_out_by_their_rows_and_no_class_is_lost(rng, seed):
     X, rows = rng.random((2000, 2)), np.arange(2000)
 
     def held(y, groups):
-        model = GradientBoostingClassifier(n_estimators=1, random_state=seed).fit(X, y, groups=groups).model_
+        estimator = GradientBoostingClassifier(n_estimators=1, averaged_folds=1, random_state=seed)
+        model = estimator.fit(X, y, groups=groups).model_
         assert model.baseline.min() > -9
         return model.training()["validation_rows"]
 

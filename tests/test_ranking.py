@@ -103,11 +103,13 @@ def test_no_cap_on_relevance_or_on_a_querys_size(rng, loss, top):
     assert X[np.argsort(-scores)[:10], 0].min() > 0.95
 
 
-def test_early_stopping_holds_out_whole_queries(rng):
+@pytest.mark.parametrize(("folds", "held"), [(1, 200), ("auto", 1000)])
+def test_early_stopping_holds_out_whole_queries(rng, folds, held):
     qid = rng.permutation(1000) % 20
-    model = GradientBoostingRanker(scoring="ndcg@5").fit(rng.random((1000, 2)), rng.integers(0, 3, 1000), qid=qid)
+    model = GradientBoostingRanker(scoring="ndcg@5", averaged_folds=folds)
+    model.fit(rng.random((1000, 2)), rng.integers(0, 3, 1000), qid=qid)
     record = model.model_.training()
-    assert (record["validation_rows"], record["split_by"]) == (200, ["queries"])
+    assert (record["validation_rows"], record["split_by"]) == (held, ["queries"])
     assert record["validation"]["ndcg@5"] == pytest.approx(model.history_["validation_score"][model.n_iter_ - 1])
 
 

@@ -93,6 +93,8 @@ CHANGES = {
     "max_time": 1e-9,
     "callbacks": [lambda progress: True],
     "focal_gamma": 4,
+    "averaged_folds": 3,
+    "vector_leaves": False,
 }
 
 # The parameters of losses that a classifier lacks.
@@ -115,7 +117,7 @@ STOPPING = {
 }
 FOR_BAGGING = {"voting": {"max_depth": 3}, "bootstrap": {"subsample": 0.5}}
 CONTEXTS = {
-    "GradientBoosting": {},
+    "GradientBoosting": {"sampling": {"subsample": 0.5}, "n_iter_no_change": {"averaged_folds": 1}},
     "AdaBoost": PENALTIES | STOPPING | {name: {"early_stopping": True} for name in ("scoring", "random_state")},
     "RandomForest": FOR_BAGGING,
     "Bagging": PENALTIES | FOR_BAGGING,
@@ -135,7 +137,7 @@ CONTEXTS = {
 )
 def test_every_parameter_changes_the_predictions(mixed, rng, method, name):
     X, y = mixed
-    y = y + rng.standard_normal(len(y)) > 3
+    y = np.digitize(y + rng.standard_normal(len(y)), [2, 3] if name == "vector_leaves" else [3])
     default = getattr(hedgerow, method + "Classifier")(**CONTEXTS[method].get(name, {}))
     value = {"scoring": "auc", "min_samples_leaf": 300} if method == "AdaBoost" else {}
     changed = clone(default).set_params(**{name: value.get(name, CHANGES[name])})

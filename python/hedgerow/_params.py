@@ -33,13 +33,16 @@ class BoostingParams(BaseEstimator):
         n_estimators: int | Literal["auto"] = "auto",
         learning_rate: float | Iterable[float] | Callable[[int], float] | str = "auto",
         max_leaf_nodes: int | Literal["auto"] | None = "auto",
+        vector_leaves: bool | Literal["auto"] = "auto",
         max_depth: int | Literal["auto"] | None = "auto",
         min_samples_leaf: int | Literal["auto"] = "auto",
         l2_regularization: float | Literal["auto"] = "auto",
         subsample: float | Literal["auto"] = "auto",
+        sampling: str = "auto",
         max_features: int | float | str | None = "auto",
         early_stopping: bool | Literal["auto"] = "auto",
         validation_fraction: float | Literal["auto"] | None = "auto",
+        averaged_folds: int | Literal["auto"] = "auto",
         n_iter_no_change: int | Literal["auto"] = "auto",
         tol: float | Literal["auto"] = "auto",
         step: str = "newton",
@@ -52,7 +55,6 @@ class BoostingParams(BaseEstimator):
         max_bins: int = 255,
         categorical_features: Iterable[int | str] | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
-        sampling: str = "uniform",
         scoring: str | Callable[..., float] | None = None,
         max_time: float | None = None,
         checkpoint: str | PathLike[str] | None = None,
@@ -99,13 +101,16 @@ class BoostingParams(BaseEstimator):
         estimator : "tree", "stump" or "linear"
             The weak learner that the members are. Python also takes a scikit-learn estimator.
         n_estimators : a whole number from 1 to 1,000,000,000
-            The most rounds. A round adds one member; in gradient boosting, one a class for three or more classes.
+            The most rounds. A round adds one member; in gradient boosting, one for each averaged fold and, without
+            vector leaves, each raw score.
         learning_rate : a number above 0, at most 1,000,000
             The factor by which each member is shrunk before it is added. For a linear model, it is a fixed rate for the
             "gd" and "sgd" solvers, which otherwise find their own steps. For gradient boosting, Python also takes a
             list of rates or a function of the round, counting from 0.
         max_leaf_nodes : a whole number, 2 or more
             The most leaves in a tree. The leaf whose split gains most is split first.
+        vector_leaves : true or false
+            Whether one tree a round serves all the classes, targets or quantiles, with a value for each in every leaf.
         max_depth : a whole number from 1 to 1,000,000,000
             The most splits between the root and a leaf.
         min_samples_leaf : a whole number from 1 to 1,000,000,000
@@ -114,6 +119,9 @@ class BoostingParams(BaseEstimator):
             The L2 penalty on boosted leaf values or on standardised coefficients, in units of rows of average weight.
         subsample : a number above 0, at most 1
             The share of rows that each member learns from. Each row is drawn on its own.
+        sampling : "uniform" or "gradient"
+            How `subsample` draws rows. "gradient" favours the rows that the model gets most wrong, and reweighs the
+            sample so that its sums stay unbiased. If `subsample` is set, it is by default "uniform".
         max_features : a share above 0 and at most 1, a whole number above 0, "sqrt" or "log2"
             The columns tried at each split: a share (0.5), a count (5), or a function of the number of columns.
         early_stopping : true or false
@@ -122,6 +130,10 @@ class BoostingParams(BaseEstimator):
         validation_fraction : a number from 0 up to 1
             The share of rows held out for early stopping: by time, group or query if those are given, and class by
             class. At 0 (or Python's None), gradient boosting watches the training rows instead.
+        averaged_folds : a whole number from 1 to 100
+            The number of models that are averaged. Each learns from all but one fold of the rows, they take their
+            rounds together, and early stopping watches every row through the model that has not seen it. At 1 there is
+            one model.
         n_iter_no_change : a whole number from 1 to 1,000,000,000
             The rounds without improvement after which early stopping stops.
         tol : a number, 0 or more
@@ -152,9 +164,6 @@ class BoostingParams(BaseEstimator):
             Columns of numbers to treat as categories. Columns of text or categories always are.
         class_weight : "balanced", or a mapping from labels to weights of 0 or more
             Weights for the classes, which multiply the rows' own. "balanced" gives each class the same total.
-        sampling : "uniform" or "gradient"
-            How `subsample` draws rows. "gradient" favours the rows that the model gets most wrong, and reweighs the
-            sample so that its sums stay unbiased.
         scoring
             The metric that early stopping watches. By default it is the loss. Python also takes a function, or any of
             scikit-learn's scorers. It takes "rmse", "mae", "r2", "pinball", "deviance", "log_loss", "accuracy", "auc",
@@ -193,13 +202,16 @@ class BoostingParams(BaseEstimator):
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
         self.max_leaf_nodes = max_leaf_nodes
+        self.vector_leaves = vector_leaves
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
         self.l2_regularization = l2_regularization
         self.subsample = subsample
+        self.sampling = sampling
         self.max_features = max_features
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
+        self.averaged_folds = averaged_folds
         self.n_iter_no_change = n_iter_no_change
         self.tol = tol
         self.step = step
@@ -212,7 +224,6 @@ class BoostingParams(BaseEstimator):
         self.max_bins = max_bins
         self.categorical_features = categorical_features
         self.class_weight = class_weight
-        self.sampling = sampling
         self.scoring = scoring
         self.max_time = max_time
         self.checkpoint = checkpoint
@@ -271,7 +282,8 @@ class AdaBoostParams(BaseEstimator):
             "gamma", "tweedie", "log_loss", "exponential", "focal", "cox", "aft", "lambdamart", "pairwise", "softmax",
             "linear" or "square".
         n_estimators : a whole number from 1 to 1,000,000,000
-            The most rounds. A round adds one member; in gradient boosting, one a class for three or more classes.
+            The most rounds. A round adds one member; in gradient boosting, one for each averaged fold and, without
+            vector leaves, each raw score.
         learning_rate : a number above 0, at most 1,000,000
             The factor by which each member is shrunk before it is added. For a linear model, it is a fixed rate for the
             "gd" and "sgd" solvers, which otherwise find their own steps. For gradient boosting, Python also takes a
@@ -385,7 +397,8 @@ class ForestParams(BaseEstimator):
         Parameters
         ----------
         n_estimators : a whole number from 1 to 1,000,000,000
-            The most rounds. A round adds one member; in gradient boosting, one a class for three or more classes.
+            The most rounds. A round adds one member; in gradient boosting, one for each averaged fold and, without
+            vector leaves, each raw score.
         max_leaf_nodes : a whole number, 2 or more
             The most leaves in a tree. The leaf whose split gains most is split first.
         max_depth : a whole number from 1 to 1,000,000,000
@@ -480,7 +493,8 @@ class BaggingParams(BaseEstimator):
         estimator : "tree", "stump" or "linear"
             The weak learner that the members are. Python also takes a scikit-learn estimator.
         n_estimators : a whole number from 1 to 1,000,000,000
-            The most rounds. A round adds one member; in gradient boosting, one a class for three or more classes.
+            The most rounds. A round adds one member; in gradient boosting, one for each averaged fold and, without
+            vector leaves, each raw score.
         max_leaf_nodes : a whole number, 2 or more
             The most leaves in a tree. The leaf whose split gains most is split first.
         max_depth : a whole number from 1 to 1,000,000,000

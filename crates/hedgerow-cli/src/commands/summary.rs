@@ -130,6 +130,7 @@ fn outcome(model: &Model) -> String {
         _ => format!("Ran {kept}"),
     };
     let rows = counted(training.validation_rows, "row");
+    let folds = training.params.get("averaged_folds").and_then(Value::as_u64).unwrap_or(1);
     let judged_on = match (training.validation_rows, &training.estimate) {
         (0, None) => {
             return format!(
@@ -143,6 +144,7 @@ fn outcome(model: &Model) -> String {
                 format!("{} near the end, before they were learned from", counted(*rows, "row"))
             }
         },
+        _ if folds > 1 => format!("{rows}, each held out {} from one of {folds} averaged models", split(model)),
         _ if !training.held_out => format!("{rows} of validation data"),
         _ if training.split_by.iter().any(|by| by == "time") => {
             format!("{rows} held out {}, before all were learned from", split(model))

@@ -269,6 +269,20 @@ impl Leaves {
         }
     }
 
+    /// Counts the first so many rows into their leaves.
+    pub fn count(&self, rows: usize, counts: &mut [u32]) {
+        match self {
+            Self::Bytes(leaves) if rows == TILE && counts.len() <= 32 => vectorized!(simd => {
+                for (leaf, count) in counts.iter_mut().enumerate() {
+                    for run in leaves.as_chunks().0 {
+                        *count += u8x64::load_array_ref(simd, run).simd_eq(leaf as u8).to_bitmask().count_ones();
+                    }
+                }
+            }),
+            _ => self.for_each(|row, leaf| counts[leaf] += u32::from(row < rows)),
+        }
+    }
+
     /// Adds each row's leaf's value to its score.
     pub fn add_values(&self, values: &[f64], scores: &mut Tile) {
         vectorized!(simd => match (self, values.len()) {

@@ -57,7 +57,7 @@ pub fn wishes(wishes: &Wishes, data: Dataset, shape: Shape) -> Result<()> {
 pub fn settings(
     params: &Params,
     settings: &Settings,
-    &Situation { method, base, shape, .. }: &Situation,
+    &Situation { method, base, shape, has_validation, can_fold, .. }: &Situation,
 ) -> Result<()> {
     let (classes, for_classes) = (shape.classes(), "applies only to classification");
     for (name, loss) in TUNINGS.into_iter().filter(|(name, _)| params.is_set(name)) {
@@ -82,6 +82,19 @@ pub fn settings(
         "must be above 0 for AdaBoost",
     )?;
     refuse(settings.line_search == LineSearch::Leaf && base != Base::Trees, "line_search", "by \"leaf\" needs trees")?;
+
+    let is_folded = settings.averaged_folds > 1;
+    refuse(is_folded && has_validation, "averaged_folds", "must be 1 when there is validation data")?;
+    refuse(
+        is_folded && params.validation_fraction.is_some(),
+        "averaged_folds",
+        "must be 1 when validation_fraction is set",
+    )?;
+    refuse(
+        is_folded && !can_fold,
+        "averaged_folds",
+        "must be 1 when rows have times, or an earlier model had other folds",
+    )?;
 
     let uses_all_rows = !settings.bootstrap && settings.subsample == 1.0;
     let needs_rows = "needs rows that are out of bag: turn bootstrap on, or lower subsample";

@@ -7,12 +7,13 @@ use serde_json::{Map, Value};
 use super::examples::{Part, read_targets};
 use super::fit::{RateSchedule, Wishes};
 use super::heritage::{self, Acquaintance};
+use super::holdout::Split;
 use super::job::{Binned, Job, Outcome};
 use super::monitor::{Monitor, Observers};
 use super::origin::Origin;
 use super::preset::{self, Situation};
 use super::weak::{Custom, LinearModels, Trees, Weak};
-use super::{adaboost, bagging, boosting, checks, holdout, linear, weights};
+use super::{adaboost, bagging, boosting, checks, committee, holdout, linear, weights};
 use crate::kernel::random::Key;
 use crate::linear::{Admission, Basis};
 use crate::loss::{self, Curvature, Loss, Setup, Shape};
@@ -49,6 +50,8 @@ pub struct Run<'a> {
     pub validation: Option<(&'a Table<'a>, Labelled)>,
     /// Whether the validation rows were taken from the training table.
     pub holds_out: bool,
+    /// The folds to average, each with the rows that it learns from and is validated on.
+    pub folds: Vec<Split>,
     pub binned: Option<&'a Binned<'a>>,
     pub started: Instant,
 }
@@ -70,6 +73,9 @@ impl<'a> Course<'a> {
             rows: all.len(),
             has_validation,
             can_hold_out: true,
+            can_fold: all.times.is_none()
+                && earlier.map_or(Ok(true), |model| heritage::has_folded(model, &all, team))?,
+            cells: data.table.columns().iter().map(|column| column.stored().unwrap_or(column.len())).sum(),
             targets: Some(all.truth(team)),
             custom_loss: wishes
                 .loss
@@ -98,8 +104,9 @@ impl<'a> Course<'a> {
             Constraints::new(settings.monotonic_cst.as_ref(), settings.interaction_cst.as_ref(), &schema)?;
         checks::constraints(&constraints, &loss)?;
         let (table, fingerprint) = (data.table, Fingerprint::of(&all.targets, team)?);
-        let acquaintance = earlier
-            .map_or(Ok(Acquaintance::None), |model| Acquaintance::of(model, &all, &settings, &loss.goal, team))?;
+        let acquaintance = earlier.map_or(Ok(Acquaintance::None), |model| {
+            Acquaintance::of(model, &all, (&settings, &schema), &loss.goal, team)
+        })?;
         Ok((
             Self {
                 wishes,
@@ -153,7 +160,16 @@ impl<'a> Course<'a> {
     /// A run on all the rows that it is given, which starts now.
     fn run_with<'r>(&'r self, settings: &'r Settings, binned: Option<&'r Binned>) -> Run<'r> {
         let (schedule, started) = (self.wishes.schedule, Instant::now());
-        Run { settings, recorded: settings, schedule, validation: None, holds_out: false, binned, started }
+        Run {
+            settings,
+            recorded: settings,
+            schedule,
+            validation: None,
+            holds_out: false,
+            folds: Vec::new(),
+            binned,
+            started,
+        }
     }
 
     /// Trains a model, with rows held out if anything watches them.
@@ -165,8 +181,30 @@ impl<'a> Course<'a> {
         observers: &mut Observers,
         team: &Team,
     ) -> Result<Model> {
+        let (count, goal) = (self.settings.averaged_folds, &self.loss.goal);
+        if count > 1 && self.acquaintance == Acquaintance::None && holdout::fills_folds(&all, goal, count) {
+            let folds = team.try_map(0..count, {
+                let folding = holdout::deal(&all, goal, count, self.key().child(0))?;
+                move |fold, _| folding(fold)
+            })?;
+            let run = Run {
+                validation: Some((self.table, all.clone())),
+                holds_out: true,
+                folds,
+                ..self.run_with(&self.settings, binned)
+            };
+            return self.run(all, run, observers, team);
+        }
+        if count > 1 && self.wishes.params.averaged_folds.is_some() {
+            let problem = format!(
+                "of {count} needs {} rows, groups, queries or events, and the folds of any earlier model",
+                2 * count
+            );
+            return Err(Error::parameter("averaged_folds", problem));
+        }
+        let alone = &Settings { averaged_folds: 1, ..self.settings.clone() };
         let (Settings { early_stopping, schedule, validation_fraction, .. }, run) =
-            (&self.settings, self.run_with(&self.settings, binned));
+            (alone, self.run_with(alone, binned));
         if validation.is_some() || *validation_fraction == 0.0 || !(*early_stopping || *schedule == Schedule::Adaptive)
         {
             return self.run(all, Run { validation, ..run }, observers, team);
@@ -198,7 +236,7 @@ impl<'a> Course<'a> {
         }
     }
 
-    fn hold_out(&self, all: &Labelled) -> Result<Option<holdout::Split>> {
+    fn hold_out(&self, all: &Labelled) -> Result<Option<Split>> {
         holdout::hold_out(all, &self.loss.goal, self.settings.validation_fraction, self.key().child(0))
     }
 
@@ -247,17 +285,27 @@ impl<'a> Course<'a> {
     }
 
     fn run(&self, training: Labelled, run: Run, observers: &mut Observers, team: &Team) -> Result<Model> {
-        let (Run { settings, recorded, schedule, validation, holds_out, binned, started }, method) =
+        let (Run { settings, recorded, schedule, validation, holds_out, folds, binned, started }, method) =
             (run, self.wishes.method);
         checks::signal(&training, &self.loss.goal)?;
-        let held = validation.iter().filter(|_| holds_out).map(|(_, held)| held);
+        let held = validation.iter().filter(|_| holds_out && folds.is_empty()).map(|(_, held)| held);
         let factors = settings
             .class_weight
             .as_ref()
             .map(|by| weights::class_factors(by, self.classes.as_ref(), [&training].into_iter().chain(held)))
             .transpose()?;
         let origin = Origin::find(self, settings, recorded)?;
-        let part = |table, labelled| Part::new(table, labelled, factors.as_deref(), &self.loss, origin.as_ref(), team);
+        let earlier = origin.as_ref().map(|origin| &origin.model);
+        let part_after = |table, labelled, earlier: Option<&Model>| {
+            Part::new(table, labelled, factors.as_deref(), &self.loss, earlier, team)
+        };
+        let part = |table, labelled| part_after(table, labelled, earlier);
+        let count = folds.len();
+        let fold = |(at, (training, held))| {
+            let own = earlier.map(|model| committee::member(model, at, count));
+            Ok([part_after(self.table, training, own.as_ref())?, part_after(self.table, held, own.as_ref())?])
+        };
+        let folds = folds.into_iter().enumerate().map(fold).collect::<Result<Vec<_>>>()?;
         let training = part(self.table, training)?;
         let validation =
             validation.map(|(table, labelled)| part(table, labelled)).transpose().map_err(Error::in_validation)?;
@@ -271,6 +319,7 @@ impl<'a> Course<'a> {
             training: &training,
             validation: validation.as_ref(),
             holds_out,
+            folds: &folds,
             origin: origin.as_ref(),
             binned,
             key: self.key().child(1),
@@ -287,7 +336,13 @@ impl<'a> Course<'a> {
         };
         let mut model = job.model(outcome?, monitor, monitor.rounds_to_keep())?;
         if let Some(Part { table, labelled, .. }) = &validation {
-            model.validate_on(table, labelled, settings.scoring.as_slice(), team).map_err(Error::in_validation)?;
+            let predictions = match folds.is_empty() {
+                true => model.predict_rows(table, &labelled.rows, team).map_err(Error::in_validation)?.values,
+                false => committee::out_of_fold(&model, job)?,
+            };
+            model
+                .validate_by(&predictions, labelled, settings.scoring.as_slice(), team)
+                .map_err(Error::in_validation)?;
             // An earlier model may have learned from these rows, and intervals would then be too narrow.
             model.parts.calibration.take_if(|_| holds_out && self.acquaintance == Acquaintance::Unknown);
         }

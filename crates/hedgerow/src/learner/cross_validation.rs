@@ -4,7 +4,6 @@ use super::course::Course;
 use super::holdout;
 use super::job::Binned;
 use super::monitor::Observers;
-use crate::features::{self, Codebook, Columns};
 use crate::metric::Outcomes;
 use crate::model::{Labelled, Model, Predictions};
 use crate::params::Base;
@@ -58,7 +57,7 @@ impl CrossValidation {
 }
 
 pub fn run(course: &Course, all: &Labelled, folds: Folds, team: &Team) -> Result<CrossValidation> {
-    let Course { table, schema, settings, loss, wishes, .. } = course;
+    let Course { table, settings, loss, wishes, .. } = course;
     let (count, folding) = match folds {
         Folds::Count(count) => (count, holdout::deal(all, &loss.goal, count, course.key().child(2))?),
         Folds::Given(_) if all.times.is_some() => {
@@ -72,13 +71,7 @@ pub fn run(course: &Course, all: &Labelled, folds: Folds, team: &Team) -> Result
             (count, holdout::follow(all, &loss.goal, numbers)?)
         }
     };
-    // Bins depend on no target, so the folds can share them.
-    let bin = || {
-        let plan = features::plan(table, schema, &all.rows, settings.max_bins, team)?;
-        let columns = Columns::encode(&Codebook::new(&plan).bind(schema, table)?, &all.rows, team)?;
-        Ok(Binned { plan, columns, rows: &all.rows })
-    };
-    let binned = (course.base == Base::Trees).then(bin).transpose()?;
+    let binned = (course.base == Base::Trees).then(|| Binned::new(course, &all.rows, team)).transpose()?;
 
     let train = |fold: usize, team: &Team| {
         let (training, held) = folding(fold)?;

@@ -1,6 +1,5 @@
 //! The rows that a fit learns from and is judged on, with their targets.
 
-use super::origin::Origin;
 use super::{checks, weights};
 use crate::Task;
 use crate::features::{Codebook, Columns};
@@ -55,15 +54,15 @@ impl<'a> Part<'a> {
         labelled: Labelled,
         class_factors: Option<&[f64]>,
         loss: &Loss,
-        origin: Option<&Origin>,
+        earlier: Option<&Model>,
         team: &Team,
     ) -> Result<Self> {
         if loss.goal == Goal::Order {
             checks::signal(&labelled, &loss.goal)?;
         }
         let (loss_weights, unit_weight) = weights::loss_weights(&labelled, class_factors, None)?;
-        let starts = match origin {
-            Some(origin) => Some(origin.model.raw_tiles(table, &labelled.rows, team)?),
+        let starts = match earlier {
+            Some(model) => Some(model.raw_tiles(table, &labelled.rows, team)?),
             None => offsets(table, (&labelled.rows, 0..labelled.len()), (loss.link, loss.outputs), team)?,
         };
         Ok(Self { table, labelled, loss_weights, unit_weight, starts })

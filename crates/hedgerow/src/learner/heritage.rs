@@ -6,7 +6,7 @@ use super::fit::Wishes;
 use super::holdout;
 use crate::model::{Fingerprint, Labelled, Model, Training};
 use crate::params::{Base, Settings, TUNINGS};
-use crate::table::Table;
+use crate::table::{Schema, Table};
 use crate::threads::Team;
 use crate::tree::Constraints;
 use crate::{ColumnId, Error, Goal, Interactions, Method, Monotonic, Params, Result};
@@ -56,6 +56,16 @@ pub fn of_columns(model: &Model, table: &Table) -> Result<Params> {
     Ok(params)
 }
 
+/// The number of folds that a model is the average of.
+fn folds_of(model: &Model) -> usize {
+    model.training().params.get("averaged_folds").and_then(|folds| folds.as_u64()).map_or(1, |folds| folds as usize)
+}
+
+/// Whether a model is an average of folds of these very rows, so that each can go on from its own trees.
+pub fn has_folded(earlier: &Model, all: &Labelled, team: &Team) -> Result<bool> {
+    Ok(folds_of(earlier) > 1 && earlier.training().fingerprint == Some(Fingerprint::of(&all.targets, team)?))
+}
+
 /// What an earlier model knows of the rows that would be held out.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Acquaintance {
@@ -67,7 +77,13 @@ pub enum Acquaintance {
 }
 
 impl Acquaintance {
-    pub fn of(earlier: &Model, all: &Labelled, settings: &Settings, goal: &Goal, team: &Team) -> Result<Self> {
+    pub fn of(
+        earlier: &Model,
+        all: &Labelled,
+        (settings, schema): (&Settings, &Schema),
+        goal: &Goal,
+        team: &Team,
+    ) -> Result<Self> {
         let Training { fingerprint, held_out, split_by, params, .. } = earlier.training();
         let Some(theirs) = fingerprint.filter(|theirs| theirs.rows <= all.len()) else { return Ok(Self::Unknown) };
         if Fingerprint::of(&all.targets[..theirs.rows], team)? != theirs {
@@ -81,10 +97,12 @@ impl Acquaintance {
             && theirs.rows == all.len()
             && all.times.is_none()
             && *split_by == holdout::shapers(all, goal)
+            && folds_of(earlier) == settings.averaged_folds
+            && (settings.averaged_folds == 1 || earlier.schema() == schema)
             && draw.iter().all(|(name, value)| params.get(*name) == Some(value));
         Ok(match (is_same_split, &earlier.parts.calibration) {
-            (true, Some(_)) => Self::None,
-            (true, None) => Self::Unknown,
+            (true, None) if settings.averaged_folds == 1 => Self::Unknown,
+            (true, _) => Self::None,
             (false, _) => Self::Learned,
         })
     }

@@ -16,19 +16,33 @@ pub type Split = (Labelled, Labelled);
 
 /// Whether there are enough groups, queries with a relevant row, and times to spare some.
 pub fn is_ample(all: &Labelled, goal: &Goal) -> bool {
-    fn has_enough<T: PartialEq>(values: impl IntoIterator<Item = T>) -> bool {
+    has_units(all, goal, FEWEST_UNITS)
+}
+
+/// Whether each of so many folds can have a few of those, and of any events.
+pub fn fills_folds(all: &Labelled, goal: &Goal, folds: usize) -> bool {
+    let is_survival = matches!(goal, Goal::Hazard | Goal::Lifetime);
+    let telling =
+        if is_survival { all.more_targets[0].iter().filter(|&&event| event > 0.0).count() } else { all.len() };
+    telling >= 2 * folds && has_units(all, goal, 2 * folds)
+}
+
+fn has_units(all: &Labelled, goal: &Goal, fewest: usize) -> bool {
+    fn has_enough<T: PartialEq>(values: impl IntoIterator<Item = T>, fewest: usize) -> bool {
         let mut seen = Vec::new();
         values.into_iter().any(|value| {
             seen.extend((!seen.contains(&value)).then_some(value));
-            seen.len() == FEWEST_UNITS
+            seen.len() == fewest
         })
     }
     let judged = |queries: &Runs| {
-        has_enough((0..queries.len()).filter(|&id| all.targets[queries.rows_of(id)[0] as usize] > 0.0))
+        let leaders =
+            (0..queries.len()).map(|id| queries.rows_of(id)[0] as usize).filter(|&row| all.targets[row] > 0.0);
+        has_enough(leaders.map(|row| all.groups.as_ref().map_or(row, |groups| groups[row] as usize)), fewest)
     };
     all.runs.as_ref().filter(|_| *goal == Goal::Order).is_none_or(judged)
-        && all.groups.as_ref().is_none_or(has_enough)
-        && all.times.as_ref().is_none_or(has_enough)
+        && all.groups.as_ref().is_none_or(|groups| has_enough(groups, fewest))
+        && all.times.as_ref().is_none_or(|times| has_enough(times, fewest))
 }
 
 /// What shapes a split of some rows, in words.

@@ -31,6 +31,8 @@ pub struct Job<'a> {
     pub validation: Option<&'a Part<'a>>,
     /// Whether the validation rows were taken from the training table.
     pub holds_out: bool,
+    /// The training and validation rows of each fold, if several are averaged. All rows are then both.
+    pub folds: &'a [[Part<'a>; 2]],
     pub origin: Option<&'a Origin>,
     pub binned: Option<&'a Binned<'a>>,
     pub key: Key,
@@ -42,6 +44,15 @@ pub struct Binned<'a> {
     pub plan: Vec<Feature>,
     pub columns: Columns,
     pub rows: &'a Rows,
+}
+
+impl<'a> Binned<'a> {
+    /// Bins depend on no target, so folds can share them.
+    pub fn new(Course { table, schema, settings, .. }: &Course, rows: &'a Rows, team: &Team) -> Result<Self> {
+        let plan = features::plan(table, schema, rows, settings.max_bins, team)?;
+        let columns = Columns::encode(&Codebook::new(&plan).bind(schema, table)?, rows, team)?;
+        Ok(Self { plan, columns, rows })
+    }
 }
 
 impl<'a> Job<'a> {

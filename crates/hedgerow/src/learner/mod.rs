@@ -5,6 +5,7 @@ mod bagging;
 mod boosting;
 mod bootstrap;
 mod checks;
+mod committee;
 mod course;
 mod cross_validation;
 mod emphasis;

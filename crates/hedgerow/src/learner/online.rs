@@ -247,6 +247,8 @@ impl<'a> Online<'a> {
             rows: self.training.rows,
             has_validation: false,
             can_hold_out: false,
+            can_fold: false,
+            cells: 0,
             targets: targets.filter(|_| self.state.is_none()),
             custom_loss: None,
         };

@@ -6,11 +6,15 @@ use crate::kernel::select::quantiles;
 use crate::loss::{Curvature, Shape, Targets};
 use crate::params::{Base, Choices, NO_RATE, RIDGE_AS_NEEDED, Settings, UNLIMITED};
 use crate::{
-    Distribution, Estimator, LineSearch, LossName, MaxFeatures, Method, Numbers, Params, Preset, Result, Solver, Step,
+    Distribution, Estimator, LineSearch, LossName, MaxFeatures, Method, Numbers, Params, Preset, Result, Sampling,
+    Solver, Step,
 };
 
 /// With fewer rows than this, those held out would be missed more than they help.
 pub const FEWEST_ROWS_TO_HOLD_OUT: usize = 100;
+
+/// With more rows than this, the error of one model is mostly bias, which averaging does not mend.
+const TALL: usize = 500_000;
 
 /// What the choices depend on, besides the other parameters.
 #[derive(Clone, Copy)]
@@ -22,6 +26,10 @@ pub struct Situation<'a> {
     pub has_validation: bool,
     /// Whether any rows can be spared for validation.
     pub can_hold_out: bool,
+    /// Whether the rows can be dealt into folds at random: they have no times, and no earlier model knows them otherwise.
+    pub can_fold: bool,
+    /// The values in the table.
+    pub cells: usize,
     /// Those at hand, to take a scale from.
     pub targets: Option<Targets<'a>>,
     /// That of the user's own loss, if there is one.
@@ -116,14 +124,17 @@ fn usual(params: &Params, situation: &Situation) -> Choices {
         learning_rate: 1.0,
         max_leaf_nodes: UNLIMITED,
         max_depth: if params.estimator == Some(Estimator::Stump) { 1 } else { UNLIMITED },
+        vector_leaves: matches!(shape, Shape::Numbers(2..) | Shape::Labels(_)),
         min_samples_leaf: 1,
         l2_regularization: if base == Base::Linear && is_unbounded { RIDGE_AS_NEEDED } else { 1.0 },
         subsample: 1.0,
+        sampling: Sampling::Uniform,
         max_features: MaxFeatures::Share(1.0),
         oob_score: params.bootstrap || params.subsample.is_some_and(|share| share < 1.0),
         early_stopping: false,
         // A few thousand rows show when to stop; more are better spent on learning.
         validation_fraction: (2000.0 / situation.rows as f64).clamp(0.1, 0.2),
+        averaged_folds: 1,
         n_iter_no_change: 40,
         tol: 1e-5,
         max_iter: 1000,
@@ -131,22 +142,73 @@ fn usual(params: &Params, situation: &Situation) -> Choices {
 }
 
 fn boosting(params: &Params, situation: &Situation, usual: Choices) -> Choices {
-    let &Situation { rows, has_validation, can_hold_out, base, .. } = situation;
+    let &Situation { rows, has_validation, can_hold_out, can_fold, base, .. } = situation;
     // Twenty rows a leaf would leave a small table nothing to split.
     let plain = Choices { learning_rate: 0.1, max_leaf_nodes: 31, min_samples_leaf: (rows / 20).clamp(1, 20), ..usual };
     if params.preset == Preset::Plain {
         return Choices { validation_fraction: 0.1, n_iter_no_change: 10, ..plain };
     }
     let enough_rows = rows >= FEWEST_ROWS_TO_HOLD_OUT;
-    let early_stopping = params.early_stopping.unwrap_or(has_validation || (enough_rows && can_hold_out));
-    Choices {
-        n_estimators: if early_stopping { 2000 } else { 100 },
-        learning_rate: if early_stopping { 0.07 } else { 0.1 },
+    let sampled = Choices {
         min_samples_leaf: (rows / 100).clamp(1, 20),
         subsample: if enough_rows && base == Base::Trees { 0.8 } else { 1.0 },
         max_features: MaxFeatures::Share(if enough_rows { 0.5 } else { 1.0 }),
-        early_stopping,
         ..plain
+    };
+    if !params.early_stopping.unwrap_or(has_validation || (enough_rows && can_hold_out)) {
+        return sampled;
+    }
+    let stopped = Choices { early_stopping: true, n_estimators: 2000, learning_rate: 0.07, ..sampled };
+    if base != Base::Trees || !enough_rows {
+        return stopped;
+    }
+    let folds_are_free = can_fold && !has_validation && params.validation_fraction.is_none();
+    let averaged_folds = if folds_are_free { folds(situation) } else { 1 };
+    stopped_trees(params, situation, Choices { averaged_folds, ..stopped })
+}
+
+/// Once early stopping guards against overfitting, the common losses do better with freer trees.
+fn stopped_trees(
+    params: &Params,
+    &Situation { rows, shape, custom_loss, .. }: &Situation,
+    stopped: Choices,
+) -> Choices {
+    let is_common = matches!(stopped.loss, LossName::SquaredError | LossName::LogLoss | LossName::Lambdamart);
+    if !is_common || custom_loss == Some(Curvature::Flat) || params.step == Step::Gradient {
+        return stopped;
+    }
+    let free = Choices {
+        sampling: if params.subsample.is_none() { Sampling::Gradient } else { Sampling::Uniform },
+        subsample: if rows > TALL { 0.3 } else { 0.5 },
+        min_samples_leaf: (rows / 5000).clamp(3, 20),
+        l2_regularization: 3.0,
+        max_features: MaxFeatures::Share(0.6),
+        ..stopped
+    };
+    match shape {
+        // One tree must tell all the classes apart. Most of a leaf's classes are unlikely, and have tiny hessians.
+        Shape::Classes(3..) if params.vector_leaves != Some(false) => Choices {
+            vector_leaves: true,
+            max_leaf_nodes: 96,
+            min_samples_leaf: free.min_samples_leaf - 1,
+            l2_regularization: 0.05,
+            max_features: MaxFeatures::Share(0.5),
+            ..free
+        },
+        // Relevances are noisy, and queries far fewer than rows.
+        Shape::Queries => Choices { max_leaf_nodes: 12, learning_rate: 0.05, n_iter_no_change: 80, ..free },
+        // Fewer and larger steps get further in the same time.
+        _ if rows > TALL => Choices { max_leaf_nodes: 96, learning_rate: 0.1, n_estimators: 1000, ..free },
+        _ => free,
+    }
+}
+
+/// The more rows there are, the less an average gains and the more it costs. Each model has its own bins and scores.
+fn folds(&Situation { rows, cells, shape, .. }: &Situation) -> usize {
+    match (rows, cells + 10 * rows * shape.classes()) {
+        (..=50_000, ..=20_000_000) => 8,
+        (..=TALL, ..=100_000_000) => 4,
+        _ => 1,
     }
 }
 

@@ -3,7 +3,6 @@
 use super::intervals::Calibration;
 use super::{Dataset, Labelled, Model, Parts, Predictor};
 use crate::metric::{Metric, Outcomes};
-use crate::table::Table;
 use crate::threads::{self, Team};
 use crate::{Error, Result};
 
@@ -16,7 +15,8 @@ impl Model {
     /// Scores the model on validation data, and keeps the scores in its record of training.
     pub fn validated(mut self, data: Dataset) -> Result<Self> {
         let team = Team::new(threads::count(None), None);
-        self.validate_on(data.table, &self.read(data, &team)?, &[], &team)?;
+        let labelled = self.read(data, &team)?;
+        self.validate_by(&self.predict_rows(data.table, &labelled.rows, &team)?.values, &labelled, &[], &team)?;
         self.parts.training.held_out = false;
         Ok(self)
     }
@@ -30,17 +30,16 @@ impl Model {
         )
     }
 
-    /// Records its scores on some rows, and calibrates its intervals on them.
-    pub(crate) fn validate_on(
+    /// Records the scores of its predictions for some rows, and calibrates its intervals on them.
+    pub(crate) fn validate_by(
         &mut self,
-        table: &Table,
+        predictions: &[f64],
         labelled: &Labelled,
         extra: &[Metric],
         team: &Team,
     ) -> Result<()> {
-        let predictions = self.predict_rows(table, &labelled.rows, team)?.values;
         let Parts { goal, training, calibration, .. } = &mut self.parts;
-        let outcomes = Outcomes { predictions: &predictions, goal, truth: labelled.truth(team) };
+        let outcomes = Outcomes { predictions, goal, truth: labelled.truth(team) };
         (training.validation, training.validation_rows) = (outcomes.measure_all(extra)?, labelled.len());
         *calibration = Calibration::of(&outcomes)?;
         Ok(())

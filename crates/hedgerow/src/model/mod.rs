@@ -105,6 +105,22 @@ impl From<Base> for Parts {
 }
 
 impl Parts {
+    /// A model that predicts likewise from other members, and has no record of its training.
+    pub fn with_members(&self, members: Members) -> Self {
+        Self {
+            schema: self.schema.clone(),
+            classes: self.classes.clone(),
+            goal: self.goal.clone(),
+            baseline: self.baseline.clone(),
+            bases: self.bases.clone(),
+            combination: self.combination.clone(),
+            members,
+            calibration: None,
+            training: Training::default(),
+            ..*self
+        }
+    }
+
     /// The classes that a member tells apart. Gradient boosting's members predict numbers, whatever the task.
     fn member_classes(&self) -> usize {
         self.classes.as_ref().filter(|_| self.training.method != Method::Boosting).map_or(0, |classes| classes.len())

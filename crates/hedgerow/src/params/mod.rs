@@ -64,7 +64,8 @@ parameters! {
         line_search: LineSearch, BOOSTING, Domain::any("\"round\", \"leaf\", true or false");
         /// The weak learner that the members are. Python also takes a scikit-learn estimator.
         estimator: Estimator, ANY_MEMBER, Domain::any("\"tree\", \"stump\" or \"linear\"");
-        /// The most rounds. A round adds one member; in gradient boosting, one a class for three or more classes.
+        /// The most rounds. A round adds one member; in gradient boosting, one for each averaged fold and,
+        /// without vector leaves, each raw score.
         n_estimators: usize, ENSEMBLES, COUNT;
         /// The factor by which each member is shrunk before it is added. For a linear model, it is a fixed rate for
         /// the "gd" and "sgd" solvers, which otherwise find their own steps. For gradient boosting, Python also takes a
@@ -73,6 +74,8 @@ parameters! {
         /// The most leaves in a tree. The leaf whose split gains most is split first.
         max_leaf_nodes: usize, TREES,
             Domain::of("a whole number, 2 or more", |count| (2..=UNLIMITED).contains(count)).or_null(|| UNLIMITED);
+        /// Whether one tree a round serves all the classes, targets or quantiles, with a value for each in every leaf.
+        vector_leaves: bool, BOOSTED_TREES, BOOLEAN;
         /// The most splits between the root and a leaf.
         max_depth: usize, TREES, COUNT.or_null(|| UNLIMITED);
         /// The fewest training rows in a leaf, whatever their weights.
@@ -81,6 +84,9 @@ parameters! {
         l2_regularization: f64, PENALIZED, NOT_NEGATIVE;
         /// The share of rows that each member learns from. Each row is drawn on its own.
         subsample: f64, SAMPLED, Domain::of("a number above 0, at most 1", |&x| x > 0.0 && x <= 1.0);
+        /// How `subsample` draws rows. "gradient" favours the rows that the model gets most wrong, and reweighs the
+        /// sample so that its sums stay unbiased. If `subsample` is set, it is by default "uniform".
+        sampling: Sampling, BOOSTED_TREES, Domain::any("\"uniform\" or \"gradient\"");
         /// The columns tried at each split: a share (0.5), a count (5), or a function of the number of columns.
         max_features: MaxFeatures, TREES, Domain::of(
             "a share above 0 and at most 1, a whole number above 0, \"sqrt\" or \"log2\"",
@@ -95,6 +101,9 @@ parameters! {
         /// At 0 (or Python's None), gradient boosting watches the training rows instead.
         validation_fraction: f64, IN_ROUNDS,
             Domain::of("a number from 0 up to 1", |x| (0.0..1.0).contains(x)).or_null(|| 0.0);
+        /// The number of models that are averaged. Each learns from all but one fold of the rows, they take their rounds
+        /// together, and early stopping watches every row through the model that has not seen it. At 1 there is one model.
+        averaged_folds: usize, BOOSTED_TREES, Domain::of("a whole number from 1 to 100", |folds| (1..=100).contains(folds));
         /// The rounds without improvement after which early stopping stops.
         n_iter_no_change: usize, IN_ROUNDS, COUNT;
         /// The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
@@ -159,9 +168,6 @@ parameters! {
             "\"balanced\", or a mapping from labels to weights of 0 or more",
             |weights: &Option<ClassWeight>| weights.as_ref().is_none_or(ClassWeight::is_valid),
         );
-        /// How `subsample` draws rows. "gradient" favours the rows that the model gets most wrong, and reweighs the
-        /// sample so that its sums stay unbiased.
-        sampling: Sampling = Sampling::Uniform, BOOSTED_TREES, Domain::any("\"uniform\" or \"gradient\"");
         /// The metric that early stopping watches. By default it is the loss. Python also takes a function, or any of
         /// scikit-learn's scorers.
         scoring: Option<Metric> = None, IN_ROUNDS, Domain::any(Metric::EXPECTED);

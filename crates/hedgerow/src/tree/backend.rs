@@ -46,6 +46,9 @@ pub trait Backend {
     /// The training loss if trees were added.
     fn loss_with(&mut self, trees: &[Tree]) -> Result<f64>;
 
+    /// The training rows in each of a tree's leaves, sampled or not.
+    fn leaf_rows(&mut self, tree: &Tree) -> Result<Vec<u32>>;
+
     /// For each of a tree's values, the sums of its rows' gradients and hessians if the tree were added. The rows are
     /// those of the last round's sample, or all if that went by gradient.
     fn leaf_sums(&mut self, tree: &Tree) -> Result<Vec<[f64; 2]>>;

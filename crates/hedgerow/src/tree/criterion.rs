@@ -3,7 +3,7 @@
 use super::Grower;
 use super::backend::Brief;
 use super::sampling::Draw;
-use crate::kernel::gradients::{Cell, Scale};
+use crate::kernel::gradients::{Cell, Chance, Scale};
 use crate::kernel::math::shrink;
 use crate::kernel::route::Rule;
 use crate::kernel::scan::Terms;
@@ -40,14 +40,25 @@ pub struct Criterion<'a> {
     l2: f64,
     /// See [`Draw::noise`].
     pub noise: f64,
+    /// Whether rows were drawn by gradient, so that their number says little of how common they are.
+    is_reweighed: bool,
 }
 
 impl<'a> Criterion<'a> {
     /// `units` are those of the pairs.
-    pub fn new(grower: &'a Grower, &Draw { scale, noise, .. }: &Draw, units: [f64; 2]) -> Self {
+    pub fn new(grower: &'a Grower, &Draw { scale, noise, chance }: &Draw, units: [f64; 2]) -> Self {
         let (per_gradient, per_hessian) = (units[0] * scale.gradient, units[1] * scale.hessian);
         let (l1, l2) = (grower.l1 * per_gradient, (grower.l2 * per_hessian).clamp(1.0, 1e100));
-        Self { grower, scale, per_gradient, per_hessian, l1, l2, noise }
+        Self {
+            grower,
+            scale,
+            per_gradient,
+            per_hessian,
+            l1,
+            l2,
+            noise,
+            is_reweighed: matches!(chance, Some((Chance::ByGradient(_), _))),
+        }
     }
 
     pub fn terms(&self, total: Cell, bounds: Option<[f64; 2]>) -> Terms {
@@ -78,7 +89,10 @@ impl<'a> Criterion<'a> {
     }
 
     pub fn right_is_larger(&self, left: Cell, total: Cell) -> bool {
-        self.scale.rows(total - left) > self.scale.rows(left)
+        match self.is_reweighed {
+            true => self.scale.hessian_units(total - left) > self.scale.hessian_units(left),
+            false => self.scale.rows(total - left) > self.scale.rows(left),
+        }
     }
 
     fn shrunk_gradient(&self, cell: Cell) -> f64 {

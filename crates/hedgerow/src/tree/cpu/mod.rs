@@ -13,7 +13,7 @@ mod trial;
 use std::slice::from_ref;
 use std::sync::Mutex;
 
-use scores::Scores;
+use scores::{Scores, with_router};
 use splitter::{CpuSplitter, Workspace};
 use trial::Trial;
 
@@ -27,7 +27,7 @@ use crate::kernel::gradients::Pair;
 use crate::kernel::math::scale_to_bits;
 use crate::kernel::random::Key;
 use crate::kernel::{TILE, Tile};
-use crate::threads::{Team, lock};
+use crate::threads::{Team, lock, ranges};
 
 /// The most bytes of sums that one tree keeps, and that all the trees growing side by side keep.
 const TREE_BUDGET: usize = 256 << 20;
@@ -135,6 +135,18 @@ impl Backend for Cpu<'_> {
 
     fn loss_with(&mut self, trees: &[Tree]) -> Result<f64> {
         self.trial.load(&self.training, trees, &self.bins.columns)?.loss(&self.training)
+    }
+
+    fn leaf_rows(&mut self, tree: &Tree) -> Result<Vec<u32>> {
+        let columns = &self.bins.columns;
+        let shards = self.team.map(0..columns.shards(), |shard| {
+            let (mut counts, tiles) = (vec![0; tree.leaves()], ranges(columns.shard(shard).len(), TILE).enumerate());
+            with_router(from_ref(tree), columns, shard, |router| {
+                tiles.for_each(|(tile, rows)| router.route(tile, |_, leaves| leaves.count(rows.len(), &mut counts)))
+            });
+            counts
+        })?;
+        Ok((0..tree.leaves()).map(|leaf| shards.iter().map(|counts| counts[leaf]).sum()).collect())
     }
 
     fn leaf_sums(&mut self, tree: &Tree) -> Result<Vec<[f64; 2]>> {

@@ -90,11 +90,17 @@ impl Router<'_> {
     /// Adds the trees to one of the shard's tiles, and shows `visit` the rows' leaves in each.
     #[inline]
     pub fn add(&self, tile: usize, scores: &mut [Tile], mut visit: impl FnMut(&Leaves)) {
+        self.route(tile, |tree, leaves| {
+            tree.add_leaves(scores, leaves);
+            visit(leaves);
+        });
+    }
+
+    #[inline]
+    pub fn route(&self, tile: usize, mut visit: impl FnMut(&Tree, &Leaves)) {
         let mut by_split = &self.by_split[..];
         for tree in self.trees {
-            let leaves = replay(&tree.splits, |split, _| &by_split[split][tile]);
-            tree.add_leaves(scores, &leaves);
-            visit(&leaves);
+            visit(tree, &replay(&tree.splits, |split, _| &by_split[split][tile]));
             by_split = &by_split[tree.splits.len()..];
         }
         // So many short runs of memory defeat the processor's own prefetching.
