@@ -256,8 +256,16 @@ impl Leaves {
     #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(usize, usize)) {
         match self {
-            Self::Bytes(leaves) => leaves.iter().enumerate().for_each(|(row, &leaf)| visit(row, leaf.into())),
-            Self::Words(leaves) => leaves.iter().enumerate().for_each(|(row, &leaf)| visit(row, leaf as usize)),
+            Self::Bytes(leaves) => {
+                for (row, &leaf) in leaves.iter().enumerate() {
+                    visit(row, leaf.into());
+                }
+            }
+            Self::Words(leaves) => {
+                for (row, &leaf) in leaves.iter().enumerate() {
+                    visit(row, leaf as usize);
+                }
+            }
             Self::Bitmaps(bitmaps) => {
                 for (at, mut word) in bitmaps.as_flattened().iter().copied().enumerate() {
                     while word != 0 {
@@ -281,6 +289,16 @@ impl Leaves {
             }),
             _ => self.for_each(|row, leaf| counts[leaf] += u32::from(row < rows)),
         }
+    }
+
+    /// Adds each row's leaf's values to its sums. Leaves and rows both have `pitch` of those, a multiple of eight.
+    pub fn add_vectors(&self, values: &[f64], pitch: usize, sums: &mut [f64]) {
+        let (values, sums, runs) = (values.as_chunks().0, sums.as_chunks_mut::<8>().0, pitch / 8);
+        vectorized!(simd => self.for_each(#[inline(always)] |row, leaf| {
+            for (sums, values) in sums[row * runs..][..runs].iter_mut().zip(&values[leaf * runs..][..runs]) {
+                (f64x8::load_array_ref(simd, sums) + f64x8::load_array_ref(simd, values)).store_slice(sums);
+            }
+        }))
     }
 
     /// Adds each row's leaf's value to its score.

@@ -75,7 +75,7 @@ impl<'a> Course<'a> {
             can_hold_out: true,
             can_fold: all.times.is_none()
                 && earlier.map_or(Ok(true), |model| heritage::has_folded(model, &all, team))?,
-            cells: data.table.columns().iter().map(|column| column.stored().unwrap_or(column.len())).sum(),
+            columns: data.table.columns().len(),
             targets: Some(all.truth(team)),
             custom_loss: wishes
                 .loss

@@ -10,7 +10,7 @@ use super::weak::WeakLearner;
 use crate::Task;
 use crate::model::{ColumnNames, Dataset, Estimate, EstimateKind, Model, Training};
 use crate::threads::Team;
-use crate::{CustomLoss, CustomMetric, Error, Method, Params, Result};
+use crate::{CustomLoss, CustomMetric, Error, Method, Params, Preset, Result};
 
 /// Trains a model on a table that fits in memory.
 pub struct Learner<'a> {
@@ -136,7 +136,11 @@ impl<'a> Learner<'a> {
         if self.observers.is_enough.is_some() && !matches!(self.wishes.method, Method::Boosting | Method::AdaBoost) {
             return Err(Error::Unsupported(format!("{} has no rounds to stop at", self.wishes.method)));
         }
-        let team = &self.team(data, 1);
+        let Params { preset, early_stopping, averaged_folds, .. } = self.wishes.params;
+        let may_fold =
+            self.wishes.method == Method::Boosting && preset == Preset::Auto && early_stopping != Some(false);
+        let team = &self
+            .team(data, averaged_folds.unwrap_or(if may_fold && self.validation.is_none() { 4 } else { 1 }).max(1));
         let (course, all) = Course::new(&self.wishes, data, self.validation.is_some(), team)?;
         let validation = self.validation.map(|data| Ok((data.table, course.read(data, team)?)));
         let validation = validation.transpose().map_err(Error::in_validation)?;
@@ -182,6 +186,6 @@ impl<'a> Learner<'a> {
         // Bagging needs no work shared within a member.
         let fits = if matches!(self.wishes.method, Method::Forest | Method::Bagging) { 100 * fits } else { fits };
         let cells = data.table.rows().saturating_mul(data.table.columns().len());
-        Team::new(self.wishes.params.threads().min(cells / (CELLS_A_THREAD / fits)), self.cancel)
+        Team::new(self.wishes.params.threads().min(cells / CELLS_A_THREAD.div_ceil(fits)), self.cancel)
     }
 }

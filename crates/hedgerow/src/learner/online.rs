@@ -248,7 +248,7 @@ impl<'a> Online<'a> {
             has_validation: false,
             can_hold_out: false,
             can_fold: false,
-            cells: 0,
+            columns: 0,
             targets: targets.filter(|_| self.state.is_none()),
             custom_loss: None,
         };

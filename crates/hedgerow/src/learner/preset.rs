@@ -23,13 +23,12 @@ pub struct Situation<'a> {
     pub base: Base,
     pub shape: Shape,
     pub rows: usize,
+    pub columns: usize,
     pub has_validation: bool,
     /// Whether any rows can be spared for validation.
     pub can_hold_out: bool,
     /// Whether the rows can be dealt into folds at random: they have no times, and no earlier model knows them otherwise.
     pub can_fold: bool,
-    /// The values in the table.
-    pub cells: usize,
     /// Those at hand, to take a scale from.
     pub targets: Option<Targets<'a>>,
     /// That of the user's own loss, if there is one.
@@ -204,8 +203,8 @@ fn stopped_trees(
 }
 
 /// The more rows there are, the less an average gains and the more it costs. Each model has its own bins and scores.
-fn folds(&Situation { rows, cells, shape, .. }: &Situation) -> usize {
-    match (rows, cells + 10 * rows * shape.classes()) {
+fn folds(&Situation { rows, columns, shape, .. }: &Situation) -> usize {
+    match (rows, rows * (columns + 10 * shape.classes())) {
         (..=50_000, ..=20_000_000) => 8,
         (..=TALL, ..=100_000_000) => 4,
         _ => 1,

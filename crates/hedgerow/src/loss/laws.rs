@@ -68,6 +68,8 @@ fn each_case(rng: &mut impl Rng, mut law: impl FnMut(Case)) {
                 rows: ROWS,
                 has_validation: false,
                 can_hold_out: false,
+                can_fold: false,
+                columns: 1,
                 targets: None,
                 custom_loss: None,
             };

@@ -1,27 +1,19 @@
 //! Adds a model's rounds to the scores of a table's rows.
 
 use std::ops::Range;
-use std::sync::Mutex;
 
+use super::apply_trees::BoundTrees;
 use super::members::{Members, Voter};
-use super::prepared::{Prepared, PreparedTrees};
+use super::prepared::Prepared;
 use super::scores::{Scores, TileScores, add_votes};
 use super::vote::Vote;
 use super::{Model, Parts, offsets};
 use crate::Result;
-use crate::features::Encoder;
 use crate::kernel::math::add_multiple;
 use crate::kernel::{TILE, Tile};
 use crate::linear::{self, Design, Linear};
 use crate::table::{Rows, Selection, Table};
-use crate::threads::{Team, lock, ranges};
-use crate::tree::{Grove, Trail, Tree};
-
-/// Up to this many rows of a tile are quicker to take through the trees one at a time.
-const FEW_ROWS: usize = 32;
-
-/// About half of an L2 cache.
-const CACHED_BINS: usize = 1 << 19;
+use crate::threads::{Team, ranges};
 
 /// A model's members, matched to a table's columns.
 pub struct Applier<'a> {
@@ -33,7 +25,7 @@ pub struct Applier<'a> {
 }
 
 enum BoundMembers<'a> {
-    Trees { encoders: Vec<Encoder<'a>>, rounds: &'a [Vec<Tree>], prepared: &'a PreparedTrees },
+    Trees(BoundTrees<'a>),
     Linear { bound: linear::Bound<'a>, rounds: &'a [Vec<Voter<Linear>>] },
     Custom { rounds: &'a [Vec<Voter<usize>>] },
 }
@@ -48,7 +40,8 @@ impl Model {
         let bases = self.parts.bases.iter().map(|base| base.0.bind(table, rows, team)).collect::<Result<_>>()?;
         let members = match (&self.parts.members, self.prepare(team)?) {
             (Members::Trees { rounds, .. }, Prepared::Trees(prepared)) => {
-                BoundMembers::Trees { encoders: prepared.codebook.bind(self.schema(), table)?, rounds, prepared }
+                let encoders = prepared.codebook.bind(self.schema(), table)?;
+                BoundMembers::Trees(BoundTrees { model: self, rounds, prepared, encoders, rows })
             }
             (Members::Linear { rounds, .. }, Prepared::Linear(basis)) => {
                 BoundMembers::Linear { bound: basis.bind(self.schema(), table, team)?, rounds }
@@ -69,9 +62,7 @@ impl Applier<'_> {
         }
         scores.rounds = end;
         match &self.members {
-            BoundMembers::Trees { encoders, rounds, prepared } => {
-                self.add_trees((encoders, rounds, prepared), wanted, positions, &mut scores.tiles, team)
-            }
+            BoundMembers::Trees(trees) => trees.add(wanted, positions, &mut scores.tiles, team),
             BoundMembers::Linear { bound, rounds } => {
                 self.add_linear(bound, &rounds[wanted], positions, &mut scores.tiles, team)
             }
@@ -103,82 +94,6 @@ impl Applier<'_> {
     fn next_round<'s>(&self, scores: &'s mut TileScores) -> &'s mut [Tile] {
         let Parts { combination, baseline, .. } = &self.model.parts;
         scores.next_round(combination, baseline)
-    }
-
-    /// Bins a few hundred rows by the model's own cuts, then takes them through every tree.
-    fn add_trees(
-        &self,
-        (encoders, rounds, prepared): (&[Encoder], &[Vec<Tree>], &PreparedTrees),
-        wanted: Range<usize>,
-        positions: Range<usize>,
-        scores: &mut [TileScores],
-        team: &Team,
-    ) -> Result<()> {
-        let (is_whole, is_sparse) = (wanted.len() == rounds.len(), encoders.iter().any(Encoder::is_sparse));
-        let (rounds, walks) = (&rounds[wanted.clone()], &prepared.walks[wanted]);
-        // Stages keep their bins, unless those would be far larger than the table.
-        let keeps_bins = !is_whole && !is_sparse;
-        // A batch of several tiles spreads the cost of finding rows in a sparse column, or of fetching a large tree.
-        let is_dear = is_sparse || (is_whole && walks.iter().flatten().any(Option::is_some));
-        let features = self.model.features().len();
-        let most_tiles = if is_dear { (CACHED_BINS / (features * TILE).max(1)).clamp(8, 64) } else { 1 };
-        let tiles =
-            scores.len().div_ceil(scores.len().div_ceil(most_tiles).next_multiple_of(team.size()).max(1)).max(1);
-        // An odd stride keeps the features of a tile from competing for the same cache sets.
-        let stride = tiles | 1;
-        let buffers: Vec<Mutex<Vec<Tile<u8>>>> = (0..team.size()).map(|_| Mutex::default()).collect();
-        team.try_map(
-            ranges(positions.len(), tiles * TILE).zip(scores.chunks_mut(tiles)),
-            |(batch, scores), member| {
-                let mut buffer = lock(&buffers[member]);
-                let mut bins = std::mem::take(if keeps_bins { &mut scores[0].bins } else { &mut *buffer });
-                if bins.is_empty() || !keeps_bins {
-                    bins.resize(features * stride, [0; TILE]);
-                    let wanted = positions.start + batch.start..positions.start + batch.end;
-                    Encoder::encode_all(encoders, self.rows, wanted, bins.as_flattened_mut(), stride * TILE);
-                }
-                if is_whole && batch.len() <= FEW_ROWS {
-                    self.add_by_row(
-                        prepared.grove(self.model),
-                        bins.iter().step_by(stride),
-                        batch.len(),
-                        &mut scores[0],
-                    );
-                } else {
-                    for (trees, walks) in rounds.iter().zip(walks) {
-                        for (tile, scores) in scores.iter_mut().enumerate() {
-                            let (scores, bins) = (self.next_round(scores), bins.get(tile..).unwrap_or_default());
-                            let bins = move |feature: usize| &bins[feature * stride];
-                            for (tree, walk) in trees.iter().zip(walks) {
-                                tree.add_leaves(scores, &tree.route(walk.as_ref(), batch.len() - tile * TILE, bins));
-                            }
-                        }
-                    }
-                }
-                *(if keeps_bins { &mut scores[0].bins } else { &mut *buffer }) = bins;
-                Ok(())
-            },
-        )?;
-        Ok(())
-    }
-
-    fn add_by_row<'b>(
-        &self,
-        grove: &Grove,
-        features: impl Iterator<Item = &'b Tile<u8>> + Clone,
-        rows: usize,
-        scores: &mut TileScores,
-    ) {
-        let Parts { combination, baseline, members, .. } = &self.model.parts;
-        let tiles = scores.first_rounds(combination, baseline, members.rounds());
-        let (mut bins, mut sums, mut trail) = (Vec::new(), vec![0.0; tiles.len()], Trail::default());
-        for row in 0..rows {
-            bins.clear();
-            bins.extend(features.clone().map(|bins| bins[row]));
-            sums.iter_mut().zip(&*tiles).for_each(|(sum, tile)| *sum = tile[row]);
-            grove.add(&bins, &mut sums, &mut trail);
-            sums.iter().zip(&mut *tiles).for_each(|(&sum, tile)| tile[row] = sum);
-        }
     }
 
     fn add_linear(

@@ -2,6 +2,7 @@
 
 mod addends;
 mod apply;
+mod apply_trees;
 mod classes;
 mod coefficients;
 mod compact;

@@ -31,17 +31,33 @@ pub struct Trail {
 }
 
 impl Grove {
+    /// From this many values, a leaf is padded to whole vectors.
+    pub const WIDE: usize = 5;
+
+    /// How far apart the leaves' values are, if each has so many.
+    pub fn pitch(width: usize) -> usize {
+        if width < Self::WIDE { width } else { width.next_multiple_of(8) }
+    }
+
     /// Each tree comes with the first sum that it adds to, and with its walk if it has one already.
     pub fn new<'a>(trees: impl Iterator<Item = (&'a Tree, usize, Option<&'a Walk>)> + Clone, features: usize) -> Self {
         let (mut stands, mut values) = (Vec::new(), Vec::new());
         for (tree, first_sum, _) in trees.clone() {
             stands.push(Stand { first_value: values.len(), first_sum: first_sum as u32, width: tree.width() as u32 });
-            values.extend((0..tree.leaves()).flat_map(|leaf| tree.values[leaf..].iter().step_by(tree.leaves())));
+            for leaf in 0..tree.leaves() {
+                let padded = tree.values[leaf..].iter().step_by(tree.leaves()).chain(std::iter::repeat(&0.0));
+                values.extend(padded.take(Self::pitch(tree.width())));
+            }
         }
         let splits: Vec<_> = trees.clone().map(|(tree, ..)| &tree.splits[..]).collect();
         let walks = trees.map(|(tree, _, walk)| walk.cloned().unwrap_or_else(|| Walk::new(&tree.splits)));
         let routing = Abreast::new(&splits, features).map_or_else(|| Routing::Walks(walks.collect()), Routing::Abreast);
         Self { routing, stands, values }
+    }
+
+    /// One tree's values, leaf after leaf, and those of later trees.
+    pub fn values_of(&self, tree: usize) -> &[f64] {
+        &self.values[self.stands[tree].first_value..]
     }
 
     /// Adds the trees to a row's sums, in order.
@@ -65,7 +81,7 @@ impl Grove {
             match (first_sum as usize, width as usize) {
                 (at, 1) => sums[at] += self.values[first_value + leaf],
                 (at, width) => {
-                    let values = &self.values[first_value + leaf * width..][..width];
+                    let values = &self.values[first_value + leaf * Self::pitch(width)..][..width];
                     sums[at..].iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
                 }
             }

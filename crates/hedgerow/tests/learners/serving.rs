@@ -43,7 +43,7 @@ fn every_method_serves_a_row_as_it_does_a_table_and_without_allocating() {
     let workspace = &mut Workspace::default();
     for data in [Random::new(900, 12, 3, 0), Random::new(900, 12, 0, 1)] {
         for (method, params) in [(Method::Boosting, plain(70))].into_iter().chain(other_methods()) {
-            for classes in [0, 2, 3] {
+            for classes in [0, 2, 3, 9] {
                 check(&data.fit_on(method, &data.table(), classes, &params), &data, workspace);
             }
         }
@@ -60,6 +60,7 @@ fn so_do_models_of_many_columns_and_models_with_offsets_and_bases() {
     check(&wide.fit(0, &plain(300)), &wide, workspace);
 
     let data = Random::new(500, 8, 2, 3);
+    check(&data.fit(9, &Params { n_estimators: Some(3), ..Params::default() }), &data, workspace);
     let target = Column::numbers(data.target(0));
     for (method, params) in other_methods() {
         let base = data.fit_on(method, &data.table(), 0, &params);
