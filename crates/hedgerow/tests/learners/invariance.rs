@@ -7,8 +7,12 @@ use crate::tables::{Random, other_losses, other_methods, plain};
 
 #[test]
 fn the_number_of_threads_does_not_change_a_bit() {
-    let sampled =
-        |sampling| Params { subsample: Some(0.4), sampling, max_features: Some(MaxFeatures::Sqrt), ..plain(3) };
+    let sampled = |sampling| Params {
+        subsample: Some(0.4),
+        sampling: Some(sampling),
+        max_features: Some(MaxFeatures::Sqrt),
+        ..plain(3)
+    };
     let cases = [
         (Random::new(150_000, 14, 3, 0), 2, plain(2)),
         (Random::new(40_000, 20, 3, 1), 3, sampled(Sampling::Gradient)),
