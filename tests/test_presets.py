@@ -101,3 +101,21 @@ def test_targets_and_quantiles_can_have_either_kind_of_leaf(rng, vector_leaves):
     assert model.fit(X, np.c_[y, X[:, 4]]).score(X, np.c_[y, X[:, 4]]) > 0.9
     bounds = model.set_params(quantile=[0.2, 0.8]).fit(X, y).predict(X)
     assert np.mean(y[:, None] <= bounds, axis=0) == pytest.approx([0.2, 0.8], abs=0.06)
+
+
+def test_folds_give_way_where_one_would_have_a_class_to_itself(rng):
+    X, new = rng.standard_normal((2, 1000, 4))
+    confined = GradientBoostingClassifier().fit(X, X[:, 0] > 1, groups=np.where(X[:, 0] > 1, -1, np.arange(1000) % 40))
+    assert confined.predict(new)[new[:, 0] > 1].mean() > 0.9
+    y = np.r_[2, X[1:, 0] > 0]
+    assert GradientBoostingClassifier(class_weight="balanced").fit(X, y).predict_proba(new)[:, 2].mean() < 0.02
+    assert GradientBoostingClassifier(n_estimators=2).fit(X, y).params_["averaged_folds"] == 8
+    y = np.digitize(np.arange(1000), [3, 6])
+    assert GradientBoostingClassifier(class_weight={2: 0}, n_estimators=2).fit(X, y).params_["averaged_folds"] == 1
+
+
+@pytest.mark.parametrize("folds", [1, "auto"])
+def test_other_groups_are_not_taken_for_an_earlier_models_split(abc, folds):
+    rows, model = np.arange(400), GradientBoostingRegressor(n_estimators=9, averaged_folds=folds, warm_start=True)
+    assert model.fit(*abc, groups=rows // 5).fit(*abc, groups=rows // 5).params_["early_stopping"]
+    assert not model.fit(*abc, groups=rows % 80).params_["early_stopping"]

@@ -103,7 +103,7 @@ impl<'a> Course<'a> {
         let constraints =
             Constraints::new(settings.monotonic_cst.as_ref(), settings.interaction_cst.as_ref(), &schema)?;
         checks::constraints(&constraints, &loss)?;
-        let (table, fingerprint) = (data.table, Fingerprint::of(&all.targets, team)?);
+        let (table, fingerprint) = (data.table, Fingerprint::of(&all.targets, team)?.with_units(&all, team)?);
         let acquaintance = earlier.map_or(Ok(Acquaintance::None), |model| {
             Acquaintance::of(model, &all, (&settings, &schema), &loss.goal, team)
         })?;
@@ -181,26 +181,9 @@ impl<'a> Course<'a> {
         observers: &mut Observers,
         team: &Team,
     ) -> Result<Model> {
-        let (count, goal) = (self.settings.averaged_folds, &self.loss.goal);
-        if count > 1 && self.acquaintance == Acquaintance::None && holdout::fills_folds(&all, goal, count) {
-            let folds = team.try_map(0..count, {
-                let folding = holdout::deal(&all, goal, count, self.key().child(0))?;
-                move |fold, _| folding(fold)
-            })?;
-            let run = Run {
-                validation: Some((self.table, all.clone())),
-                holds_out: true,
-                folds,
-                ..self.run_with(&self.settings, binned)
-            };
-            return self.run(all, run, observers, team);
-        }
-        if count > 1 && self.wishes.params.averaged_folds.is_some() {
-            let problem = format!(
-                "of {count} needs {} rows, groups, queries or events, and the folds of any earlier model",
-                2 * count
-            );
-            return Err(Error::parameter("averaged_folds", problem));
+        if let Some(folds) = self.folds(&all, team)? {
+            let (validation, run) = (Some((self.table, all.clone())), self.run_with(&self.settings, binned));
+            return self.run(all, Run { validation, holds_out: true, folds, ..run }, observers, team);
         }
         let alone = &Settings { averaged_folds: 1, ..self.settings.clone() };
         let (Settings { early_stopping, schedule, validation_fraction, .. }, run) =
@@ -234,6 +217,27 @@ impl<'a> Course<'a> {
                 Err(Error::parameter("validation_fraction", problem))
             }
         }
+    }
+
+    /// The folds to average, unless there is to be one model. The preset gives up its own idea where the rows do not suit it.
+    fn folds(&self, all: &Labelled, team: &Team) -> Result<Option<Vec<Split>>> {
+        let (count, goal, is_asked) =
+            (self.settings.averaged_folds, &self.loss.goal, self.wishes.params.averaged_folds.is_some());
+        let give_up =
+            |problem: String| if is_asked { Err(Error::parameter("averaged_folds", problem)) } else { Ok(None) };
+        if count == 1 {
+            return Ok(None);
+        } else if self.acquaintance != Acquaintance::None {
+            return give_up("must be 1, or else deal the same rows into the same folds as the earlier model's".into());
+        } else if !holdout::fills_folds(all, goal, count) {
+            return give_up(format!("of {count} needs {} rows, groups, queries or events", 2 * count));
+        }
+        let folding = holdout::deal(all, goal, count, self.key().child(0))?;
+        let folds = team.try_map(0..count, |fold, _| folding(fold))?;
+        let Some(classes) = self.classes.as_ref().filter(|_| !is_asked) else { return Ok(Some(folds)) };
+        let factors = self.settings.class_weight.as_ref().map(|by| weights::class_factors(by, Some(classes), [all]));
+        let factors = factors.transpose()?.unwrap_or_else(|| vec![1.0; classes.len()]);
+        Ok(holdout::judge_fairly(&folds, &factors).then_some(folds))
     }
 
     fn hold_out(&self, all: &Labelled) -> Result<Option<Split>> {

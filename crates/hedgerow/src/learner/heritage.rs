@@ -63,7 +63,8 @@ fn folds_of(model: &Model) -> usize {
 
 /// Whether a model is an average of folds of these very rows, so that each can go on from its own trees.
 pub fn has_folded(earlier: &Model, all: &Labelled, team: &Team) -> Result<bool> {
-    Ok(folds_of(earlier) > 1 && earlier.training().fingerprint == Some(Fingerprint::of(&all.targets, team)?))
+    let Some(theirs) = earlier.training().fingerprint.filter(|_| folds_of(earlier) > 1) else { return Ok(false) };
+    Ok(theirs.rows == all.len() && theirs.hash == Fingerprint::of(&all.targets, team)?.hash)
 }
 
 /// What an earlier model knows of the rows that would be held out.
@@ -86,7 +87,7 @@ impl Acquaintance {
     ) -> Result<Self> {
         let Training { fingerprint, held_out, split_by, params, .. } = earlier.training();
         let Some(theirs) = fingerprint.filter(|theirs| theirs.rows <= all.len()) else { return Ok(Self::Unknown) };
-        if Fingerprint::of(&all.targets[..theirs.rows], team)? != theirs {
+        if Fingerprint::of(&all.targets[..theirs.rows], team)?.hash != theirs.hash {
             return Ok(Self::Unknown);
         }
         let draw = [
@@ -95,6 +96,7 @@ impl Acquaintance {
         ];
         let is_same_split = *held_out
             && theirs.rows == all.len()
+            && theirs.with_units(all, team)? == theirs
             && all.times.is_none()
             && *split_by == holdout::shapers(all, goal)
             && folds_of(earlier) == settings.averaged_folds

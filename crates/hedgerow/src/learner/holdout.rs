@@ -27,6 +27,29 @@ pub fn fills_folds(all: &Labelled, goal: &Goal, folds: usize) -> bool {
     telling >= 2 * folds && has_units(all, goal, 2 * folds)
 }
 
+/// Whether folds can say when to stop, given each class's factor. They cannot if much of the weight is in classes that
+/// one fold largely has to itself, since that fold's loss only rises.
+pub fn judge_fairly(folds: &[Split], factors: &[f64]) -> bool {
+    let class = |target: f64| (target + 0.5) as usize;
+    let tally = |rows: &Labelled| {
+        let mut tally = vec![[0.0; 2]; factors.len()];
+        rows.iter().for_each(|(target, weight)| {
+            let [rows, weights] = &mut tally[class(target)];
+            (*rows, *weights) = (*rows + 1.0, *weights + weight * factors[class(target)]);
+        });
+        tally
+    };
+    let tallies: Vec<_> = folds.iter().map(|(_, held)| tally(held)).collect();
+    let (mut whole, mut unfair) = (0.0, 0.0);
+    for class in 0..factors.len() {
+        let rows: f64 = tallies.iter().map(|tally| tally[class][0]).sum();
+        for &[held, weight] in tallies.iter().map(|tally| &tally[class]) {
+            (whole, unfair) = (whole + weight, unfair + if held >= rows / 2.0 { weight } else { 0.0 });
+        }
+    }
+    unfair <= whole / 100.0 && tallies.iter().all(|tally| tally.iter().any(|&[_, weight]| weight > 0.0))
+}
+
 fn has_units(all: &Labelled, goal: &Goal, fewest: usize) -> bool {
     fn has_enough<T: PartialEq>(values: impl IntoIterator<Item = T>, fewest: usize) -> bool {
         let mut seen = Vec::new();

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Labelled;
 use crate::kernel::random::Key;
 use crate::threads::Team;
 use crate::{Method, Metric, Params, Result};
@@ -69,14 +70,29 @@ pub struct ColumnNames {
 pub(crate) struct Fingerprint {
     pub rows: usize,
     /// Of their first targets, in order.
-    hash: u64,
+    pub hash: u64,
+    /// Of their groups and queries, or 0.
+    #[serde(default)]
+    pub units: u64,
 }
 
 impl Fingerprint {
     pub fn of(targets: &[f64], team: &Team) -> Result<Self> {
         let hash = |row: usize| Key(targets[row].to_bits()).child(row).0;
         let parts = team.map_rows(targets.len(), |rows| rows.map(hash).fold(0, u64::wrapping_add))?;
-        Ok(Self { rows: targets.len(), hash: parts.into_iter().fold(0, u64::wrapping_add) })
+        Ok(Self { rows: targets.len(), hash: parts.into_iter().fold(0, u64::wrapping_add), units: 0 })
+    }
+
+    pub fn with_units(self, all: &Labelled, team: &Team) -> Result<Self> {
+        if all.groups.is_none() && all.runs.is_none() {
+            return Ok(self);
+        }
+        let unit = |row: usize| {
+            let group = all.groups.as_ref().map_or(0, |groups| groups[row] as usize);
+            Key(row as u64).child(group).child(all.runs.as_ref().map_or(0, |runs| runs.id_of(row))).0
+        };
+        let parts = team.map_rows(all.len(), |rows| rows.map(unit).fold(0, u64::wrapping_add))?;
+        Ok(Self { units: parts.into_iter().fold(0, u64::wrapping_add), ..self })
     }
 }
 
