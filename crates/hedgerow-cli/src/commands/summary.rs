@@ -130,7 +130,7 @@ fn outcome(model: &Model) -> String {
         _ => format!("Ran {kept}"),
     };
     let rows = counted(training.validation_rows, "row");
-    let folds = training.params.get("averaged_folds").and_then(Value::as_u64).unwrap_or(1);
+    let folds = training.averaged_folds();
     let judged_on = match (training.validation_rows, &training.estimate) {
         (0, None) => {
             return format!(

@@ -66,7 +66,7 @@ impl Opened {
                 }
                 Pipe::open(text, options).map(Supply::Pipe)
             }
-            Input::Libsvm(..) if always => bail!("{}: a LIBSVM file cannot be streamed", path.display()),
+            Input::Libsvm(_) if always => bail!("{}: a LIBSVM file cannot be streamed", path.display()),
             input => return Source::of(path, input, options).map(Self::Whole),
         };
         let (supply, pool) =

@@ -53,7 +53,7 @@ impl Model {
 
     fn used_columns(&self) -> Vec<bool> {
         let mut used = vec![false; self.schema().fields().len()];
-        for model in self.parts.bases.iter().map(|base| &base.0).chain([self]) {
+        for model in self.layers() {
             let is_linear = model.parts.members.as_trees().is_none();
             used.iter_mut().zip(model.split_counts()).for_each(|(used, splits)| *used |= is_linear || splits > 0);
         }

@@ -305,11 +305,10 @@ impl<'a> Course<'a> {
         };
         let part = |table, labelled| part_after(table, labelled, earlier);
         let count = folds.len();
-        let fold = |(at, (training, held))| {
+        let folds = team.try_map(folds.into_iter().enumerate(), |(at, (training, held)), _| {
             let own = earlier.map(|model| committee::member(model, at, count));
             Ok([part_after(self.table, training, own.as_ref())?, part_after(self.table, held, own.as_ref())?])
-        };
-        let folds = folds.into_iter().enumerate().map(fold).collect::<Result<Vec<_>>>()?;
+        })?;
         let training = part(self.table, training)?;
         let validation =
             validation.map(|(table, labelled)| part(table, labelled)).transpose().map_err(Error::in_validation)?;

@@ -56,14 +56,11 @@ pub fn of_columns(model: &Model, table: &Table) -> Result<Params> {
     Ok(params)
 }
 
-/// The number of folds that a model is the average of.
-fn folds_of(model: &Model) -> usize {
-    model.training().params.get("averaged_folds").and_then(|folds| folds.as_u64()).map_or(1, |folds| folds as usize)
-}
-
 /// Whether a model is an average of folds of these very rows, so that each can go on from its own trees.
 pub fn has_folded(earlier: &Model, all: &Labelled, team: &Team) -> Result<bool> {
-    let Some(theirs) = earlier.training().fingerprint.filter(|_| folds_of(earlier) > 1) else { return Ok(false) };
+    let Some(theirs) = earlier.training().fingerprint.filter(|_| earlier.training().averaged_folds() > 1) else {
+        return Ok(false);
+    };
     Ok(theirs.rows == all.len() && theirs.hash == Fingerprint::of(&all.targets, team)?.hash)
 }
 
@@ -99,7 +96,7 @@ impl Acquaintance {
             && theirs.with_units(all, team)? == theirs
             && all.times.is_none()
             && *split_by == holdout::shapers(all, goal)
-            && folds_of(earlier) == settings.averaged_folds
+            && earlier.training().averaged_folds() == settings.averaged_folds
             && (settings.averaged_folds == 1 || earlier.schema() == schema)
             && draw.iter().all(|(name, value)| params.get(*name) == Some(value));
         Ok(match (is_same_split, &earlier.parts.calibration) {

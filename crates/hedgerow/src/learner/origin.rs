@@ -97,7 +97,7 @@ fn is_boosted_trees(model: &Model) -> bool {
 /// A model of no rounds, whose scores are another's.
 fn underneath(model: &Model, course: &Course) -> Result<Parts> {
     let mut bases = Vec::new();
-    for base in model.parts.bases.iter().map(|base| &base.0).chain([model]) {
+    for base in model.layers() {
         let parts = Parts { takes_offset: false, bases: Vec::new(), calibration: None, ..base.parts.clone() };
         bases.push(parts.rearranged(&course.schema)?.into());
     }

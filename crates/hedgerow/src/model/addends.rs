@@ -24,7 +24,7 @@ pub struct Collapsed<'a> {
 impl Model {
     /// Its bases and itself. The error says why it is no sum, and what would make it one.
     pub(crate) fn addends(&self) -> Result<Vec<Addend<'_>>, &'static str> {
-        self.parts.bases.iter().map(|base| &base.0).chain([self]).map(Addend::new).collect()
+        self.layers().map(Addend::new).collect()
     }
 }
 

@@ -223,6 +223,11 @@ impl Model {
         self.out_of_bag.take()
     }
 
+    /// The models that it is built on, and then itself.
+    pub(crate) fn layers(&self) -> impl Iterator<Item = &Self> {
+        self.parts.bases.iter().map(|base| &base.0).chain([self])
+    }
+
     pub(crate) fn features(&self) -> &[Feature] {
         self.parts.members.as_trees().unwrap_or_default().0
     }

@@ -46,6 +46,11 @@ pub struct Training {
 }
 
 impl Training {
+    /// The number of folds that the model is the average of, which is 1 if it is no such average.
+    pub fn averaged_folds(&self) -> usize {
+        self.params.get("averaged_folds").and_then(Value::as_u64).map_or(1, |folds| folds as usize)
+    }
+
     /// Some of the recorded parameters, as they would be set.
     pub(crate) fn recorded(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Params> {
         let mut params = Params::default();
@@ -78,9 +83,8 @@ pub(crate) struct Fingerprint {
 
 impl Fingerprint {
     pub fn of(targets: &[f64], team: &Team) -> Result<Self> {
-        let hash = |row: usize| Key(targets[row].to_bits()).child(row).0;
-        let parts = team.map_rows(targets.len(), |rows| rows.map(hash).fold(0, u64::wrapping_add))?;
-        Ok(Self { rows: targets.len(), hash: parts.into_iter().fold(0, u64::wrapping_add), units: 0 })
+        let hash = hash_rows(targets.len(), |row| Key(targets[row].to_bits()).child(row), team)?;
+        Ok(Self { rows: targets.len(), hash, units: 0 })
     }
 
     pub fn with_units(self, all: &Labelled, team: &Team) -> Result<Self> {
@@ -89,11 +93,16 @@ impl Fingerprint {
         }
         let unit = |row: usize| {
             let group = all.groups.as_ref().map_or(0, |groups| groups[row] as usize);
-            Key(row as u64).child(group).child(all.runs.as_ref().map_or(0, |runs| runs.id_of(row))).0
+            Key(row as u64).child(group).child(all.runs.as_ref().map_or(0, |runs| runs.id_of(row)))
         };
-        let parts = team.map_rows(all.len(), |rows| rows.map(unit).fold(0, u64::wrapping_add))?;
-        Ok(Self { units: parts.into_iter().fold(0, u64::wrapping_add), ..self })
+        Ok(Self { units: hash_rows(all.len(), unit, team)?, ..self })
     }
+}
+
+/// The same on any number of threads.
+fn hash_rows(rows: usize, key: impl Fn(usize) -> Key + Sync, team: &Team) -> Result<u64> {
+    let parts = team.map_rows(rows, |rows| rows.map(|row| key(row).0).fold(0, u64::wrapping_add))?;
+    Ok(parts.into_iter().fold(0, u64::wrapping_add))
 }
 
 /// Where a run of rounds stood at its end, so that it can be taken up again.
