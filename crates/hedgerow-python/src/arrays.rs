@@ -61,6 +61,9 @@ pub fn nodes<'py>(py: Python<'py>, model: &Model) -> PyResult<Bound<'py, PyDict>
     column!("hessian", |node| node.hessian);
     column!("value", |node| node.value);
     column!("feature", |node| node.split.as_ref().map_or(-1, |split| split.column as i64));
+    let derived = nodes.iter().map(|node| node.split.as_ref().and_then(|split| split.derived));
+    let derived = derived.map(|derived| Ok(derived.map(|derived| derived.to_string()).into_pyobject(py)?.unbind()));
+    columns.set_item("derived", derived.collect::<PyResult<Vec<Py<PyAny>>>>()?.into_pyarray(py))?;
     column!("gain", |node| node.split.as_ref().map_or(0.0, |split| split.gain));
     column!("left", child(0));
     column!("right", child(1));

@@ -61,8 +61,9 @@ pub use learner::{CrossValidation, Fold, Folds, Learner, Lesson, Online, Progres
 pub use loss::{CustomLoss, Goal, Link, LossName};
 pub use metric::{CustomMetric, Judged, Metric};
 pub use model::{
-    Classes, Coefficient, ColumnNames, Dataset, Estimate, EstimateKind, FORMAT_VERSION, Factor, Fitted, History, Label,
-    Model, Node, NodeSplit, Predictions, Predictor, Stages, Task, Test, Training, Workspace,
+    Classes, Coefficient, ColumnNames, Dataset, Derived, Estimate, EstimateKind, FORMAT_VERSION, Factor, Fitted,
+    History, Ingredient, Label, Model, Node, NodeSplit, Predictions, Predictor, Stages, Task, Test, Training,
+    Workspace,
 };
 pub use params::{
     Algorithm, ClassWeight, ColumnId, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures, Method,

@@ -28,9 +28,10 @@ impl Default for Permutation {
 
 impl Model {
     /// Each column's share of the gain of all splits or, for linear members, of the spread that the terms give the
-    /// scores. All are zero if nothing was learned, or if the members are the user's own.
+    /// scores. All are zero if nothing was learned, or if the members are the user's own. The two columns of a derived
+    /// feature share its gain equally.
     pub fn importances(&self) -> Vec<f64> {
-        let mut amounts = self.sum_by_column(|gain| gain);
+        let mut amounts = self.sum_by_column(|share_of_gain| share_of_gain);
         if let Members::Linear { spreads, .. } = &self.parts.members {
             amounts.iter_mut().zip(spreads).for_each(|(amount, spread)| *amount = *spread);
         }
@@ -38,7 +39,7 @@ impl Model {
         amounts.into_iter().map(|amount| amount / total).collect()
     }
 
-    /// The number of splits on each column.
+    /// The number of splits that read each column.
     pub fn split_counts(&self) -> Vec<usize> {
         self.sum_by_column(|_| 1)
     }
@@ -46,7 +47,9 @@ impl Model {
     fn sum_by_column<T: Copy + Default + std::ops::AddAssign>(&self, of_gain: impl Fn(f64) -> T) -> Vec<T> {
         let mut sums = vec![T::default(); self.schema().fields().len()];
         for (split, &gain) in self.trees().flat_map(|tree| tree.splits.iter().zip(&tree.gains)) {
-            sums[self.features()[split.feature as usize].column] += of_gain(gain);
+            let columns = self.features()[split.feature as usize].columns();
+            let share = gain / columns.clone().count() as f64;
+            columns.for_each(|column| sums[column] += of_gain(share));
         }
         sums
     }

@@ -1,8 +1,11 @@
 //! Exact SHAP values and interactions of a sum of trees and linear terms, by the table's own columns.
+//!
+//! The *players* are the columns, and the pairs of them that derived features read. A pair's credit goes half to each.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use crate::features::Encoder;
+use crate::features::{Encoder, Feature};
 use crate::kernel::buffer::zeros;
 use crate::kernel::math::add_multiple;
 use crate::kernel::route::split_bitmap;
@@ -42,6 +45,7 @@ impl Model {
     /// For each row, column of the schema and raw score, in that order: what the column adds to the score.
     ///
     /// These are exact path-dependent SHAP values. With the expected value and any offset, they add up to the score.
+    /// The derived features of two columns count as one more column, whose value the two then share equally.
     pub fn shap_values(&self, table: &Table) -> Result<Predictions> {
         self.predictor().shap_values(table)
     }
@@ -50,8 +54,19 @@ impl Model {
         if let Some(outlines) = self.outlines.get() {
             return Ok(outlines);
         }
-        let outlines = team.map(self.trees(), |tree| Outline::new(tree, |feature| self.features()[feature].column))?;
+        let (pairs, columns) = (self.pairs(), self.schema().fields().len());
+        let player = |feature: &Feature| match pair_of(feature) {
+            Some(pair) => columns + pairs.partition_point(|other| *other < pair),
+            None => feature.column,
+        };
+        let players: Vec<usize> = self.features().iter().map(player).collect();
+        let outlines = team.map(self.trees(), |tree| Outline::new(tree, |feature| players[feature]))?;
         Ok(self.outlines.get_or_init(|| outlines))
+    }
+
+    /// The players after the columns, in ascending order.
+    fn pairs(&self) -> Vec<[usize; 2]> {
+        BTreeSet::from_iter(self.features().iter().filter_map(pair_of)).into_iter().collect()
     }
 
     fn explainable(&self) -> Result<Vec<Addend<'_>>> {
@@ -85,28 +100,33 @@ impl Predictor<'_> {
         let explainers: Vec<_> =
             addends.iter().map(|addend| Explainer::new(addend, table, &team)).collect::<Result<_>>()?;
 
-        let strides = if by_pair { [columns * outputs, outputs] } else { [outputs, 0] };
-        let width = columns * strides[0];
+        let width = columns * outputs * if by_pair { columns } else { 1 };
         let mut values = zeros(rows.len(), width)?;
         team.try_map(ranges(rows.len(), BATCH).zip(values.chunks_mut(BATCH * width)), |(batch, out), _| {
-            let runs = batch.len().div_ceil(8);
-            let mut cells: Vec<Lanes> = zeros(runs, width)?;
             for explainer in &explainers {
-                let ledger = Ledger { cells: &mut cells, runs, strides };
-                explainer.explain(&rows, batch.clone(), ledger, &team)?;
-            }
-            for (row, out) in out.chunks_mut(width).enumerate() {
-                out.iter_mut()
-                    .zip(cells[row / 8..].iter().step_by(runs))
-                    .for_each(|(out, lanes)| *out = lanes[row % 8]);
-                if by_pair {
-                    share_out(out, columns, outputs);
+                let (runs, players) = (batch.len().div_ceil(8), columns + explainer.pairs.len());
+                let strides = if by_pair { [players * outputs, outputs] } else { [outputs, 0] };
+                let (mut cells, mut own) = (zeros::<Lanes>(runs, players * strides[0])?, Vec::new());
+                explainer.explain(&rows, batch.clone(), Ledger { cells: &mut cells, runs, strides }, &team)?;
+                for (row, out) in out.chunks_mut(width).enumerate() {
+                    own.clear();
+                    own.extend(cells[row / 8..].iter().step_by(runs).map(|lanes| lanes[row % 8]));
+                    if by_pair {
+                        share_out(&mut own, players, outputs);
+                        explainer.pass_on(&mut own, players * outputs);
+                    }
+                    let lines = own.chunks_mut(players * outputs).zip(out.chunks_mut(columns * outputs));
+                    lines.for_each(|(own, out)| add_multiple(out, 1.0, explainer.pass_on(own, outputs)));
                 }
             }
             Ok(())
         })?;
         Ok(Predictions { values, width })
     }
+}
+
+fn pair_of(feature: &Feature) -> Option<[usize; 2]> {
+    feature.other().map(|other| [other.min(feature.column), other.max(feature.column)])
 }
 
 /// Evens out each pair's two cells, and takes them out of the two columns' own.
@@ -127,13 +147,24 @@ struct Explainer<'a> {
     addend: &'a Addend<'a>,
     encoders: Vec<Encoder<'a>>,
     outlines: &'a [Outline],
+    pairs: Vec<[usize; 2]>,
     terms: Option<Bound<'a>>,
 }
 
 impl<'a> Explainer<'a> {
     fn new(addend @ Addend { model, .. }: &'a Addend, table: &'a Table, team: &Team) -> Result<Self> {
         let terms = model.basis(team)?.map(|basis| basis.bind(model.schema(), table, team)).transpose()?;
-        Ok(Self { addend, encoders: model.encoders(table, team)?, outlines: model.outlines(team)?, terms })
+        let (encoders, outlines) = (model.encoders(table, team)?, model.outlines(team)?);
+        Ok(Self { addend, encoders, outlines, pairs: model.pairs(), terms })
+    }
+
+    /// Given so many cells for each player, passes each pair's on to its columns, and returns the columns' cells.
+    fn pass_on<'c>(&self, cells: &'c mut [f64], each: usize) -> &'c [f64] {
+        let (of_columns, of_pairs) = cells.split_at_mut(cells.len() - self.pairs.len() * each);
+        for (pair, cells) in self.pairs.iter().zip(of_pairs.chunks(each)) {
+            pair.iter().for_each(|column| add_multiple(&mut of_columns[column * each..][..each], 0.5, cells));
+        }
+        of_columns
     }
 
     fn explain(&self, rows: &Rows, batch: Range<usize>, ledger: Ledger, team: &Team) -> Result<()> {

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use crate::features::Formula;
 use crate::table::{Kind, time};
-use crate::{Error, Model, NodeSplit, Result, Test};
+use crate::{Derived, Error, Model, NodeSplit, Result, Test};
 
 /// A longer list of levels is cut short.
 const MOST_LEVELS: usize = 8;
@@ -51,14 +52,18 @@ impl Model {
     }
 
     /// With the child that "yes" leads to.
-    fn question(&self, NodeSplit { column, test, .. }: &NodeSplit) -> (String, usize) {
+    fn question(&self, NodeSplit { column, derived, test, .. }: &NodeSplit) -> (String, usize) {
         let field = &self.schema().fields()[*column];
-        let name =
-            field.name.as_ref().map_or_else(|| format!("column {column}"), |name| name.escape_debug().to_string());
+        let (name, kind) = match derived {
+            Some(derived @ Derived { formula: Formula::Until(_), .. }) => (derived.to_string(), field.kind),
+            Some(derived) => (derived.to_string(), Kind::Number),
+            None => (field.name.clone().unwrap_or_else(|| format!("column {column}")), field.kind),
+        };
+        let name = name.escape_debug();
         let (condition, has_missing, yes) = match *test {
             Test::Threshold { threshold, .. } if threshold.is_nan() => (None, true, 0),
             Test::Threshold { threshold, missing_left } => {
-                let condition = match field.kind {
+                let condition = match kind {
                     Kind::Boolean => "is false".into(),
                     Kind::Time => format!("≤ {}", time::format(threshold)),
                     _ => format!("≤ {}", briefly(threshold)),

@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::calculator::{Calculator, Indexes};
 use super::{Binning, Encoder, Feature};
 use crate::Result;
 use crate::kernel::group::Groups;
 use crate::kernel::search::CutTable;
-use crate::table::{Cell, LevelIndex, Meaning, Reader, Schema, Table};
+use crate::table::{Cell, LevelIndex, Meaning, Reader, Row, Schema, Table};
 
 pub(super) enum Lookup {
     Cuts(CutTable),
@@ -16,19 +17,24 @@ pub(super) enum Lookup {
     Levels(LevelIndex, Groups<(u32, u8)>),
 }
 
-/// Features that come from one reading of one column.
+/// Features that come from one reading of one column, or a derived feature.
 pub(super) struct Entry {
     column: usize,
     pub features: Range<usize>,
     pub lookup: Lookup,
+    pub calculator: Option<Box<Calculator>>,
 }
+
+/// A column, with an index if it is read as a category.
+type Operand<'a> = (usize, Option<&'a LevelIndex>);
 
 impl Entry {
     /// Takes as many of a plan's features as can share a reading, from `first` on.
-    fn new(plan: &[Feature], first: usize) -> Self {
+    fn new(plan: &[Feature], first: usize, indexes: &mut Indexes) -> Self {
         let column = plan[first].column;
         if let Binning::Cuts(cuts) = &plan[first].binning {
-            return Self { column, features: first..first + 1, lookup: Lookup::Cuts(CutTable::new(cuts)) };
+            let calculator = plan[first].formula.as_ref().map(|formula| Calculator::new(formula, indexes).into());
+            return Self { column, features: first..first + 1, lookup: Lookup::Cuts(CutTable::new(cuts)), calculator };
         }
         let (mut index, mut ids, mut homes, mut count) = (LevelIndex::default(), HashMap::default(), Vec::new(), 0);
         for feature in plan[first..].iter().take_while(|next| next.column == column && next.is_categorical()) {
@@ -49,13 +55,24 @@ impl Entry {
             count += 1;
         }
         let lookup = Lookup::Levels(index, Groups::new(ids.len(), homes.iter().copied()));
-        Self { column, features: first..first + count as usize, lookup }
+        Self { column, features: first..first + count as usize, lookup, calculator: None }
+    }
+
+    #[inline]
+    fn index(&self) -> Option<&LevelIndex> {
+        if let Lookup::Levels(index, _) = &self.lookup { Some(index) } else { None }
     }
 
     #[inline]
     fn meaning<'a>(&'a self, schema: &'a Schema, in_array: bool) -> Meaning<'a> {
-        let index = if let Lookup::Levels(index, _) = &self.lookup { Some(index) } else { None };
-        Meaning::of_field(&schema.fields()[self.column], index, in_array)
+        Meaning::of_field(&schema.fields()[self.column], self.index(), in_array)
+    }
+
+    fn operands(&self) -> (Operand<'_>, Option<Operand<'_>>) {
+        let Some(Calculator { formula, indexes: [x, y], .. }) = self.calculator.as_deref() else {
+            return ((self.column, self.index()), None);
+        };
+        ((self.column, x.as_deref()), formula.other().map(|other| (other, y.as_deref())))
     }
 
     /// Writes the bins of what one value means, among those of all the plan's features.
@@ -83,28 +100,44 @@ pub struct Codebook {
     entries: Vec<Entry>,
     /// Where each column's entries start, and last where they end.
     starts: Vec<usize>,
+    /// Where the derived features' entries are.
+    derived: Vec<usize>,
 }
 
 impl Codebook {
     pub fn new(plan: &[Feature]) -> Self {
         let (mut entries, mut starts, mut next) = (Vec::new(), Vec::new(), 0);
+        let indexes = &mut Indexes::default();
         while next < plan.len() {
-            let entry = Entry::new(plan, next);
+            let entry = Entry::new(plan, next, indexes);
             starts.resize(entry.column + 1, entries.len());
             next = entry.features.end;
             entries.push(entry);
         }
         starts.push(entries.len());
-        Self { entries, starts }
+        let derived = (0..entries.len()).filter(|&at| entries[at].calculator.is_some()).collect();
+        Self { entries, starts, derived }
     }
 
     /// Matches a table's columns to the plan's.
     pub fn bind<'a>(&'a self, schema: &'a Schema, table: &'a Table) -> Result<Vec<Encoder<'a>>> {
         let positions = schema.locate(table)?;
+        // A reader translates all of a category's levels, so the features that read it alike share one.
+        let mut shared = HashMap::<_, Reader>::default();
+        let mut reader = |(column, index): Operand<'a>| {
+            let (position, key) = (positions[column], index.map(|index| (column, std::ptr::from_ref(index))));
+            if let Some(reader) = key.and_then(|key| shared.get(&key)) {
+                return Ok(reader.clone());
+            }
+            let meaning = Meaning::of_field(&schema.fields()[column], index, table.names().is_none());
+            let reader =
+                Reader::new(&table.columns()[position], meaning).map_err(|problem| table.fault(position, problem))?;
+            shared.extend(key.map(|key| (key, reader.clone())));
+            Ok(reader)
+        };
         let encoder = |entry: &'a Entry| {
-            let position = positions[entry.column];
-            let reader = Reader::new(&table.columns()[position], entry.meaning(schema, table.names().is_none()));
-            Ok(Encoder { entry, reader: reader.map_err(|problem| table.fault(position, problem))? })
+            let (first, other) = entry.operands();
+            Ok(Encoder { entry, reader: reader(first)?, other: other.map(&mut reader).transpose()? })
         };
         self.entries.iter().map(encoder).collect()
     }
@@ -116,7 +149,7 @@ impl Codebook {
         bins
     }
 
-    /// Writes the bins of one column of a row.
+    /// Writes the bins of one column of a row, but for derived features.
     #[inline(always)]
     pub fn encode_cell(
         &self,
@@ -126,9 +159,26 @@ impl Codebook {
         bins: &mut [u8],
     ) -> Result<()> {
         let Some(&[first, end]) = self.starts.get(column..column + 2) else { return Ok(()) };
-        for entry in &self.entries[first..end] {
+        for entry in self.entries[first..end].iter().filter(|entry| entry.calculator.is_none()) {
             let value = cell.read(entry.meaning(schema, in_array)).map_err(|problem| schema.fault(column, problem))?;
             entry.encode(value, bins);
+        }
+        Ok(())
+    }
+
+    /// Writes the bins of a row's derived features.
+    #[inline]
+    pub fn encode_derived(&self, schema: &Schema, row: &Row, bins: &mut [u8]) -> Result<()> {
+        let read = |(column, index): Operand| {
+            let meaning = Meaning::of_field(&schema.fields()[column], index, row.is_array());
+            let value = row.get(column).map_or(Ok(meaning.of_absent()), |cell| cell.read(meaning));
+            value.map_err(|problem| schema.fault(column, problem))
+        };
+        for entry in self.derived.iter().map(|&at| &self.entries[at]) {
+            let (first, other) = entry.operands();
+            let (mut value, y) = ([read(first)?], other.map_or(Ok(0.0), read)?);
+            entry.calculator.iter().for_each(|calculator| calculator.apply(&mut value, &[y], |_| 0));
+            entry.encode(value[0], bins);
         }
         Ok(())
     }

@@ -7,10 +7,11 @@ use crate::kernel::TILE;
 use crate::kernel::search::CutTable;
 use crate::table::{Reader, Rows};
 
-/// One column of a table, bound to the features that are made from it.
+/// One column of a table, bound to the features that are made from it. A derived feature may read another too.
 pub struct Encoder<'a> {
     pub(super) entry: &'a Entry,
     pub(super) reader: Reader<'a>,
+    pub(super) other: Option<Reader<'a>>,
 }
 
 impl Encoder<'_> {
@@ -21,7 +22,7 @@ impl Encoder<'_> {
     /// The cuts, if the column is sparse, so that only its stored values need looking at.
     fn sparse_cuts(&self) -> Option<&CutTable> {
         match &self.entry.lookup {
-            Lookup::Cuts(cuts) if self.is_sparse() => Some(cuts),
+            Lookup::Cuts(cuts) if self.is_sparse() && self.entry.calculator.is_none() => Some(cuts),
             _ => None,
         }
     }
@@ -44,6 +45,17 @@ impl Encoder<'_> {
         }
     }
 
+    /// Reads what is binned, for up to a tile of positions from `first` on.
+    #[inline]
+    pub fn read(&self, rows: &Rows, first: usize, values: &mut [f64]) {
+        self.reader.read(rows, first, values);
+        if let Some(calculator) = &self.entry.calculator {
+            let others = &mut [0.0; TILE][..values.len()];
+            self.other.iter().for_each(|other| other.read(rows, first, others));
+            calculator.apply(values, others, |at| rows.row(first + at));
+        }
+    }
+
     /// Writes the bins of all columns' features, as [`encode`](Self::encode) does for one's.
     pub fn encode_all(encoders: &[Self], rows: &Rows, positions: Range<usize>, bins: &mut [u8], stride: usize) {
         for encoder in encoders {
@@ -61,7 +73,7 @@ impl Encoder<'_> {
         let mut values = [0.0; TILE];
         for tile in crate::threads::ranges(positions.len(), TILE) {
             let values = &mut values[..tile.len()];
-            self.reader.read(rows, positions.start + tile.start, values);
+            self.read(rows, positions.start + tile.start, values);
             match &self.entry.lookup {
                 Lookup::Cuts(cuts) => cuts.bin(values, &mut bins[tile]),
                 Lookup::Levels(_, homes) => {

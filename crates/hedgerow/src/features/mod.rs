@@ -1,9 +1,12 @@
-//! From a table to bins. A *feature* gives each row one byte, its bin, worked out from one column.
+//! From a table to bins. A *feature* gives each row one byte, its bin, worked out from one column or, if it is
+//! *derived*, from a formula of one or two.
 
+mod calculator;
 mod codebook;
 mod columns;
 mod cuts;
 mod encoder;
+mod formula;
 mod layout;
 mod matrix;
 mod plan;
@@ -12,9 +15,10 @@ mod row_major;
 pub use codebook::Codebook;
 pub use columns::{Columns, Thin};
 pub use encoder::Encoder;
+pub use formula::{DatePart, Formula, Means};
 pub use layout::{Block, Group, Layout, Source};
 pub use matrix::{Bins, Matrix};
-pub use plan::{fewest_level_rows, plan};
+pub use plan::{common_levels, cut_derived, fewest_level_rows, plan};
 pub use row_major::RowMajor;
 use serde::{Deserialize, Serialize};
 
@@ -39,10 +43,32 @@ pub enum Binning {
 pub struct Feature {
     /// The column's position in the schema. A plan lists features in the order of their columns.
     pub column: usize,
+    /// What is binned, if not the column itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub formula: Option<Formula>,
     pub binning: Binning,
 }
 
 impl Feature {
+    pub fn plain(column: usize, binning: Binning) -> Self {
+        Self { column, formula: None, binning }
+    }
+
+    /// A derived feature that has no cuts yet.
+    pub fn derived(column: usize, formula: Formula) -> Self {
+        Self { column, formula: Some(formula), binning: Binning::Cuts(Vec::new()) }
+    }
+
+    /// The second column that it reads, if any.
+    pub fn other(&self) -> Option<usize> {
+        self.formula.as_ref()?.other()
+    }
+
+    /// The one or two columns that it reads.
+    pub fn columns(&self) -> impl Iterator<Item = usize> + Clone + use<> {
+        [self.column].into_iter().chain(self.other())
+    }
+
     /// The number of bins, bin 0 included.
     pub fn bins(&self) -> usize {
         match &self.binning {

@@ -5,13 +5,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{Binning, Feature, MAX_BINS, cuts};
+use super::{Binning, Codebook, Feature, MAX_BINS, cuts};
 use crate::Result;
 use crate::kernel::TILE;
 use crate::kernel::math::sortable;
 use crate::kernel::random::Key;
 use crate::kernel::search::CutTable;
-use crate::table::{Column, Rows, Schema, Table, Tally, tally};
+use crate::table::{Column, Level, Rows, Schema, Table, tally};
 use crate::threads::{Team, ranges};
 
 /// Cuts are placed by about this many rows: 64 a bin.
@@ -25,7 +25,7 @@ const FEW_LEVELS: usize = 8;
 
 /// The features of a table, in the order of their columns. A constant column has none.
 pub fn plan(table: &Table, schema: &Schema, rows: &Rows, max_bins: usize, team: &Team) -> Result<Vec<Feature>> {
-    let sample = sample(rows);
+    let sample = sample(rows, SAMPLE_ROWS);
     let columns = || table.columns().iter().zip(schema.fields()).enumerate();
     let mut surveys = team.map(columns(), |(_, (column, field))| {
         (!field.categorical).then(|| Survey::of_sample(column, &sample, max_bins))
@@ -33,20 +33,36 @@ pub fn plan(table: &Table, schema: &Schema, rows: &Rows, max_bins: usize, team: 
     if sample.len() < rows.len() {
         find_rare_values(table, rows, &mut surveys, team)?;
     }
-    let binnings = team.try_map(columns().zip(surveys), |((position, (column, _)), survey), _| match survey {
-        Some(survey) => Ok(survey.binning(max_bins).into_iter().collect()),
+    let binnings = team.try_map(columns().zip(surveys), |((position, _), survey), _| match survey {
+        Some(survey) => Ok(Vec::from_iter(survey.binning(max_bins))),
         None => {
-            let counts = tally(column, rows, &team.alone())?.map_err(|problem| table.fault(position, problem))?;
-            Ok(level_binnings(counts, rows.len()))
+            let levels = common_levels(table, position, rows, &team.alone())?;
+            Ok(levels.chunks(MAX_BINS).map(|levels| Binning::Levels(levels.into())).collect())
         }
     })?;
     let features = binnings.into_iter().enumerate();
-    Ok(features.flat_map(|(column, all)| all.into_iter().map(move |binning| Feature { column, binning })).collect())
+    Ok(features.flat_map(|(column, all)| all.into_iter().map(move |binning| Feature::plain(column, binning))).collect())
 }
 
-/// One random row from each of `SAMPLE_ROWS` equal stretches: even steps could fall in with a period in the data.
-fn sample(rows: &Rows) -> Rows {
-    let size = rows.len().min(SAMPLE_ROWS);
+/// Places the cuts of some derived features, which are in the order of their columns.
+pub fn cut_derived(
+    features: &mut [Feature],
+    (table, schema): (&Table, &Schema),
+    rows: &Rows,
+    max_bins: usize,
+    team: &Team,
+) -> Result<()> {
+    let (sample, codebook) = (sample(rows, 16 * max_bins), Codebook::new(features));
+    team.for_each(features.iter_mut().zip(codebook.bind(schema, table)?), |(feature, encoder)| {
+        let mut values = vec![0.0; sample.len()];
+        values.chunks_mut(TILE).enumerate().for_each(|(tile, values)| encoder.read(&sample, tile * TILE, values));
+        feature.binning = Survey::of_values(values, 0, max_bins).binning(max_bins).unwrap_or(Binning::Cuts(Vec::new()));
+    })
+}
+
+/// One random row from each of so many equal stretches: even steps could fall in with a period in the data.
+fn sample(rows: &Rows, size: usize) -> Rows {
+    let size = rows.len().min(size);
     rows.select((0..size).map(|stretch| {
         let (start, end) = (stretch * rows.len() / size, (stretch + 1) * rows.len() / size);
         start + (Key(0).child(stretch).0 % (end - start) as u64) as usize
@@ -63,8 +79,9 @@ pub fn fewest_level_rows(levels: usize) -> usize {
     }
 }
 
-/// Levels without a bin of their own share bin 0.
-fn level_binnings(counts: Tally, rows: usize) -> Vec<Binning> {
+/// The levels of a column that are worth learning, commonest first.
+pub fn common_levels(table: &Table, column: usize, rows: &Rows, team: &Team) -> Result<Vec<Level>> {
+    let counts = tally(&table.columns()[column], rows, team)?.map_err(|problem| table.fault(column, problem))?;
     let fewest_rows = fewest_level_rows(counts.len());
     let mut levels: Vec<_> = counts
         .into_iter()
@@ -73,10 +90,9 @@ fn level_binnings(counts: Tally, rows: usize) -> Vec<Binning> {
         .collect();
     levels.sort_unstable();
     // Further features cost time in every node, so they are only for levels that are not vanishingly rare.
-    let common = levels.partition_point(|&(Reverse(count), _)| count * MAX_LEVELS >= rows);
+    let common = levels.partition_point(|&(Reverse(count), _)| count * MAX_LEVELS >= rows.len());
     levels.truncate(common.max(MAX_BINS));
-    let owned = |(_, level): &(_, Option<Cow<str>>)| level.as_deref().map(str::to_owned);
-    levels.chunks(MAX_BINS).map(|levels| Binning::Levels(levels.iter().map(owned).collect())).collect()
+    Ok(levels.into_iter().map(|(_, level)| level.map(Cow::into_owned)).collect())
 }
 
 /// Infinities become the largest finite numbers, so that every cut is finite; -0 becomes 0.
@@ -102,7 +118,12 @@ impl Survey {
             values.resize(sample.len(), 0.0);
             column.read(sample, 0, &mut values);
         }
-        let (read, absent_zeros) = (values.len(), sample.len() - values.len());
+        let absent_zeros = sample.len() - values.len();
+        Self::of_values(values, absent_zeros, max_bins)
+    }
+
+    fn of_values(values: Vec<f64>, absent_zeros: usize, max_bins: usize) -> Self {
+        let read = values.len();
         let present = values.into_iter().filter(|value| !value.is_nan());
         let mut keys: Vec<i64> = present.map(|value| sortable(tame(value).to_bits().cast_signed())).collect();
         keys.sort_unstable();

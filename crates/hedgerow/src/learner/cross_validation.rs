@@ -71,7 +71,8 @@ pub fn run(course: &Course, all: &Labelled, folds: Folds, team: &Team) -> Result
             (count, holdout::follow(all, &loss.goal, numbers)?)
         }
     };
-    let binned = (course.base == Base::Trees).then(|| Binned::new(course, &all.rows, team)).transpose()?;
+    let binned =
+        (course.base == Base::Trees).then(|| Binned::new(course, &all.rows, settings.max_bins, team)).transpose()?;
 
     let train = |fold: usize, team: &Team| {
         let (training, held) = folding(fold)?;

@@ -1,8 +1,9 @@
 //! The rows that a fit learns from and is judged on, with their targets.
 
+use super::statistic::StandIns;
 use super::{checks, weights};
 use crate::Task;
-use crate::features::{Codebook, Columns};
+use crate::features::{Codebook, Columns, Feature};
 use crate::kernel::Tile;
 use crate::linear::{Basis, Design};
 use crate::loss::{Goal, Loss, Shape, Targets};
@@ -46,6 +47,23 @@ pub struct Part<'a> {
     pub unit_weight: f64,
     /// Their offsets, plus the scores of any model that is built on.
     starts: Option<Vec<Tile>>,
+    /// What they take for the values of statistics that know their targets.
+    pub stand_ins: StandIns,
+}
+
+/// A model's raw scores for rows that it has not learned from.
+pub struct Verdict {
+    pub labelled: Labelled,
+    loss_weights: Option<Vec<f64>>,
+    /// Tile after tile, and output after output within each.
+    pub scores: Vec<Tile>,
+}
+
+impl Verdict {
+    /// As the loss sees them.
+    pub fn targets<'a>(&'a self, team: &'a Team) -> Targets<'a> {
+        Targets { weights: self.loss_weights.as_deref(), ..self.labelled.truth(team) }
+    }
 }
 
 impl<'a> Part<'a> {
@@ -54,7 +72,7 @@ impl<'a> Part<'a> {
         labelled: Labelled,
         class_factors: Option<&[f64]>,
         loss: &Loss,
-        earlier: Option<&Model>,
+        (earlier, stand_ins): (Option<&Model>, StandIns),
         team: &Team,
     ) -> Result<Self> {
         if loss.goal == Goal::Order {
@@ -65,7 +83,11 @@ impl<'a> Part<'a> {
             Some(model) => Some(model.raw_tiles(table, &labelled.rows, team)?),
             None => offsets(table, (&labelled.rows, 0..labelled.len()), (loss.link, loss.outputs), team)?,
         };
-        Ok(Self { table, labelled, loss_weights, unit_weight, starts })
+        Ok(Self { table, labelled, loss_weights, unit_weight, starts, stand_ins })
+    }
+
+    pub fn judged(self, scores: Vec<Tile>) -> Verdict {
+        Verdict { labelled: self.labelled, loss_weights: self.loss_weights, scores }
     }
 
     /// As the loss sees them.
@@ -77,7 +99,8 @@ impl<'a> Part<'a> {
         Design::new(&basis.bind(schema, self.table, team)?, &self.labelled.rows, 0..self.labelled.len(), team)
     }
 
-    pub fn columns(&self, codebook: &Codebook, schema: &Schema, team: &Team) -> Result<Columns> {
+    pub fn columns(&self, plan: &[Feature], schema: &Schema, team: &Team) -> Result<Columns> {
+        let codebook = Codebook::new(&self.stand_ins.in_plan(plan));
         Columns::encode(&codebook.bind(schema, self.table)?, &self.labelled.rows, team)
     }
 }

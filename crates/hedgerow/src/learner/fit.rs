@@ -138,7 +138,7 @@ impl<'a> Learner<'a> {
         }
         let Params { preset, early_stopping, averaged_folds, .. } = self.wishes.params;
         let may_fold =
-            self.wishes.method == Method::Boosting && preset == Preset::Auto && early_stopping != Some(false);
+            self.wishes.method == Method::Boosting && preset != Preset::Plain && early_stopping != Some(false);
         let team = &self
             .team(data, averaged_folds.unwrap_or(if may_fold && self.validation.is_none() { 4 } else { 1 }).max(1));
         let (course, all) = Course::new(&self.wishes, data, self.validation.is_some(), team)?;

@@ -58,7 +58,7 @@ pub fn of_columns(model: &Model, table: &Table) -> Result<Params> {
 
 /// Whether a model is an average of folds of these very rows, so that each can go on from its own trees.
 pub fn has_folded(earlier: &Model, all: &Labelled, team: &Team) -> Result<bool> {
-    let Some(theirs) = earlier.training().fingerprint.filter(|_| earlier.training().averaged_folds() > 1) else {
+    let Some(theirs) = earlier.training().fingerprint.filter(|_| earlier.training().has_own_folds()) else {
         return Ok(false);
     };
     Ok(theirs.rows == all.len() && theirs.hash == Fingerprint::of(&all.targets, team)?.hash)
@@ -97,7 +97,7 @@ impl Acquaintance {
             && all.times.is_none()
             && *split_by == holdout::shapers(all, goal)
             && earlier.training().averaged_folds() == settings.averaged_folds
-            && (settings.averaged_folds == 1 || earlier.schema() == schema)
+            && (settings.averaged_folds == 1 || (earlier.schema() == schema && earlier.training().has_own_folds()))
             && draw.iter().all(|(name, value)| params.get(*name) == Some(value));
         Ok(match (is_same_split, &earlier.parts.calibration) {
             (true, None) if settings.averaged_folds == 1 => Self::Unknown,

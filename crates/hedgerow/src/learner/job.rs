@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::course::Course;
+use super::derivation::Derivation;
 use super::examples::Part;
 use super::holdout;
 use super::monitor::Monitor;
@@ -15,7 +16,7 @@ use crate::model::{Combination, Fitted, Members, Model, Parts, Predictions, Trai
 use crate::params::Settings;
 use crate::table::{Rows, Schema};
 use crate::threads::Team;
-use crate::{Error, Method, Result};
+use crate::{CustomMetric, Error, Method, Result};
 
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
@@ -27,6 +28,9 @@ pub struct Job<'a> {
     /// 0 unless the target is a class.
     pub classes: usize,
     pub loss: &'a Loss<'a>,
+    /// The user's own, if early stopping watches one.
+    pub metric: Option<&'a dyn CustomMetric>,
+    pub derivation: &'a Derivation,
     pub training: &'a Part<'a>,
     pub validation: Option<&'a Part<'a>>,
     /// Whether the validation rows were taken from the training table.
@@ -44,14 +48,20 @@ pub struct Binned<'a> {
     pub plan: Vec<Feature>,
     pub columns: Columns,
     pub rows: &'a Rows,
+    pub max_bins: usize,
 }
 
 impl<'a> Binned<'a> {
     /// Bins depend on no target, so folds can share them.
-    pub fn new(Course { table, schema, settings, .. }: &Course, rows: &'a Rows, team: &Team) -> Result<Self> {
-        let plan = features::plan(table, schema, rows, settings.max_bins, team)?;
+    pub fn new(Course { table, schema, .. }: &Course, rows: &'a Rows, max_bins: usize, team: &Team) -> Result<Self> {
+        let plan = features::plan(table, schema, rows, max_bins, team)?;
         let columns = Columns::encode(&Codebook::new(&plan).bind(schema, table)?, rows, team)?;
-        Ok(Self { plan, columns, rows })
+        Ok(Self { plan, columns, rows, max_bins })
+    }
+
+    fn select(&self, rows: &Rows, team: &Team) -> Result<Columns> {
+        let positions = (0..rows.len()).filter_map(|at| self.rows.position(rows.row(at)));
+        self.columns.select(&positions.map(|position| position as u32).collect::<Vec<_>>(), team)
     }
 }
 
@@ -75,20 +85,23 @@ impl<'a> Job<'a> {
         self.validation.map(make).transpose().map_err(Error::in_validation)
     }
 
-    /// The features, with the bins of the training rows and of any validation rows.
-    pub fn bin(&self) -> Result<(Cow<'a, [Feature]>, Columns, Option<Columns>)> {
+    /// The features to learn from.
+    pub fn plan(&self) -> Result<Cow<'a, [Feature]>> {
         let Self { settings, schema, training, team, .. } = *self;
-        if let Some(Binned { plan, columns, rows: all }) = self.binned {
-            let select = |Part { labelled, .. }: &Part| {
-                let positions = (0..labelled.len()).filter_map(|at| all.position(labelled.rows.row(at)));
-                columns.select(&positions.map(|position| position as u32).collect::<Vec<_>>(), team)
-            };
-            return Ok((plan.into(), select(training)?, self.with_validation(select)?));
-        }
-        let plan = features::plan(training.table, schema, &training.labelled.rows, settings.max_bins, team)?;
-        let codebook = Codebook::new(&plan);
-        let encode = |part: &Part| part.columns(&codebook, schema, team);
-        Ok((plan.into(), encode(training)?, self.with_validation(encode)?))
+        let plain = match self.binned {
+            Some(binned) => Cow::from(&binned.plan),
+            None => features::plan(training.table, schema, &training.labelled.rows, settings.max_bins, team)?.into(),
+        };
+        Ok(self.derivation.extend(plain))
+    }
+
+    /// The bins of the training rows and of any validation rows, by the job's plan.
+    pub fn bin(&self, plan: &[Feature]) -> Result<(Columns, Option<Columns>)> {
+        let encode = |part: &Part| match self.binned.filter(|_| self.derivation.is_empty()) {
+            Some(binned) => binned.select(&part.labelled.rows, self.team),
+            None => part.columns(plan, self.schema, self.team),
+        };
+        Ok((encode(self.training)?, self.with_validation(encode)?))
     }
 
     /// Makes a model of an outcome, with so many of the run's rounds.
@@ -105,7 +118,7 @@ impl<'a> Job<'a> {
         if let Some(Origin { model: Model { parts: earlier, .. }, own, inherited, .. }) = self.origin {
             (baseline, bases) = (earlier.baseline.clone(), earlier.bases.clone());
             if let Some((before, after)) = earlier.members.as_trees().zip(members.as_trees()) {
-                members = Members::joined([(before.0, &before.1[..inherited + rounds.min(*own)]), after], self.team)?;
+                members = Members::joined(&[(before.0, &before.1[..inherited + rounds.min(*own)]), after], self.team)?;
             }
         }
         let goal = self.loss.goal.clone();

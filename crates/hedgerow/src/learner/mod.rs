@@ -1,18 +1,22 @@
 //! Training: from a dataset and parameters to a model.
 
 mod adaboost;
+mod audition;
 mod bagging;
+mod blend;
 mod boosting;
 mod bootstrap;
 mod checks;
 mod committee;
 mod course;
 mod cross_validation;
+mod derivation;
 mod emphasis;
 mod examples;
 mod fit;
 mod heritage;
 mod holdout;
+mod ideas;
 mod job;
 mod linear;
 mod monitor;
@@ -21,7 +25,11 @@ mod origin;
 mod out_of_bag;
 mod preset;
 mod progressive;
+mod recipe;
+mod run;
 mod running;
+mod statistic;
+mod train;
 mod weak;
 mod weights;
 

@@ -67,7 +67,8 @@ pub struct Monitor<'a, 'o> {
     ceiling: f64,
     /// The highest rate so far, which is the one to blame.
     highest_rate: f64,
-    was_stopped: bool,
+    /// By the user, or for lack of time.
+    pub was_stopped: bool,
 }
 
 impl<'a, 'o> Monitor<'a, 'o> {
@@ -234,18 +235,14 @@ impl<'a, 'o> Monitor<'a, 'o> {
 
     /// The `scoring` metric of the validation rows or, in gradient boosting without any, of the training rows.
     fn score(&self, predictions: impl FnOnce() -> Result<Vec<f64>>) -> Result<Option<f64>> {
-        let Job { course, settings, loss, training, validation, team, .. } = self.job;
+        let Job { course, settings, metric: own, loss, training, validation, team, .. } = self.job;
         let watched = validation.or((course.wishes.method == Method::Boosting).then_some(training));
-        let Some(watched) = watched.filter(|_| settings.scoring.is_some() || course.wishes.metric.is_some()) else {
+        let Some(watched) = watched.filter(|_| settings.scoring.is_some() || own.is_some()) else {
             return Ok(None);
         };
         let outcomes = Outcomes { predictions: &predictions()?, goal: &loss.goal, truth: watched.labelled.truth(team) };
         let Some(metric) = settings.scoring else {
-            return course
-                .wishes
-                .metric
-                .map(|metric| outcomes.measure_by(metric, course.classes.as_deref()))
-                .transpose();
+            return own.map(|metric| outcomes.measure_by(metric, course.classes.as_deref())).transpose();
         };
         let undefined = || {
             Error::parameter(
@@ -259,12 +256,8 @@ impl<'a, 'o> Monitor<'a, 'o> {
     /// Sees whether the latest round is the best, and cuts an adaptive rate if none has been for a while.
     fn note(&mut self, score: Option<f64>, loss: f64) {
         let Settings { scoring, tol, n_iter_no_change, .. } = *self.job.settings;
-        let rises = || {
-            scoring.map_or_else(
-                || self.job.course.wishes.metric.is_some_and(|metric| metric.rises()),
-                |metric| metric.rises(),
-            )
-        };
+        let rises =
+            || scoring.map_or_else(|| self.job.metric.is_some_and(|metric| metric.rises()), |metric| metric.rises());
         let score = score.map_or(loss, |score| if rises() { -score } else { score });
         let Standing { rounds: round, best, rate_share, last_cut, .. } = &mut self.standing;
         // The loss breaks ties, since accuracy can stand still for many rounds while the model improves.

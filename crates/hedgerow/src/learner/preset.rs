@@ -134,6 +134,7 @@ fn usual(params: &Params, situation: &Situation) -> Choices {
         // A few thousand rows show when to stop; more are better spent on learning.
         validation_fraction: (2000.0 / situation.rows as f64).clamp(0.1, 0.2),
         averaged_folds: 1,
+        derived_features: false,
         n_iter_no_change: 40,
         tol: 1e-5,
         max_iter: 1000,
@@ -163,7 +164,9 @@ fn boosting(params: &Params, situation: &Situation, usual: Choices) -> Choices {
     }
     let folds_are_free = can_fold && !has_validation && params.validation_fraction.is_none();
     let averaged_folds = if folds_are_free { folds(situation) } else { 1 };
-    stopped_trees(params, situation, Choices { averaged_folds, ..stopped })
+    // A ranker is served by engines that know only columns, and a user's own loss may be slow to ask.
+    let derived_features = situation.shape != Shape::Queries && situation.custom_loss.is_none();
+    stopped_trees(params, situation, Choices { averaged_folds, derived_features, ..stopped })
 }
 
 /// Once early stopping guards against overfitting, the common losses do better with freer trees.

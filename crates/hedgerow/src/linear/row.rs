@@ -20,7 +20,7 @@ impl RowTerms {
         row.try_for_each(|column, cell| self.read_cell(basis, schema, column, cell))?;
         // Zero need not be nothing to a centred term or a level.
         let centred = basis.terms[..self.dense.len() - 1].iter().map(|term| term.column);
-        for column in centred.chain(basis.categories.iter().copied()).filter(|&column| row.lacks(column)) {
+        for column in centred.chain(basis.categories.iter().copied()).filter(|&column| row.get(column).is_none()) {
             self.read_cell(basis, schema, column, Cell::Number(0.0))?;
         }
         self.entries.sort_unstable_by_key(|&(place, ..)| place);

@@ -134,6 +134,18 @@ impl Loss<'_> {
         Ok((0..count).map(|at| parts.iter().map(|totals| totals[at]).sum()).collect())
     }
 
+    /// Each row's weighted loss.
+    pub fn of_rows(&self, targets: &Targets, scores: &[Tile]) -> Result<Vec<f64>> {
+        let (sheet, mut losses) = (&mut Sheet::default(), vec![0.0; targets.rows()]);
+        let (evaluation, mut derivatives) =
+            (self.at(targets, scores, Wanted::Values, sheet)?, Derivatives::new(self.outputs));
+        for (rows, scores) in ranges(targets.rows(), TILE).zip(scores.chunks(self.outputs)) {
+            evaluation.weighted(Positions::Run(rows.clone()), scores, &mut derivatives);
+            losses[rows.clone()].copy_from_slice(&derivatives.parts().0[..rows.len()]);
+        }
+        Ok(losses)
+    }
+
     /// The mean loss, for weights that average 1.
     pub fn mean(&self, targets: &Targets, scores: &[Tile]) -> Result<f64> {
         let add = |totals: &mut [f64], _, (values, ..): Parts| totals[0] += fold_sum(values);

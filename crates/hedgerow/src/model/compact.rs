@@ -1,4 +1,4 @@
-//! Drops the columns and cuts that no split uses, which makes a model smaller and quicker to apply.
+//! Drops the columns, derived features and cuts that no split uses, which makes a model smaller and quicker to apply.
 //!
 //! A column that is used keeps all its levels: without one, its spelling could be taken for another's. So does
 //! one that has few, since a model that is exported must list them.
@@ -38,7 +38,7 @@ impl Members {
         })?;
 
         let (mut features, mut renumbered) = (Vec::new(), Vec::<(u32, Vec<u8>)>::new());
-        for column in plan.chunk_by(|a, b| a.column == b.column) {
+        for column in plan.chunk_by(|a, b| a.column == b.column && a.formula.is_none() && b.formula.is_none()) {
             let used = &used[renumbered.len()..][..column.len()];
             let has_few_levels = matches!(column, [only] if only.is_categorical());
             if !has_few_levels && !used.iter().any(|bins| bins[0].load(Relaxed)) {

@@ -14,7 +14,7 @@ use crate::{Error, Result};
 pub const SIGNATURE: &[u8; 8] = b"HEDGEROW";
 
 /// The version of the model file that this release writes. It reads this one and all before it.
-pub const FORMAT_VERSION: u32 = 4;
+pub const FORMAT_VERSION: u32 = 5;
 
 /// A model may unpack to this much JSON, or to this many times the size of its file, as a large forest does.
 const MAX_JSON_BYTES: u64 = 4 << 30;

@@ -1,4 +1,4 @@
-//! Puts more trees after a model's own, although the two were grown on different bins.
+//! Puts trees that were grown on different bins in one model.
 
 use super::Members;
 use crate::Result;
@@ -15,7 +15,7 @@ fn merged(a: &Feature, b: &Feature) -> Option<Feature> {
     let mut cuts = [&ours[..], theirs].concat();
     cuts.sort_unstable_by(f64::total_cmp);
     cuts.dedup();
-    (cuts.len() < MAX_BINS).then_some(Feature { column: a.column, binning: Binning::Cuts(cuts) })
+    (cuts.len() < MAX_BINS && a.formula == b.formula).then(|| Feature { binning: Binning::Cuts(cuts), ..a.clone() })
 }
 
 /// The same rule, on a feature that has more cuts.
@@ -29,11 +29,11 @@ fn follow(rule: &mut Rule, from: &Feature, to: &Feature) {
 
 impl Members {
     /// Some runs of rounds, one after another, each given with the features that its trees split on.
-    pub fn joined(runs: [(&[Feature], &[Vec<Tree>]); 2], team: &Team) -> Result<Self> {
+    pub fn joined(runs: &[(&[Feature], &[Vec<Tree>])], team: &Team) -> Result<Self> {
         let mut arrivals: Vec<_> =
-            (0..2).flat_map(|run| runs[run].0.iter().map(move |feature| (run, feature))).collect();
+            (0..runs.len()).flat_map(|run| runs[run].0.iter().map(move |feature| (run, feature))).collect();
         arrivals.sort_by_key(|(_, feature)| feature.column);
-        let (mut features, mut homes) = (Vec::<Feature>::new(), [Vec::new(), Vec::new()]);
+        let (mut features, mut homes) = (Vec::<Feature>::new(), vec![Vec::new(); runs.len()]);
         for (run, feature) in arrivals {
             let mut kin = features.iter().enumerate().rev().take_while(|(_, other)| other.column == feature.column);
             match kin.find_map(|(at, other)| Some((at, merged(other, feature)?))) {
@@ -47,7 +47,7 @@ impl Members {
                 }
             }
         }
-        let rounds = (0..2).flat_map(|run| runs[run].1.iter().map(move |trees| (run, trees)));
+        let rounds = (0..runs.len()).flat_map(|run| runs[run].1.iter().map(move |trees| (run, trees)));
         let rounds = team.map(rounds, |(run, trees)| {
             let mut trees = trees.clone();
             for split in trees.iter_mut().flat_map(|tree| &mut tree.splits) {

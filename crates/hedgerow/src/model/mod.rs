@@ -7,6 +7,7 @@ mod classes;
 mod coefficients;
 mod compact;
 mod dataset;
+mod derived;
 mod evaluate;
 mod file;
 mod intervals;
@@ -35,6 +36,7 @@ pub use classes::{Classes, Label};
 pub use coefficients::{Coefficient, Factor};
 pub use dataset::Dataset;
 pub(crate) use dataset::Labelled;
+pub use derived::Derived;
 pub use file::FORMAT_VERSION;
 pub(crate) use file::{SIGNATURE, write_whole};
 pub use members::Fitted;
@@ -47,12 +49,12 @@ pub(crate) use scores::{Combination, Scores};
 use serde::{Deserialize, Serialize};
 pub use task::Task;
 pub(crate) use training::{Best, Fingerprint, Standing};
-pub use training::{ColumnNames, Estimate, EstimateKind, History, Training};
+pub use training::{ColumnNames, Estimate, EstimateKind, History, Ingredient, Training};
 pub(crate) use validate::validate;
 pub(crate) use vote::Vote;
 
 use crate::Method;
-use crate::features::Feature;
+use crate::features::{Feature, Formula};
 use crate::linear::Value;
 use crate::loss::{Goal, Link};
 use crate::table::Schema;
@@ -143,6 +145,9 @@ impl Model {
         let mut by_column = vec![Vec::new(); self.schema().fields().len()];
         for feature in self.features() {
             by_column[feature.column].extend(feature.levels().map(|(level, _)| level));
+            for (column, levels) in feature.columns().zip(feature.formula.iter().flat_map(Formula::levels).flatten()) {
+                by_column[column].extend(levels.iter().map(Option::as_deref));
+            }
         }
         if let Members::Linear { terms, .. } = &self.parts.members {
             for term in terms {

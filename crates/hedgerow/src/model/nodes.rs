@@ -1,6 +1,6 @@
 //! A model's trees in the user's terms: columns, thresholds and levels rather than features and bins.
 
-use super::Model;
+use super::{Derived, Model};
 use crate::features::{Binning, Feature};
 use crate::kernel::route::Rule;
 use crate::tree::Tree;
@@ -29,6 +29,8 @@ pub struct Node<'a> {
 pub struct NodeSplit<'a> {
     /// The column's position in the schema.
     pub column: usize,
+    /// What is tested, if not that column itself. The column is then the first that this reads.
+    pub derived: Option<Derived<'a>>,
     /// Which rows go where.
     pub test: Test<'a>,
     /// How much the split raised G² / (H + L2) or, in AdaBoost and bagging, lowered the sum of squared errors.
@@ -106,8 +108,8 @@ impl Model {
             let (feature, children) = (&self.features()[split.feature as usize], [nodes.len(), nodes.len() + 1]);
             let parent = std::mem::replace(&mut node_of_leaf[split.leaf as usize], children[0]);
             node_of_leaf.push(children[1]);
-            nodes[parent].split =
-                Some(NodeSplit { column: feature.column, test: Test::new(&split.rule, feature), gain, children });
+            let (derived, test) = (self.derived(split.feature as usize), Test::new(&split.rule, feature));
+            nodes[parent].split = Some(NodeSplit { column: feature.column, derived, test, gain, children });
             nodes.extend([0, 1].map(|_| nodes[parent].depth + 1).map(blank));
         }
         for (leaf, node) in node_of_leaf.into_iter().enumerate() {

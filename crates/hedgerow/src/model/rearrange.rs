@@ -2,6 +2,7 @@
 
 use super::{Members, Parts};
 use crate::Result;
+use crate::features::{Feature, Formula};
 use crate::table::{Field, Schema};
 
 impl Parts {
@@ -14,7 +15,10 @@ impl Parts {
         match &mut self.members {
             Members::Trees { features, rounds } => {
                 let mut numbered: Vec<_> = features.drain(..).enumerate().collect();
-                numbered.iter_mut().for_each(|(_, feature)| feature.column = places[feature.column]);
+                for (_, Feature { column, formula, .. }) in &mut numbered {
+                    let other = formula.as_mut().and_then(Formula::other_mut);
+                    other.into_iter().chain([column]).for_each(|column| *column = places[*column]);
+                }
                 numbered.sort_by_key(|(_, feature)| feature.column);
                 let mut new_numbers = vec![0; numbered.len()];
                 for (old, feature) in numbered {

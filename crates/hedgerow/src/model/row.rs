@@ -85,6 +85,7 @@ impl Model {
                 row.try_for_each(|column, cell| {
                     trees.codebook.encode_cell(schema, (column, cell), row.is_array(), bins)
                 })?;
+                trees.codebook.encode_derived(schema, row, bins)?;
                 trees.grove(self).add(bins, sums.as_flattened_mut(), &mut scratch.trail);
             }
             (Members::Linear { rounds, .. }, Prepared::Linear(basis)) => {

@@ -41,6 +41,8 @@ pub struct Training {
     pub estimator_errors: Vec<f64>,
     /// Whether a linear model's solver ran out of steps before it reached the tolerance.
     pub out_of_steps: bool,
+    /// The recipes that the model is a blend of, if any. The rest of the record is of the first, which weighs most.
+    pub blend: Vec<Ingredient>,
     pub(crate) standing: Option<Standing>,
     pub(crate) fingerprint: Option<Fingerprint>,
 }
@@ -51,12 +53,26 @@ impl Training {
         self.params.get("averaged_folds").and_then(Value::as_u64).map_or(1, |folds| folds as usize)
     }
 
+    /// Whether each round has the trees of several folds, one fold after another.
+    pub(crate) fn has_own_folds(&self) -> bool {
+        self.averaged_folds() > 1 && self.blend.is_empty()
+    }
+
     /// Some of the recorded parameters, as they would be set.
     pub(crate) fn recorded(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Params> {
         let mut params = Params::default();
         self.params.iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(name, value)| params.set(name, value))?;
         Ok(params)
     }
+}
+
+/// One of the recipes of a blend.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ingredient {
+    /// Its share of the raw scores.
+    pub weight: f64,
+    /// The parameters in which it differs from the first.
+    pub params: Map<String, Value>,
 }
 
 /// The names of the columns that were not learned from, where they had any.

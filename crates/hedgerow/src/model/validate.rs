@@ -2,7 +2,7 @@
 
 use super::classes::MAX_CLASSES;
 use super::{Combination, Members, Parts, Resumable, Vote, Voter};
-use crate::features::{Binning, Feature, MAX_BINS};
+use crate::features::{Binning, Feature, Formula, MAX_BINS, Means};
 use crate::kernel::route::Rule;
 use crate::linear::{Term, Value};
 use crate::loss::{Goal, Link};
@@ -113,7 +113,20 @@ fn validate_voter<F>(voter: &Voter<F>, width: usize, outputs: usize) -> Result<(
 }
 
 fn validate_feature(feature: &Feature, parts: &Parts) -> Result<(), &'static str> {
-    require(feature.column < parts.schema.fields().len(), "names a column that is not there")?;
+    let fields = parts.schema.fields();
+    require(feature.columns().all(|column| column < fields.len()), "names a column that is not there")?;
+    if let Some(formula) = &feature.formula {
+        let fits = |column: usize| fields[column].categorical == formula.levels().is_some();
+        require(
+            !feature.is_categorical() && feature.columns().all(fits),
+            "has a formula that does not fit its columns",
+        )?;
+    }
+    if let Some(Formula::Statistic { other, means }) = &feature.formula {
+        let Means { levels: [xs, ys], keys, values } = &**means;
+        let has_keys = keys.len() == values.len() && u32::try_from((xs.len() + 1) * (ys.len() + 1)).is_ok();
+        require(has_keys && (other.is_some() || ys.is_empty()), "has a statistic whose lists do not agree")?;
+    }
     require(feature.bins() <= MAX_BINS + 1, "has too many bins")?;
     match &feature.binning {
         Binning::Cuts(cuts) => require(cuts.is_sorted_by(|a, b| a < b), "has cuts that do not ascend"),

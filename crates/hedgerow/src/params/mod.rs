@@ -104,6 +104,9 @@ parameters! {
         /// The number of models that are averaged. Each learns from all but one fold of the rows, they take their rounds
         /// together, and early stopping watches every row through the model that has not seen it. At 1 there is one model.
         averaged_folds: usize, BOOSTED_TREES, Domain::of("a whole number from 1 to 100", |folds| (1..=100).contains(folds));
+        /// Whether to try features that are worked out from the columns, such as ratios, parts of dates and the target's
+        /// mean by level, and keep those that help on rows that are held out.
+        derived_features: bool, BOOSTED_TREES, BOOLEAN;
         /// The rounds without improvement after which early stopping stops.
         n_iter_no_change: usize, IN_ROUNDS, COUNT;
         /// The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
@@ -114,8 +117,9 @@ parameters! {
     }
     fixed {
         /// Decides the parameters left at "auto". "plain" is textbook boosting on every row and column; "auto" aims
-        /// at a low loss without tuning, and what it chooses may improve from release to release.
-        preset: Preset = Preset::Auto, BOOSTING, Domain::any("\"auto\" or \"plain\"");
+        /// at a low loss without tuning; "best" blends several recipes, in up to ten times the time. What the last two choose
+        /// may improve from release to release.
+        preset: Preset = Preset::Auto, BOOSTING, Domain::any("\"auto\", \"best\" or \"plain\"");
         /// What the members are fitted to. "newton" weighs the loss's gradient by its hessian, and "gradient" takes the
         /// gradient alone: the pseudo-residuals.
         step: Step = Step::Newton, BOOSTING, Domain::any("\"newton\" or \"gradient\"");

@@ -11,6 +11,8 @@ use serde_json::Value;
 pub enum Preset {
     /// A low loss without tuning.
     Auto,
+    /// A blend of several recipes, for a lower loss in up to ten times the time.
+    Best,
     /// Textbook boosting: a fixed number of rounds on every row and column.
     Plain,
 }

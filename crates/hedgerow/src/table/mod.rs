@@ -23,7 +23,7 @@ pub use column::{Column, Kind};
 pub(crate) use convention::{Codes, Convention, Missing, NEARLY_ZERO};
 pub(crate) use ids::ids;
 pub use interner::Interner;
-pub(crate) use levels::{Level, LevelIndex, Tally, tally, tally_new, value_of};
+pub(crate) use levels::{Level, LevelIndex, tally, tally_new, value_of};
 pub(crate) use meaning::Meaning;
 pub(crate) use reader::Reader;
 pub use row::{Cell, Row};

@@ -1,6 +1,7 @@
 //! Reads a column in the terms that a model expects, whatever kind of column it was given.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::{Column, Kind, LevelIndex, Meaning, Rows};
 use crate::Error;
@@ -8,11 +9,12 @@ use crate::kernel::TILE;
 use crate::threads::{Team, ranges};
 
 /// A column, and how to translate it. Errors are the rest of a sentence that starts with the column's name.
+#[derive(Clone)]
 pub struct Reader<'a> {
     pub column: &'a Column<'a>,
     meaning: Meaning<'a>,
     /// For a category: what each of its own levels means, and last a missing one.
-    by_code: Option<Vec<f64>>,
+    by_code: Option<Arc<Vec<f64>>>,
 }
 
 impl<'a> Reader<'a> {
@@ -26,7 +28,7 @@ impl<'a> Reader<'a> {
             meaning.of_text(text)
         };
         let by_code = column.levels().iter().enumerate().map(translate).chain([Ok(meaning.of_number(f64::NAN))]);
-        Ok(Self { column, meaning, by_code: Some(by_code.collect::<Result<_, _>>()?) })
+        Ok(Self { column, meaning, by_code: Some(Arc::new(by_code.collect::<Result<_, _>>()?)) })
     }
 
     /// Reads numbers of some kind. Text is parsed.

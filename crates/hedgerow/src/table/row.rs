@@ -51,9 +51,16 @@ impl<'a> Row<'a> {
         Self { offsets, ..self }
     }
 
-    /// Whether the row is sparse, and leaves a column out.
-    pub(crate) fn lacks(&self, column: usize) -> bool {
-        matches!(self.cells, Cells::Sparse(columns, _) if columns.binary_search(&(column as u32)).is_err())
+    /// A column's cell, unless the row is sparse and leaves it out.
+    #[inline]
+    pub(crate) fn get(&self, column: usize) -> Option<Cell<'a>> {
+        match self.cells {
+            Cells::Mixed(cells) => Some(cells[column]),
+            Cells::Numbers(values) => Some(Cell::Number(values[column])),
+            Cells::Sparse(columns, values) => {
+                columns.binary_search(&(column as u32)).ok().map(|at| Cell::Number(values[at]))
+            }
+        }
     }
 
     pub(crate) fn is_array(&self) -> bool {

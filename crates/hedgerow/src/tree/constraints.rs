@@ -41,6 +41,10 @@ impl Constraints {
         !self.directions.is_empty()
     }
 
+    pub fn limits_company(&self) -> bool {
+        self.company != Company::Any
+    }
+
     #[inline]
     pub fn direction(&self, column: usize) -> f64 {
         self.directions.get(column).copied().unwrap_or(0.0)

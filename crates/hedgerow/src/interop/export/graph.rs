@@ -121,6 +121,12 @@ impl Graph {
         output[0].clone()
     }
 
+    /// The value of each input's key, or the default if it has none.
+    pub fn look_up(&mut self, input: &str, keys: Tensor, values: Tensor, default: Tensor) -> String {
+        let tensors = [("keys_tensor", keys), ("values_tensor", values), ("default_tensor", default)];
+        self.apply_with("LabelEncoder", &[input], tensors.map(|(name, tensor)| (name, tensor.into())))
+    }
+
     pub fn cast(&mut self, input: &str, kind: i32) -> String {
         self.apply_with("Cast", &[input], [("to", i64::from(kind).into())])
     }

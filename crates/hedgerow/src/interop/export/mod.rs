@@ -2,6 +2,7 @@
 
 mod graph;
 mod onnx;
+mod onnx_inputs;
 mod onnx_trees;
 mod proto;
 mod xgboost;

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::Misfit;
-use super::graph::{DOUBLE, Graph, INT64, STRING};
-use super::onnx_trees::Ensemble;
+use super::graph::{DOUBLE, Graph, INT64};
+use super::onnx_inputs::Inputs;
+use super::onnx_trees::{Ensemble, Source};
 use super::proto::Tensor;
 use crate::linear::Value;
 use crate::loss::{Goal, Link};
 use crate::model::{Addend, Collapsed};
-use crate::table::{Codes, Field, Kind, Missing, NEARLY_ZERO, value_of};
 use crate::{Label, Model};
 
 pub fn write(model: &Model, addends: &[Addend]) -> Result<Vec<u8>, Misfit> {
@@ -32,93 +32,7 @@ pub fn write(model: &Model, addends: &[Addend]) -> Result<Vec<u8>, Misfit> {
     graph.encode()
 }
 
-struct Inputs<'a> {
-    fields: &'a [Field],
-    /// One matrix, or a value for each column.
-    names: Vec<String>,
-    is_matrix: bool,
-}
-
-impl<'a> Inputs<'a> {
-    fn declare(graph: &mut Graph, fields: &'a [Field]) -> Self {
-        let is_matrix = fields.iter().all(|field| field.kind != Kind::Category);
-        let column = |(at, field): (usize, &Field)| {
-            let kind = if field.kind == Kind::Category { STRING } else { DOUBLE };
-            graph.input(&field.name.clone().unwrap_or_else(|| format!("x{at}")), kind, 1)
-        };
-        let names = match is_matrix {
-            true => vec![graph.input("X", DOUBLE, fields.len())],
-            false => fields.iter().enumerate().map(column).collect(),
-        };
-        Self { fields, names, is_matrix }
-    }
-
-    /// Some columns, side by side.
-    fn pick(&self, graph: &mut Graph, columns: &[usize]) -> String {
-        match columns {
-            _ if self.is_matrix => {
-                let columns = graph.constant(Tensor::integers(columns.iter().map(|&column| column as i64)));
-                graph.apply_with("Gather", &[&self.names[0], &columns], [("axis", 1.into())])
-            }
-            &[column] => self.names[column].clone(),
-            _ => graph.side_by_side(&Vec::from_iter(columns.iter().map(|&column| self.names[column].clone()))),
-        }
-    }
-
-    /// Each row's position among some levels, or their number if it has none of them.
-    fn codes(
-        &self,
-        graph: &mut Graph,
-        model: &Model,
-        column: usize,
-        levels: &[Option<&str>],
-    ) -> Result<String, Misfit> {
-        let is_text = self.fields[column].kind == Kind::Category;
-        if is_text != (model.schema().fields()[column].kind == Kind::Category) {
-            return Err(kinds_differ(model, column));
-        }
-        // A string cannot be missing, so the empty one stands for that, unless it is a level itself.
-        let has_empty = levels.contains(&Some(""));
-        let listed = levels.iter().zip(0..).filter(|(level, _)| level.is_some() || !has_empty);
-        let mut codes: Vec<i64> = listed.clone().map(|(_, code)| code).collect();
-        // There must be a key.
-        let spare = levels.is_empty().then_some(&None);
-        codes.extend(spare.map(|_| 0));
-        let listed = listed.map(|(level, _)| level).chain(spare);
-        let keys = match is_text {
-            true => Tensor::strings(listed.map(|level| level.unwrap_or_default().into())),
-            false => Tensor::doubles(
-                listed.map(|level| level.map_or(f64::NAN, |text| value_of(text).unwrap_or(f64::INFINITY))),
-            ),
-        };
-        let (values, default) = (Tensor::integers(codes), Tensor::integers([levels.len() as i64]));
-        let attributes =
-            [("keys_tensor", keys.into()), ("values_tensor", values.into()), ("default_tensor", default.into())];
-        let mut input = self.pick(graph, &[column]);
-        if model.schema().fields()[column].convention.codes == Some(Codes::Bare) {
-            let fraction = graph.constant(Tensor::doubles([1.0]));
-            let fraction = graph.apply_with("Mod", &[&input, &fraction], [("fmod", 1.into())]);
-            input = graph.apply("Sub", &[&input, &fraction]);
-        }
-        Ok(graph.apply_with("LabelEncoder", &[input], attributes))
-    }
-
-    /// Some columns that a model reads as numbers.
-    fn numbers(&self, graph: &mut Graph, model: &Model, columns: &[usize]) -> Result<String, Misfit> {
-        if let Some(&column) = columns.iter().find(|&&column| self.fields[column].kind == Kind::Category) {
-            return Err(kinds_differ(model, column));
-        }
-        let numbers = self.pick(graph, columns);
-        let zero_is_missing = |&column: &usize| model.schema().fields()[column].convention.missing == Missing::Zero;
-        if !columns.iter().any(zero_is_missing) {
-            return Ok(numbers);
-        }
-        let limits = columns.iter().map(|column| if zero_is_missing(column) { NEARLY_ZERO } else { -1.0 });
-        let (sizes, nan) = (graph.apply("Abs", &[&numbers]), graph.constant(Tensor::doubles([f64::NAN])));
-        let is_missing = graph.combine("LessOrEqual", &sizes, Tensor::doubles(limits));
-        Ok(graph.apply("Where", &[&is_missing, &nan, &numbers]))
-    }
-
+impl Inputs<'_> {
     fn trees(&self, graph: &mut Graph, model: &Model) -> Result<String, Misfit> {
         let (counts, levels) = (model.split_counts(), model.levels());
         // Trees that never split still need an input, to count the rows.
@@ -132,8 +46,12 @@ impl<'a> Inputs<'a> {
             let codes = self.codes(graph, model, column, &levels[column])?;
             parts.push(graph.cast(&codes, DOUBLE));
         }
-        let matrix = graph.side_by_side(&parts);
-        let places: HashMap<usize, i64> = numbers.into_iter().chain(categories).zip(0..).collect();
+        let mut sources = Vec::from_iter(numbers.into_iter().chain(categories).map(Source::Column));
+        for derived in model.derived_features() {
+            parts.push(self.derived(graph, model, derived)?);
+            sources.push(Source::Derived(derived.feature));
+        }
+        let (matrix, places) = (graph.side_by_side(&parts), sources.into_iter().zip(0..).collect());
         let sums = Ensemble::new(model, &places, &levels)?.apply(graph, &matrix);
         Ok(graph.cast(&sums, DOUBLE))
     }
@@ -183,10 +101,6 @@ impl<'a> Inputs<'a> {
         }
         Ok(parts.into_iter().reduce(|sum, part| graph.apply("Add", &[&sum, &part])).unwrap_or_default())
     }
-}
-
-fn kinds_differ(model: &Model, column: usize) -> Misfit {
-    format!("column {} is text to one of it and its init, and numbers to the other", model.schema().title(column))
 }
 
 fn link(graph: &mut Graph, link: Link, scores: &str, outputs: usize) -> String {

@@ -28,6 +28,14 @@ struct Vote {
     weight: f32,
 }
 
+/// What a split tests.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Source {
+    Column(usize),
+    /// By its position among the model's features.
+    Derived(usize),
+}
+
 pub struct Ensemble {
     outputs: usize,
     nodes: Vec<Node>,
@@ -35,8 +43,8 @@ pub struct Ensemble {
 }
 
 impl Ensemble {
-    /// `places` has each column's place in the input, where a category holds its level's position among `levels`.
-    pub fn new(model: &Model, places: &HashMap<usize, i64>, levels: &[Vec<Option<&str>>]) -> Result<Self, Misfit> {
+    /// `places` has each source's place in the input, where a category holds its level's position among `levels`.
+    pub fn new(model: &Model, places: &HashMap<Source, i64>, levels: &[Vec<Option<&str>>]) -> Result<Self, Misfit> {
         let numbered = levels
             .iter()
             .enumerate()
@@ -63,11 +71,12 @@ impl Ensemble {
                     next: [0; 2],
                     holds_if_missing: false,
                 };
-                let Some(NodeSplit { column, test, children, .. }) = &node.split else {
+                let Some(NodeSplit { column, derived, test, children, .. }) = &node.split else {
                     ensemble.nodes.push(leaf);
                     continue;
                 };
-                let fork = Node { input: places[column], next: children.map(|child| child as i64), ..leaf };
+                let source = derived.map_or(Source::Column(*column), |derived| Source::Derived(derived.feature));
+                let fork = Node { input: places[&source], next: children.map(|child| child as i64), ..leaf };
                 ensemble.nodes.push(match *test {
                     Test::Threshold { threshold, .. } if threshold.is_nan() => {
                         Node { mode: "BRANCH_LT", value: f64::NEG_INFINITY, holds_if_missing: true, ..fork }

@@ -61,6 +61,9 @@ fn check(Addend { model, linear, .. }: &Addend) -> Result<(), Misfit> {
     if linear.is_some() {
         return Err("it has linear terms; use trees alone, or export to ONNX".into());
     }
+    if let Some(derived) = model.derived_features().next() {
+        return Err(format!("it splits on {:?}; turn derived_features off, or export to ONNX", derived.to_string()));
+    }
     for features in model.features().chunk_by(|a, b| a.column == b.column) {
         let (column, mut cuts) = (features[0].column, Vec::<f64>::new());
         features

@@ -112,8 +112,7 @@ mod tests {
         let sets: Vec<Vec<Code>> = [0.0, 0.002, 0.01, 0.5].repeat(20).into_iter().map(&mut set).collect();
         let mut packer = Packer::default();
         sets.iter().for_each(|set| packer.ask(set));
-        let features =
-            Vec::from_iter(packer.pack(&Codes::Bare).into_iter().map(|binning| Feature { column: 0, binning }));
+        let features = Vec::from_iter(packer.pack(&Codes::Bare).into_iter().map(|binning| Feature::plain(0, binning)));
         assert!((2..10).contains(&features.len()) && features.iter().all(|feature| feature.bins() <= 256));
         for set in &sets {
             let (feature, bins) = packer.find(set);

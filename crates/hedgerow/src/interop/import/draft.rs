@@ -171,7 +171,7 @@ impl Draft {
                     needs.cuts.chunks(MAX_CUTS).map(|cuts| Binning::Cuts(cuts.to_vec())).collect()
                 }
             };
-            features.extend(binnings.into_iter().map(|binning| Feature { column, binning }));
+            features.extend(binnings.into_iter().map(|binning| Feature::plain(column, binning)));
         }
         let round = |sketches: &Vec<Sketch>| sketches.iter().map(|sketch| sketch.translate(&needs)).collect();
         Ok((features, self.rounds.iter().map(round).collect::<Result<_, _>>()?))

@@ -4,7 +4,7 @@
 
 use super::checkpoint::Checkpoints;
 use super::{Stepper, baseline, boost, leaves};
-use crate::features::{Columns, Feature};
+use crate::features::Feature;
 use crate::kernel::random::Key;
 use crate::learner::committee;
 use crate::learner::job::{Binned, Job, Outcome};
@@ -15,25 +15,19 @@ use crate::tree::{Backend, Cpu, Grower, Losses, Problem, RowSample, Tree};
 use crate::{Result, Sampling};
 
 pub fn boost_trees(job: Job, monitor: &mut Monitor) -> Result<Outcome> {
+    let is_shared = !job.folds.is_empty() && job.binned.is_none() && job.derivation.is_empty();
+    let own = is_shared.then(|| Binned::new(job.course, &job.training.labelled.rows, job.settings.max_bins, job.team));
+    let own = own.transpose()?;
+    let job = Job { binned: job.binned.or(own.as_ref()), ..job };
+    let plan = &job.plan()?;
     if job.folds.is_empty() {
-        let (plan, training, validation) = job.bin()?;
-        return run(job, &plan, vec![Member::new(job, &plan, training, validation)?], monitor);
+        return run(job, plan, vec![Member::new(job, plan)?], monitor);
     }
-    let own;
-    let binned = match job.binned {
-        Some(binned) => binned,
-        None => {
-            own = Binned::new(job.course, &job.training.labelled.rows, job.team)?;
-            &own
-        }
-    };
     let teams: Vec<Team> = job.folds.iter().map(|_| job.team.share(job.folds.len())).collect();
     let members = job.team.try_map(job.folds.iter().zip(&teams), |([training, held], team), _| {
-        let job = Job { training, validation: Some(held), binned: Some(binned), team, ..job };
-        let (_, training, validation) = job.bin()?;
-        Member::new(job, &binned.plan, training, validation)
+        Member::new(Job { training, validation: Some(held), team, ..job }, plan)
     })?;
-    run(job, &binned.plan, members, monitor)
+    run(job, plan, members, monitor)
 }
 
 fn run<'a>(
@@ -76,7 +70,8 @@ struct Member<'a> {
 }
 
 impl<'a> Member<'a> {
-    fn new(job: Job<'a>, plan: &'a [Feature], training: Columns, validation: Option<Columns>) -> Result<Self> {
+    fn new(job: Job<'a>, plan: &'a [Feature]) -> Result<Self> {
+        let (training, validation) = job.bin(plan)?;
         let problem = Problem {
             plan,
             loss: job.loss,

@@ -19,7 +19,8 @@ pub struct Trees<'a> {
 
 impl<'a> Trees<'a> {
     pub fn new(job: Job<'a>) -> Result<Self> {
-        let (Job { settings, schema, team, .. }, (plan, training, validation)) = (job, job.bin()?);
+        let (Job { settings, schema, team, .. }, plan) = (job, job.plan()?);
+        let (training, validation) = job.bin(&plan)?;
         let limits = Limits {
             max_leaves: settings.max_leaf_nodes,
             max_depth: settings.max_depth,
