@@ -22,7 +22,7 @@ def fitted(mixed):
 
 
 def test_split_counts_count_the_nodes(fitted):
-    model = fitted[0].model_
+    model = GradientBoostingRegressor(n_estimators=9, derived_features=False).fit(*fitted[1:]).model_
     nodes = model.nodes()
     assert np.array_equal(model.split_counts(), np.bincount(nodes["feature"][~nodes["is_leaf"]]))
 

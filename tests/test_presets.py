@@ -1,8 +1,9 @@
-"""What the default preset chooses, and the average of folds that it makes."""
+"""What the presets choose, and the averages and blends that they make."""
 
 import numpy as np
 import pytest
-from hedgerow import GradientBoostingClassifier, GradientBoostingRegressor
+from hedgerow import GradientBoostingClassifier, GradientBoostingRegressor, Model
+from sklearn.base import clone
 from sklearn.metrics import log_loss
 
 
@@ -119,3 +120,41 @@ def test_other_groups_are_not_taken_for_an_earlier_models_split(abc, folds):
     rows, model = np.arange(400), GradientBoostingRegressor(n_estimators=9, averaged_folds=folds, warm_start=True)
     assert model.fit(*abc, groups=rows // 5).fit(*abc, groups=rows // 5).params_["early_stopping"]
     assert not model.fit(*abc, groups=rows % 80).params_["early_stopping"]
+
+
+@pytest.mark.parametrize("given", [{}, {"time": np.arange(1000)}, {"offset": np.arange(1000) / 1000}])
+def test_the_best_preset_is_one_model_that_beats_the_default(rng, given):
+    (X, y), (X_new, y_new) = wavy(1000, rng), wavy(5000, rng)
+    y, offset = y + given.get("offset", 0), {"offset": np.zeros(5000)} if "offset" in given else {}
+    auto, best = (GradientBoostingRegressor(preset=name).fit(X, y, **given).model_ for name in ("auto", "best"))
+    found, record = best.predict(X_new, **offset), best.training()
+    assert np.std(y_new - found) < np.std(y_new - auto.predict(X_new, **offset))
+    assert record["validation"]["rmse"] < auto.training()["validation"]["rmse"]
+    assert record["validation"]["rmse"] == pytest.approx(np.std(y_new - found), rel=0.2)
+    assert len(record["blend"]) > 1
+    assert sum(each["weight"] for each in record["blend"]) == pytest.approx(1)
+    assert np.array_equal(Model.from_bytes(best.to_bytes()).predict(X_new, **offset), found)
+    assert best.expected_value + best.shap_values(X_new[:9]).sum(axis=1) == pytest.approx(found[:9])
+
+
+def test_a_blend_keeps_to_what_the_user_sets(rng, tmp_path):
+    X, y = wavy(600, rng)
+    params = {"preset": "best", "max_leaf_nodes": 5, "max_features": 1.0, "averaged_folds": 2}
+    whole = GradientBoostingRegressor(n_estimators=20, monotonic_cst=[1, 0, 0, 0, 0], **params).fit(X, y)
+    nodes = whole.model_.nodes()
+    assert np.bincount(nodes["tree"], nodes["is_leaf"]).max() == 5
+    assert np.all(whole.predict(X + np.eye(5)[0]) >= whole.predict(X))
+    resumed = clone(whole).set_params(n_estimators=10, checkpoint=tmp_path / "checkpoint").fit(X, y)
+    assert np.array_equal(resumed.set_params(n_estimators=20).fit(X, y).predict(X), whole.predict(X))
+    assert GradientBoostingRegressor(n_estimators=100, early_stopping=False, preset="best").fit(X, y).n_iter_ == 100
+    hurried = GradientBoostingRegressor(max_time=1e-9, **params).fit(X, y)
+    assert (hurried.n_iter_, hurried.model_.training()["blend"]) == (1, [])
+
+
+def test_a_blend_holds_the_model_that_it_goes_on_from_once(rng):
+    first = GradientBoostingRegressor(n_estimators=10, averaged_folds=1).fit(*wavy(500, rng)).model_
+    X, y = wavy(1000, rng)
+    blend = GradientBoostingRegressor(preset="best", init=first).fit(X, y).model_
+    assert blend.training()["blend"]
+    assert list(blend.staged_predict(X))[first.n_rounds - 1] == pytest.approx(first.predict(X))
+    assert np.std(y - blend.predict(X)) < 0.7 * np.std(y - first.predict(X))

@@ -57,10 +57,11 @@ def table(mixed):
 @pytest.mark.parametrize("kind", ["number", "classes", "targets", "forest"])
 def test_values_and_interactions_follow_the_definition(table, kind):
     (X, y), size = table, {"n_estimators": 3, "max_leaf_nodes": 24}
+    plain = size | {"derived_features": False}
     estimator, y, scale = {
-        "number": (GradientBoostingRegressor(**size), y, 1),
-        "classes": (GradientBoostingClassifier(**size), np.digitize(y, [2, 4]), 1),
-        "targets": (GradientBoostingRegressor(**size), np.c_[y, y**2], 1),
+        "number": (GradientBoostingRegressor(**plain), y, 1),
+        "classes": (GradientBoostingClassifier(**plain), np.digitize(y, [2, 4]), 1),
+        "targets": (GradientBoostingRegressor(**plain), np.c_[y, y**2], 1),
         "forest": (RandomForestClassifier(**size), np.digitize(y, [2, 4]), 1 / 3),
     }[kind]
     model, X = estimator.fit(X, y).model_, X[:75]

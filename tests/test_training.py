@@ -95,6 +95,7 @@ CHANGES = {
     "focal_gamma": 4,
     "averaged_folds": 3,
     "vector_leaves": False,
+    "derived_features": False,
 }
 
 # The parameters of losses that a classifier lacks.
@@ -137,6 +138,7 @@ CONTEXTS = {
 )
 def test_every_parameter_changes_the_predictions(mixed, rng, method, name):
     X, y = mixed
+    y = y + 3 * (X.joined.dt.day % 10 > 6) * (name == "derived_features")
     y = np.digitize(y + rng.standard_normal(len(y)), [2, 3] if name == "vector_leaves" else [3])
     default = getattr(hedgerow, method + "Classifier")(**CONTEXTS[method].get(name, {}))
     value = {"scoring": "auc", "min_samples_leaf": 300} if method == "AdaBoost" else {}

@@ -234,6 +234,10 @@ class Model:
         estimate = record["estimate"] and record["estimate"] | {"scores": dict(record["estimate"]["scores"])}
         return record | {"history": history, "validation": dict(record["validation"]), "estimate": estimate}
 
+    def derived_features(self) -> list[str]:
+        """The formulas that its trees split on besides the columns. `docs/presets.md` describes them."""
+        return self._core.derived_features()
+
     def nodes(self) -> dict[str, NDArray[Any]]:
         """The trees, as arrays with one entry a node. `docs/python.md` describes the keys."""
         return self._core.nodes()

@@ -43,6 +43,7 @@ class BoostingParams(BaseEstimator):
         early_stopping: bool | Literal["auto"] = "auto",
         validation_fraction: float | Literal["auto"] | None = "auto",
         averaged_folds: int | Literal["auto"] = "auto",
+        derived_features: bool | Literal["auto"] = "auto",
         n_iter_no_change: int | Literal["auto"] = "auto",
         tol: float | Literal["auto"] = "auto",
         step: str = "newton",
@@ -69,9 +70,10 @@ class BoostingParams(BaseEstimator):
 
         Parameters
         ----------
-        preset : "auto" or "plain"
+        preset : "auto", "best" or "plain"
             Decides the parameters left at "auto". "plain" is textbook boosting on every row and column; "auto" aims at
-            a low loss without tuning, and what it chooses may improve from release to release.
+            a low loss without tuning; "best" blends several recipes, in up to ten times the time. What the last two
+            choose may improve from release to release.
         loss
             The loss to minimize. By default it is "squared_error" for numbers, "log_loss" for classes and "lambdamart"
             for ranking. AdaBoost.R2 judges errors as "linear", "square" or "exponential". Python also takes an object
@@ -134,6 +136,9 @@ class BoostingParams(BaseEstimator):
             The number of models that are averaged. Each learns from all but one fold of the rows, they take their
             rounds together, and early stopping watches every row through the model that has not seen it. At 1 there is
             one model.
+        derived_features : true or false
+            Whether to try features that are worked out from the columns, such as ratios, parts of dates and the
+            target's mean by level, and keep those that help on rows that are held out.
         n_iter_no_change : a whole number from 1 to 1,000,000,000
             The rounds without improvement after which early stopping stops.
         tol : a number, 0 or more
@@ -212,6 +217,7 @@ class BoostingParams(BaseEstimator):
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
         self.averaged_folds = averaged_folds
+        self.derived_features = derived_features
         self.n_iter_no_change = n_iter_no_change
         self.tol = tol
         self.step = step

@@ -253,6 +253,10 @@ impl Model {
         self.0.levels()
     }
 
+    fn derived_features(&self) -> Vec<String> {
+        self.0.derived_features().map(|derived| derived.to_string()).collect()
+    }
+
     fn split_counts(&self) -> Vec<usize> {
         self.0.split_counts()
     }

@@ -1,7 +1,7 @@
 //! What `train` and `inspect` say about a model.
 
 use hedgerow::table::{Field, Kind};
-use hedgerow::{Estimate, EstimateKind, Goal, Label, Method, Metric, Model};
+use hedgerow::{Estimate, EstimateKind, Goal, Label, Method, Metric, Model, Training};
 use serde_json::{Value, json};
 
 use crate::output::{aligned, counted, printable, scores_json, scores_text};
@@ -27,6 +27,8 @@ pub fn json(model: &Model) -> Value {
         "offset": model.takes_offset().then_some(&training.names.offsets),
         "classes": model.classes(),
         "columns": model.schema().fields().iter().zip(model.importances()).map(column).collect::<Value>(),
+        "derived_features": model.derived_features().map(|derived| derived.to_string()).collect::<Value>(),
+        "blend": training.blend,
         "rounds": model.rounds(),
         "training_rows": training.rows,
         "validation_rows": training.validation_rows,
@@ -42,6 +44,7 @@ pub fn text(model: &Model) -> String {
     let outcome = model.training().library.is_none().then(|| outcome(model));
     [format!("{}\n{}", headline(model), origin(model)), columns(model)]
         .into_iter()
+        .chain(choices(model))
         .chain(outcome)
         .collect::<Vec<_>>()
         .join("\n\n")
@@ -105,6 +108,29 @@ fn columns(model: &Model) -> String {
         0 => table,
         more => format!("{table}\n and {more} more, which --json lists"),
     }
+}
+
+/// The choices that a preset may have made by validation.
+fn choices(model: &Model) -> Option<String> {
+    let Training { params, blend, .. } = model.training();
+    params.get("preset").filter(|&preset| preset != "plain")?;
+    let trees = format!(
+        "trees of up to {} leaves at rate {}",
+        params.get("max_leaf_nodes")?.as_u64()?,
+        params.get("learning_rate")?
+    );
+    let grown = match &blend[..] {
+        [first, _, ..] => format!("Blended {} recipes, of which {:.0}% is {trees}", blend.len(), 100.0 * first.weight),
+        _ => format!("Grew {trees}"),
+    };
+    let derived: Vec<_> = model.derived_features().map(|derived| printable(&format!("  {derived}"))).collect();
+    let more =
+        derived.len().checked_sub(MOST_LISTED + 1).map(|more| format!(" and {} more, which --json lists", more + 1));
+    let heading = match derived.len() {
+        0 => format!("{grown}, on the columns alone."),
+        count => format!("{grown}, on the columns and {}:", counted(count, "derived feature")),
+    };
+    Some(Vec::from_iter([heading].into_iter().chain(derived.into_iter().take(MOST_LISTED)).chain(more)).join("\n"))
 }
 
 /// The best evidence that there is of how the model does on rows that it has not seen.

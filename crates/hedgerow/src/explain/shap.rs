@@ -117,6 +117,9 @@ impl Predictor<'_> {
                     }
                     let lines = own.chunks_mut(players * outputs).zip(out.chunks_mut(columns * outputs));
                     lines.for_each(|(own, out)| add_multiple(out, 1.0, explainer.pass_on(own, outputs)));
+                    if by_pair && players > columns {
+                        mirror(out, columns, outputs);
+                    }
                 }
             }
             Ok(())
@@ -127,6 +130,14 @@ impl Predictor<'_> {
 
 fn pair_of(feature: &Feature) -> Option<[usize; 2]> {
     feature.other().map(|other| [other.min(feature.column), other.max(feature.column)])
+}
+
+/// Makes each pair's two cells the same, where rounding has set them apart.
+fn mirror(cells: &mut [f64], columns: usize, outputs: usize) {
+    for (a, b) in (0..columns).flat_map(|a| (0..a).map(move |b| (a, b))) {
+        let from = (a * columns + b) * outputs;
+        cells.copy_within(from..from + outputs, (b * columns + a) * outputs);
+    }
 }
 
 /// Evens out each pair's two cells, and takes them out of the two columns' own.

@@ -21,14 +21,19 @@ pub(super) struct Calculator {
 
 impl Calculator {
     pub fn new(formula: &Formula, Indexes(shared): &mut Indexes) -> Self {
-        let Formula::Statistic { means, .. } = formula else {
-            return Self { formula: formula.clone(), indexes: [None, None], values: HashMap::default() };
-        };
-        let indexes = means.levels.each_ref().map(|levels| {
+        let mut index = |levels: &Arc<[Level]>| {
             let index = || LevelIndex::new(levels.iter().map(Option::as_deref)).into();
             Some(shared.entry(levels.clone()).or_insert_with(index).clone())
-        });
-        let values = means.keys.iter().copied().zip(means.values.iter().copied()).collect();
+        };
+        let (indexes, values) = match formula {
+            Formula::Statistic { means, .. } => (
+                means.levels.each_ref().map(index),
+                means.keys.iter().copied().zip(means.values.iter().copied()).collect(),
+            ),
+            // Its column is a category, although it needs none of the levels.
+            Formula::Given(_) => ([index(&Arc::default()), None], HashMap::default()),
+            _ => Default::default(),
+        };
         Self { formula: formula.clone(), indexes, values }
     }
 
@@ -39,7 +44,7 @@ impl Calculator {
         match &self.formula {
             Formula::Sum { factor, .. } => pairs.for_each(|(x, y)| *x += factor * y),
             Formula::Product { .. } => pairs.for_each(|(x, y)| *x *= y),
-            Formula::Ratio { .. } => pairs.for_each(|(x, y)| *x /= y),
+            Formula::Ratio { .. } => pairs.for_each(|(x, y)| *x /= y + 0.0),
             Formula::Calendar(part) => pairs.for_each(|(x, _)| *x = part.of(*x)),
             Formula::Until(limit) => pairs.for_each(|(x, _)| *x = if *x > *limit { f64::NAN } else { *x }),
             Formula::Statistic { means, .. } => {

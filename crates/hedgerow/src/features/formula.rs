@@ -15,7 +15,7 @@ pub enum Formula {
     Sum { other: usize, factor: f64 },
     /// x · y
     Product { other: usize },
-    /// x / y
+    /// x / y, where -0 is 0.
     Ratio { other: usize },
     /// A part of a date, in UTC.
     Calendar(DatePart),

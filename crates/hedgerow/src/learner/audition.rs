@@ -1,8 +1,10 @@
 //! Tries recipes out in short, coarse runs on a sample of the rows, to see which are worth a full one.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::course::Course;
+use super::examples::Verdict;
 use super::holdout::{self, Split};
 use super::ideas::Idea;
 use super::job::Binned;
@@ -14,23 +16,24 @@ use crate::params::Settings;
 use crate::threads::Team;
 use crate::{Result, Schedule};
 
-/// The most rows, and cells, that recipes are tried on.
-const MOST_ROWS: usize = 50_000;
+/// The most bins, rows and cells that recipes are tried on.
+pub const MOST_BINS: usize = 63;
+const MOST_ROWS: usize = 200_000;
 const MOST_CELLS: usize = 4_000_000;
 
-/// A recipe beats another if its loss is lower by this many standard errors.
-const MARGIN: f64 = 1.5;
+/// A recipe beats another if its loss is lower by this many standard errors. Half of the rows understate a gain.
+const MARGIN: f64 = 1.0;
 
 /// Scouts learn from no more rows than this, since they have hundreds of features.
 const SCOUTED_ROWS: usize = 3000;
 
-pub fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+pub fn most_rows(course: &Course) -> usize {
+    MOST_ROWS.min(MOST_CELLS / course.table.columns().len())
 }
 
 /// The rows to try recipes on. Their order is kept.
 pub fn sample(course: &Course, all: &Labelled) -> Labelled {
-    at_most(MOST_ROWS.min(MOST_CELLS / course.table.columns().len()), all, course)
+    at_most(most_rows(course), all, course)
 }
 
 fn at_most(rows: usize, all: &Labelled, course: &Course) -> Labelled {
@@ -42,7 +45,7 @@ fn at_most(rows: usize, all: &Labelled, course: &Course) -> Labelled {
 
 pub struct Audition<'a> {
     course: &'a Course<'a>,
-    pub splits: Vec<Split>,
+    splits: Vec<Split>,
     binned: &'a Binned<'a>,
     started: Instant,
     team: &'a Team<'a>,
@@ -52,7 +55,7 @@ pub struct Audition<'a> {
 pub struct Hearing {
     /// One for each split.
     pub models: Vec<Model>,
-    /// Each held row's loss, split after split.
+    /// The loss of each held row, group or query, split after split.
     losses: Vec<f64>,
 }
 
@@ -71,7 +74,7 @@ impl Hearing {
     }
 
     pub fn beats(&self, other: &Self) -> bool {
-        self.lead_over(other) > tune("MARGIN", MARGIN)
+        self.lead_over(other) > MARGIN
     }
 }
 
@@ -89,21 +92,21 @@ impl<'a> Audition<'a> {
         Ok(Self { course, splits, binned, started, team })
     }
 
-    /// The same, on another split.
-    pub fn on(&self, split: Split) -> Self {
-        Self { splits: vec![split], ..*self }
+    /// The same, on other splits.
+    pub fn on(&self, splits: Vec<Split>) -> Self {
+        Self { splits, ..*self }
     }
 
     /// Tries some recipes side by side. `recipe(candidate, split)` gives each.
     pub fn hear(&self, candidates: usize, recipe: impl Fn(usize, usize) -> Recipe + Sync) -> Result<Vec<Hearing>> {
-        let (count, Course { table, loss, .. }) = (self.splits.len(), self.course);
+        let (count, Course { table, .. }) = (self.splits.len(), self.course);
         let heard = self.team.try_map(0..candidates * count, |task, _| {
             let (recipe, team) =
                 (self.coarse(recipe(task / count, task % count)), &self.team.share(candidates * count));
             let (training, held) = self.splits[task % count].clone();
             let run = Run { validation: Some((table, held)), holds_out: true, ..self.pilot(&recipe) };
             let Trained { model, verdict, .. } = run.on(self.course, training, &mut Observers::default(), team)?;
-            let losses = verdict.map(|verdict| loss.of_rows(&verdict.targets(team), &verdict.scores)).transpose()?;
+            let losses = verdict.map(|verdict| self.losses(&verdict, team)).transpose()?;
             Ok((model, losses.unwrap_or_default()))
         })?;
         let mut heard = heard.into_iter();
@@ -119,7 +122,7 @@ impl<'a> Audition<'a> {
     pub fn scout(&self, base: &Recipe, ideas: &[Idea]) -> Result<Vec<Vec<f64>>> {
         let Recipe { settings, key, .. } = self.coarse(base.clone());
         let settings = Settings {
-            n_estimators: tune("SROUNDS", 20.0) as usize,
+            n_estimators: 20,
             early_stopping: false,
             max_leaf_nodes: settings.max_leaf_nodes.min(16),
             min_samples_leaf: settings.min_samples_leaf.max(10),
@@ -129,10 +132,7 @@ impl<'a> Audition<'a> {
         };
         let recipe = Recipe { settings, ideas: ideas.into(), key };
         self.team.try_map(&self.splits, |(training, _), _| {
-            let (rows, team) = (
-                at_most(tune("SROWS", SCOUTED_ROWS as f64) as usize, training, self.course),
-                &self.team.share(self.splits.len()),
-            );
+            let (rows, team) = (at_most(SCOUTED_ROWS, training, self.course), &self.team.share(self.splits.len()));
             let model = self.pilot(&recipe).on(self.course, rows, &mut Observers::default(), team)?.model;
             let mut gains = vec![0.0; model.features().len()];
             for tree in model.trees() {
@@ -150,14 +150,23 @@ impl<'a> Audition<'a> {
         })
     }
 
+    /// The rows of one group or query err together, so they count as one.
+    fn losses(&self, verdict @ Verdict { labelled, scores, .. }: &Verdict, team: &Team) -> Result<Vec<f64>> {
+        let by_row = self.course.loss.of_rows(&verdict.targets(team), scores)?;
+        let Some(units) = holdout::units(labelled, &self.course.loss.goal)? else { return Ok(by_row) };
+        let mut by_unit = BTreeMap::new();
+        units.into_iter().zip(by_row).for_each(|(unit, loss)| *by_unit.entry(unit).or_insert(0.0) += loss);
+        Ok(by_unit.into_values().collect())
+    }
+
     fn pilot<'r>(&'r self, recipe: &'r Recipe) -> Run<'r> {
         Run { binned: Some(self.binned), started: self.started, is_pilot: true, ..Run::new(recipe) }
     }
 
     fn coarse(&self, Recipe { settings, ideas, key }: Recipe) -> Recipe {
         let settings = Settings {
-            n_estimators: tune("PROUNDS", 80.0) as usize,
-            learning_rate: tune("PRATE", 0.25),
+            n_estimators: 80,
+            learning_rate: 0.25,
             schedule: Schedule::Constant,
             early_stopping: true,
             n_iter_no_change: 8,

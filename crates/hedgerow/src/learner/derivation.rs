@@ -13,6 +13,9 @@ use crate::table::Rows;
 use crate::threads::Team;
 use crate::{Model, Result};
 
+/// Finer bins would cost time, and only help trees to remember rows.
+const MOST_BINS: usize = 63;
+
 #[derive(Default)]
 pub struct Derivation {
     features: Vec<Feature>,
@@ -49,7 +52,7 @@ impl Derivation {
         }
         derivation.features.sort_by_key(|feature| feature.column);
         let mut as_learned = derivation.for_all_rows.in_plan(&derivation.features).into_owned();
-        cut_derived(&mut as_learned, (course.table, &course.schema), &training.rows, max_bins, team)?;
+        cut_derived(&mut as_learned, (course.table, &course.schema), &training.rows, max_bins.min(MOST_BINS), team)?;
         derivation.features.iter_mut().zip(as_learned).for_each(|(feature, cut)| feature.binning = cut.binning);
         Ok(derivation)
     }

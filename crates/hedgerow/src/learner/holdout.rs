@@ -74,6 +74,11 @@ pub fn shapers(rows: &Labelled, goal: &Goal) -> Vec<String> {
     all.into_iter().filter(|&(_, shapes)| shapes).map(|(name, _)| name.into()).collect()
 }
 
+/// Each row's group or query, if rows have any.
+pub fn units(all: &Labelled, goal: &Goal) -> Result<Option<Vec<u32>>> {
+    Ok(Units::new(all, goal)?.of_row)
+}
+
 /// What is held out whole: groups, queries or single rows.
 struct Units {
     /// Each row's unit, unless each is its own.

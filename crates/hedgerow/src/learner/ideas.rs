@@ -14,7 +14,11 @@ const FEW_VALUES: usize = 8;
 /// Statistics are for columns of more levels than this.
 const FEW_LEVELS: usize = 32;
 
-/// The most columns that have statistics or date parts.
+/// A statistic can have an entry for every row, and a larger table's would swell the model.
+const MOST_ROWS_FOR_STATISTICS: usize = 200_000;
+
+/// The most columns that have arithmetic, and that have statistics or date parts.
+const MOST_NUMBERS: usize = 14;
 const MOST_COLUMNS: usize = 8;
 
 /// A column's spread and order are judged by about this many rows.
@@ -84,8 +88,8 @@ impl<'a> Prospects<'a> {
         parts.chain(gaps.map(|(date, other)| Idea::Formula(date, Formula::Sum { other, factor: -1.0 }))).collect()
     }
 
-    /// Five formulas for each two of so many columns of numbers.
-    pub fn arithmetic(&self, count: usize, rows: &Rows) -> Vec<Idea> {
+    /// Five formulas for each two columns of numbers.
+    pub fn arithmetic(&self, rows: &Rows) -> Vec<Idea> {
         let spread = |column: usize| {
             let mut values = glance(self.course, column, (0..rows.len()).map(|at| rows.row(at)));
             values.retain(|value| value.is_finite());
@@ -93,7 +97,8 @@ impl<'a> Prospects<'a> {
             values.dedup();
             Some((column, values.iter().nth_back(values.len() / 20)? - values[values.len() / 20]))
         };
-        let numbers: Vec<_> = self.of_kind(Kind::Number, FEW_VALUES + 1).take(count).filter_map(spread).collect();
+        let numbers: Vec<_> =
+            self.of_kind(Kind::Number, FEW_VALUES + 1).take(MOST_NUMBERS).filter_map(spread).collect();
         let formulas = |((column, ours), (other, theirs)): ((usize, f64), (usize, f64))| {
             // Two digits read well, and serve as well as any.
             let even =
@@ -111,7 +116,8 @@ impl<'a> Prospects<'a> {
     pub fn statistics(&self, with_pairs: bool, rows: &Labelled) -> Vec<Idea> {
         let has_mean = self.course.loss.outputs == 1
             && !matches!(self.course.loss.goal, Goal::Order | Goal::Hazard | Goal::Lifetime);
-        let most = if has_mean && rows.times.is_none() { MOST_COLUMNS } else { 0 };
+        let most =
+            if has_mean && rows.times.is_none() && rows.len() <= MOST_ROWS_FOR_STATISTICS { MOST_COLUMNS } else { 0 };
         let large: Vec<_> = self.of_kind(Kind::Category, FEW_LEVELS + 1).take(most).collect();
         let mut pairs = self.pairs(&Vec::from_iter(self.of_kind(Kind::Category, 2).take(most).filter(|_| with_pairs)));
         pairs.retain(|(first, second)| large.contains(first) || large.contains(second));

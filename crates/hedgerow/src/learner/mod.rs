@@ -28,6 +28,7 @@ mod progressive;
 mod recipe;
 mod run;
 mod running;
+mod selection;
 mod statistic;
 mod train;
 mod weak;

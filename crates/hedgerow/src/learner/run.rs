@@ -17,6 +17,7 @@ use super::weak::{Custom, LinearModels, Trees, Weak};
 use super::{adaboost, bagging, boosting, checks, committee, linear, weights};
 use crate::kernel::random::Key;
 use crate::linear::{Admission, Basis};
+use crate::loss::{Loss, Setup};
 use crate::model::{Labelled, Model};
 use crate::params::{Base, Settings};
 use crate::table::Table;
@@ -78,13 +79,16 @@ impl<'a> Run<'a> {
             .as_ref()
             .map(|by| weights::class_factors(by, course.classes.as_ref(), [&training].into_iter().chain(held)))
             .transpose()?;
+        let setup = Setup { shape: course.shape, settings, smooth: false };
+        let own_loss = (settings.loss != course.settings.loss).then(|| Loss::built_in(&setup)).transpose()?;
+        let loss = own_loss.as_ref().unwrap_or(&course.loss);
         let origin = if is_pilot { None } else { Origin::find(course, settings, recorded)? };
         let earlier = origin.as_ref().map(|origin| &origin.model);
         let derivation = &Derivation::fit(ideas, course, &training, earlier, settings.max_bins, team)?;
 
         let part = |table, labelled, (fold, folds): (usize, usize), stand_ins: StandIns| {
             let own = earlier.map(|model| committee::member(model, fold, folds, &stand_ins));
-            Part::new(table, labelled, factors.as_deref(), &course.loss, (own.as_ref(), stand_ins), team)
+            Part::new(table, labelled, factors.as_deref(), loss, (own.as_ref(), stand_ins), team)
         };
         let count = folds.len();
         let folds = team.try_map(folds.into_iter().enumerate(), |(at, (learned, held)), _| {
@@ -104,7 +108,7 @@ impl<'a> Run<'a> {
             recorded,
             schema: &course.schema,
             classes: course.shape.classes(),
-            loss: &course.loss,
+            loss,
             metric: course.wishes.metric.filter(|_| !is_pilot),
             derivation,
             training: &training,

@@ -13,10 +13,10 @@ use crate::table::{Level, LevelIndex, Reader, Rows, Table};
 use crate::threads::Team;
 
 /// A mean is shrunk as if it had this many more rows, all average.
-const PRIOR_ROWS: f64 = 3.0;
+const PRIOR_ROWS: f64 = 5.0;
 
 /// The rows that a model learns from are dealt into this many blocks, and each block's statistics come from the others.
-const BLOCKS: usize = 5;
+const BLOCKS: usize = 7;
 
 /// A column's common levels, and each training row's position among them, or NaN.
 #[derive(Default)]

@@ -1,8 +1,7 @@
 //! The seam between growing trees and the hardware that holds the rows.
 
-use std::sync::Arc;
-
 use super::criterion::{Candidate, Criterion};
+use super::sampling::ColumnSample;
 use super::{Grower, RowSample, Tree};
 use crate::Result;
 use crate::features::{Columns, Feature};
@@ -64,10 +63,7 @@ pub trait Backend {
 /// What a node's search must keep to.
 #[derive(Clone)]
 pub struct Brief {
-    /// Draws the node's columns.
-    pub key: Key,
-    /// Those that they are drawn from, in ascending order, unless it is all.
-    pub columns: Option<Arc<[u32]>>,
+    pub columns: ColumnSample,
     /// See [`Terms::bounds`](crate::kernel::scan::Terms::bounds).
     pub bounds: Option<[f64; 2]>,
 }

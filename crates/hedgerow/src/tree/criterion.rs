@@ -67,15 +67,8 @@ impl<'a> Criterion<'a> {
     }
 
     /// Whether a feature's column is among those drawn for a node.
-    pub fn allows(&self, Brief { key, columns: allowed, .. }: &Brief, feature: usize) -> bool {
-        let Grower { plan, columns, columns_a_split, .. } = *self.grower;
-        let Some(allowed) = allowed else {
-            return columns_a_split == columns
-                || key.shuffle(plan[feature].column as u32, columns as u32) < columns_a_split as u32;
-        };
-        let drawn = (allowed.len() * columns_a_split).div_ceil(columns) as u32;
-        let place = allowed.binary_search(&(plan[feature].column as u32));
-        place.is_ok_and(|place| key.shuffle(place as u32, allowed.len() as u32) < drawn)
+    pub fn allows(&self, brief: &Brief, feature: usize) -> bool {
+        brief.columns.contains(self.grower.plan[feature].column)
     }
 
     pub fn direction(&self, feature: usize) -> f64 {

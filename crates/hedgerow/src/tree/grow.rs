@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::backend::{Brief, Child, Expansion, Splitter};
 use super::criterion::{Candidate, Criterion};
+use super::sampling::ColumnSample;
 use super::{Constraints, Tree};
 use crate::Result;
 use crate::features::Feature;
@@ -98,7 +99,9 @@ pub fn grow(splitter: &mut dyn Splitter, criterion: &Criterion, round: Key, outp
 impl Growth<'_> {
     fn start(&mut self) -> Result<()> {
         let bounds = self.criterion.grower.constraints.is_monotone().then_some([f64::MIN, f64::MAX]);
-        let (total, best) = self.splitter.root(self.criterion, &Brief { key: self.key, columns: None, bounds })?;
+        let Grower { columns, columns_a_split, .. } = *self.criterion.grower;
+        let brief = Brief { columns: ColumnSample::draw(None, columns_a_split, columns, self.key), bounds };
+        let (total, best) = self.splitter.root(self.criterion, &brief)?;
         let columns = Vec::new();
         self.nodes.push(Node { total, depth: 0, path: Key(0), columns, bounds, best: None, children: None, leaf: 0 });
         self.settle(0, best);
@@ -135,7 +138,8 @@ impl Growth<'_> {
 
     /// Gives the nodes their children, and finds those children's best splits if the tree may go on.
     fn expand(&mut self, batch: &[usize], goes_on: bool) -> Result<()> {
-        let Grower { max_depth, min_rows, plan, constraints, .. } = *self.criterion.grower;
+        let Grower { max_depth, min_rows, plan, constraints, columns: width, columns_a_split, .. } =
+            *self.criterion.grower;
         let mut searched = Vec::new();
         for &parent in batch {
             let Node { total, depth, path, ref columns, bounds, ref best, .. } = self.nodes[parent];
@@ -149,7 +153,9 @@ impl Growth<'_> {
                 let columns = columns.clone();
                 self.nodes.push(Node { total, depth, path, columns, bounds, best: None, children: None, leaf: 0 });
                 let splittable = goes_on && depth < max_depth && self.criterion.scale.rows(total) >= 2 * min_rows;
-                let brief = || Brief { key: Key(self.key.0 ^ path.0), columns: allowed.clone(), bounds };
+                let key = Key(self.key.0 ^ path.0);
+                let brief =
+                    || Brief { columns: ColumnSample::draw(allowed.clone(), columns_a_split, width, key), bounds };
                 Child { node, total, search: splittable.then(brief) }
             });
             if children.iter().any(|child| child.search.is_some()) {

@@ -1,4 +1,6 @@
-//! How the rows of one tree are drawn.
+//! How the rows of one tree are drawn, and the columns of one node.
+
+use std::sync::Arc;
 
 use crate::Sampling;
 use crate::kernel::gradients::{Chance, Scale};
@@ -42,5 +44,73 @@ impl RowSample {
         // The mean magnitude stands in for the root mean square, which one outlier would swamp.
         let (gradient, hessian) = (magnitudes[0] * scale.gradient, magnitudes[1] * scale.hessian);
         Draw { chance, scale, noise: gradient * gradient / rows as f64 / hessian.max(1.0) }
+    }
+}
+
+/// The columns that a node may split on.
+#[derive(Clone)]
+pub struct ColumnSample {
+    /// Those that they are drawn from, in ascending order, unless it is all.
+    allowed: Option<Arc<[u32]>>,
+    places: Places,
+}
+
+/// Which places among those were drawn.
+#[derive(Clone, Copy)]
+enum Places {
+    All,
+    Bits(u128),
+    /// Those that a shuffle of so many puts among the first so many. A wide table's nodes ask about few of them.
+    Shuffled {
+        key: Key,
+        length: u32,
+        count: u32,
+    },
+}
+
+impl ColumnSample {
+    /// Draws the share of the allowed columns that `wanted` is of all.
+    pub fn draw(allowed: Option<Arc<[u32]>>, wanted: usize, columns: usize, key: Key) -> Self {
+        let length = allowed.as_ref().map_or(columns, |allowed| allowed.len());
+        let count = (length * wanted).div_ceil(columns);
+        // Floyd's algorithm: each step takes a place up to `last`, or that itself if the place is taken.
+        let take = |bits: u128, last: usize| {
+            let bit = 1 << key.child(last).below(last + 1);
+            bits | if bits & bit == 0 { bit } else { 1 << last }
+        };
+        let places = match length {
+            _ if count >= length => Places::All,
+            ..=128 => Places::Bits((length - count..length).fold(0, take)),
+            _ => Places::Shuffled { key, length: length as u32, count: count as u32 },
+        };
+        Self { allowed, places }
+    }
+
+    #[inline]
+    pub fn contains(&self, column: usize) -> bool {
+        let place = self.allowed.as_ref().map_or(Ok(column), |allowed| allowed.binary_search(&(column as u32)));
+        place.is_ok_and(|place| match self.places {
+            Places::All => true,
+            Places::Bits(bits) => bits >> place & 1 == 1,
+            Places::Shuffled { key, length, count } => key.shuffle(place as u32, length) < count,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_node_draws_the_wanted_columns_and_each_as_often_as_any() {
+        for (wanted, columns) in [(1, 2), (3, 7), (100, 128), (50, 200)] {
+            let mut counts = vec![0.0; columns];
+            for node in 0..4000 {
+                let sample = ColumnSample::draw(None, wanted, columns, Key(0).child(node));
+                let drawn = (0..columns).filter(|&column| sample.contains(column));
+                assert_eq!(drawn.inspect(|&column| counts[column] += 1.0 / 4000.0).count(), wanted);
+            }
+            assert!(counts.iter().all(|share: &f64| (share - wanted as f64 / columns as f64).abs() < 0.03));
+        }
     }
 }

@@ -108,7 +108,12 @@ impl<'a> Inputs<'a> {
                 graph.apply("Add", &[x, &y])
             }
             Formula::Product { .. } => graph.apply("Mul", &[x, y]),
-            Formula::Ratio { .. } => graph.apply("Div", &[x, y]),
+            Formula::Ratio { .. } => {
+                let zero = graph.constant(Tensor::doubles([0.0]));
+                let is_zero = graph.apply("Equal", &[y, &zero]);
+                let y = graph.apply("Where", &[&is_zero, &zero, y]);
+                graph.apply("Div", &[x, &y])
+            }
             &Formula::Calendar(part) => date_part(graph, part, x),
             &Formula::Until(limit) => {
                 let is_past = graph.combine("Greater", x, Tensor::doubles([limit]));
