@@ -111,7 +111,7 @@ REFERENCE = """\
 
 A parameter has the same name in Python and Rust, and is a flag in kebab case for the command: `learning_rate` is
 `--learning-rate`. One left at `"auto"` (in Rust, `None`) is chosen for the data, as the page of each learner says:
-[boosting](boosting.md#presets), [AdaBoost and bagging](ensembles.md#defaults), [linear models](linear.md#defaults).
+[boosting](presets.md), [AdaBoost and bagging](ensembles.md#defaults), [linear models](linear.md#defaults).
 A value that you set always wins. For `max_leaf_nodes`, `max_depth` and `max_features`, Python's `None` means no limit.
 
 Setting a parameter that the learner does not read is an error. So is an unknown name, and the error gives our name if

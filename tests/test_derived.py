@@ -1,6 +1,8 @@
 """Derived features: kept where they help, free of leaks, and served like any column."""
 
 import itertools
+import subprocess
+import sys
 
 import hedgerow
 import numpy as np
@@ -193,3 +195,12 @@ def test_the_future_is_like_the_latest_time_only_where_that_has_held(rng, is_shu
     assert forecast(np.arange(200) / 100) == (True, pytest.approx(2, abs=0.15))
     assert forecast(2.0 * (np.arange(200) > 180))[0]
     assert not forecast(2.0 * (np.arange(200) == 199))[0]
+
+
+def test_the_command_says_what_was_chosen(tmp_path):
+    X, y = sales(3000, 0)
+    X.assign(y=y).to_csv(tmp_path / "sales.csv", index=False)
+    command = [sys.executable, "-m", "hedgerow", "train", "sales.csv", "--target", "y", "--n-estimators", "9"]
+    summary = subprocess.check_output([*command, "--preset", "best"], cwd=tmp_path, text=True)
+    model = hedgerow.load(tmp_path / "model.hedgerow")
+    assert f"and {len(model.derived_features())} derived features:\n  {model.derived_features()[0]}\n" in summary

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hedgerow import GradientBoostingClassifier, GradientBoostingRegressor, Model
+from hedgerow import GradientBoostingClassifier, GradientBoostingRanker, GradientBoostingRegressor, Model
 from sklearn.base import clone
 from sklearn.metrics import log_loss
 
@@ -135,6 +135,30 @@ def test_the_best_preset_is_one_model_that_beats_the_default(rng, given):
     assert sum(each["weight"] for each in record["blend"]) == pytest.approx(1)
     assert np.array_equal(Model.from_bytes(best.to_bytes()).predict(X_new, **offset), found)
     assert best.expected_value + best.shap_values(X_new[:9]).sum(axis=1) == pytest.approx(found[:9])
+
+
+def test_a_long_run_takes_longer_steps_unless_the_user_sets_the_pace(rng):
+    X = rng.standard_normal((4000, 8))
+    y = np.sin(2 * X).sum(axis=1)
+
+    def rate(y, **params):
+        return GradientBoostingRegressor(**params).fit(X, y).params_["learning_rate"]
+
+    assert rate(y, averaged_folds=1) == 0.14
+    assert rate(y, n_estimators=5) == 0.07
+    assert rate(X[:, 0] + 5 * rng.standard_normal(4000), max_leaf_nodes=31) == 0.07
+
+
+def test_a_ranker_predicts_dense_relevances_where_that_ranks_better(rng, tmp_path):
+    X, qid = rng.standard_normal((8000, 6)), np.arange(8000) // 200
+    y = np.clip(np.round(3 + X @ np.linspace(0.1, 0.5, 6) + rng.standard_normal(8000)), 0, 6)
+    ranker = GradientBoostingRanker().fit(X, y, qid=qid)
+    assert ranker.params_["loss"] == "squared_error"
+    assert GradientBoostingRanker(top_k=30).fit(X, y, qid=qid).params_["loss"] == "lambdamart"
+    ranker.model_.export(tmp_path / "ranker.json", "xgboost")
+    assert Model.from_bytes((tmp_path / "ranker.json").read_bytes()).predict(X) == pytest.approx(
+        ranker.predict(X), abs=1e-4
+    )
 
 
 def test_a_blend_keeps_to_what_the_user_sets(rng, tmp_path):

@@ -143,7 +143,8 @@ impl<'a> Audition<'a> {
                     .for_each(|(split, gain)| gains[split.feature as usize] += gain / total);
             }
             let gain = |idea: &Idea| {
-                let own = model.derived_features().find(|own| Idea::Formula(own.column, own.formula.clone()) == *idea);
+                let own =
+                    model.derived_by_feature().find(|own| Idea::Formula(own.column, own.formula.clone()) == *idea);
                 own.map_or(0.0, |own| gains[own.feature])
             };
             Ok(ideas.iter().map(gain).collect())

@@ -44,12 +44,14 @@ pub struct Prospects<'a> {
     course: &'a Course<'a>,
     /// Each with its number of bins.
     columns: Vec<(usize, usize)>,
+    /// Those that never fall as time goes by.
+    clocks: Vec<usize>,
 }
 
 impl<'a> Prospects<'a> {
     /// Goes by the plan of a table's plain features, and the models that were trained on them.
-    pub fn new<'m>(course: &'a Course, plan: &[Feature], models: impl Iterator<Item = &'m Model>) -> Self {
-        let importances: Vec<_> = models.map(Model::importances).collect();
+    pub fn new(course: &'a Course, rows: &Labelled, plan: &[Feature], models: &[Model]) -> Self {
+        let importances: Vec<_> = models.iter().map(Model::importances).collect();
         let by_column = plan.chunk_by(|a, b| a.column == b.column);
         let mut columns: Vec<_> =
             by_column.map(|own| (own[0].column, own.iter().map(|feature| feature.bins() - 1).sum())).collect();
@@ -58,7 +60,15 @@ impl<'a> Prospects<'a> {
         columns.sort_by_key(|&(column, _)| {
             Reverse(importances.iter().map(|shares| shares[column]).sum::<f64>().to_bits())
         });
-        Self { course, columns }
+        let (times, mut order) = (times_of(rows), Vec::from_iter(0..rows.len()));
+        order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
+        let rises = |&column: &usize| {
+            let values = glance(course, column, order.iter().map(|&at| rows.rows.row(at)));
+            values.is_sorted() && values.first() < values.get(values.len() / 2)
+        };
+        let prospects = Self { course, columns, clocks: Vec::new() };
+        let clocks = prospects.of_kind(Kind::Time, 3).chain(prospects.of_kind(Kind::Number, 3)).filter(rises).collect();
+        Self { clocks, ..prospects }
     }
 
     fn of_kind(&self, kind: Kind, fewest_bins: usize) -> impl Iterator<Item = usize> {
@@ -88,7 +98,7 @@ impl<'a> Prospects<'a> {
         parts.chain(gaps.map(|(date, other)| Idea::Formula(date, Formula::Sum { other, factor: -1.0 }))).collect()
     }
 
-    /// Five formulas for each two columns of numbers.
+    /// Five formulas for each two columns of numbers. A clock has none, since they would drift with it.
     pub fn arithmetic(&self, rows: &Rows) -> Vec<Idea> {
         let spread = |column: usize| {
             let mut values = glance(self.course, column, (0..rows.len()).map(|at| rows.row(at)));
@@ -97,8 +107,12 @@ impl<'a> Prospects<'a> {
             values.dedup();
             Some((column, values.iter().nth_back(values.len() / 20)? - values[values.len() / 20]))
         };
-        let numbers: Vec<_> =
-            self.of_kind(Kind::Number, FEW_VALUES + 1).take(MOST_NUMBERS).filter_map(spread).collect();
+        let numbers: Vec<_> = self
+            .of_kind(Kind::Number, FEW_VALUES + 1)
+            .filter(|column| !self.clocks.contains(column))
+            .take(MOST_NUMBERS)
+            .filter_map(spread)
+            .collect();
         let formulas = |((column, ours), (other, theirs)): ((usize, f64), (usize, f64))| {
             // Two digits read well, and serve as well as any.
             let even =
@@ -126,15 +140,14 @@ impl<'a> Prospects<'a> {
         singles.chain(pairs.iter().map(|&(first, second)| Idea::Statistic(first, Some(second)))).collect()
     }
 
-    /// The columns that never fall, as some of the table's rows follow each other.
-    pub fn clocks(&self, rows: &[usize]) -> Vec<Idea> {
-        let rises = |&column: &usize| {
-            let values = glance(self.course, column, rows.iter().copied());
-            values.is_sorted() && values.first() < values.get(values.len() / 2)
-        };
-        let columns = self.of_kind(Kind::Time, 3).chain(self.of_kind(Kind::Number, 3));
-        columns.filter(rises).map(Idea::Clock).collect()
+    pub fn clocks(&self) -> Vec<Idea> {
+        self.clocks.iter().copied().map(Idea::Clock).collect()
     }
+}
+
+/// Rows without times are taken in the table's order.
+pub fn times_of(rows: &Labelled) -> Vec<f64> {
+    rows.times.clone().unwrap_or_else(|| (0..rows.len()).map(|at| at as f64).collect())
 }
 
 /// A column's values at evenly spaced ones of some of the table's rows.

@@ -83,7 +83,7 @@ pub fn choose(course: &Course, all: &Labelled, started: Instant, team: &Team) ->
 /// The selected recipe, and others that err in other ways.
 fn variations(Selection { recipe: first, passed_over }: Selection, course: &Course) -> Vec<Recipe> {
     let (params, usual, latitude) = (&course.wishes.params, &course.settings, Latitude::of(course));
-    let chosen = Recipe { settings: usual.clone(), ..first.clone() };
+    let chosen = first.changed(|own| (own.loss, own.max_leaf_nodes) = (usual.loss, usual.max_leaf_nodes));
     // The opposite choice of features. Clocks are about the future, which held rows cannot judge, so they stay.
     let mut other = chosen.with(&passed_over);
     other.ideas.retain(|idea| matches!(idea, Idea::Clock(_)) || !passed_over.is_empty());

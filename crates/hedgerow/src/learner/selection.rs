@@ -1,4 +1,4 @@
-//! Improves the usual recipe by audition: first its trees, and then its derived features.
+//! Improves the usual recipe by audition: first its trees and their rate, and then its derived features.
 
 use std::cmp::Reverse;
 use std::time::Instant;
@@ -6,16 +6,19 @@ use std::time::Instant;
 use super::audition::{self, Audition, Hearing};
 use super::course::Course;
 use super::holdout;
-use super::ideas::{Idea, Prospects};
+use super::ideas::{Idea, Prospects, times_of};
 use super::job::Binned;
 use super::preset::FEWEST_ROWS_TO_HOLD_OUT;
 use super::recipe::{Latitude, Recipe};
-use crate::model::Labelled;
+use crate::model::{Labelled, Model};
 use crate::threads::Team;
 use crate::{Goal, LossName, Result};
 
 /// The most formulas of arithmetic that are kept. More would crowd the columns out.
 const MOST_FORMULAS: usize = 10;
+
+/// Derived features must lower the loss by this share to be worth their time.
+const LEAST_GAIN: f64 = 0.005;
 
 /// In standard errors. Rows of one time err together, so those understate what chance can do.
 const CLEAR_LEAD: f64 = 2.5;
@@ -47,13 +50,23 @@ pub fn select(course: &Course, usual: &Recipe, all: &Labelled, started: Instant,
     let recipes = Vec::from_iter([usual].into_iter().chain(&challenger));
     let heard = audition.hear(recipes.len(), |at, _| recipes[at].clone())?;
     let winner = usize::from(heard.last().is_some_and(|last| last.beats(&heard[0])));
-    if !settings.derived_features {
-        return Ok(Selection::of(recipes[winner]));
+    let (mut base, heard) = (recipes[winner].clone(), &heard[winner]);
+    if Latitude::of(course).pace && loss.goal != Goal::Order {
+        base.settings.learning_rate = base.settings.learning_rate.max(brisk_rate(heard));
     }
-    let prospects = Prospects::new(course, &binned.plan, heard.iter().flat_map(|heard| &heard.models));
-    let mut selection = derive(&audition, &prospects, (recipes[winner], &heard[winner]), all)?;
-    selection.recipe.ideas.extend(clocks(&audition, &prospects, recipes[winner], (&sample, &loss.goal))?);
+    if !settings.derived_features {
+        return Ok(Selection::of(&base));
+    }
+    let prospects = Prospects::new(course, &sample, &binned.plan, &heard.models);
+    let mut selection = derive(&audition, &prospects, (&base, heard), all)?;
+    selection.recipe.ideas.extend(forget_clocks(&audition, &prospects, &base, (&sample, &loss.goal))?);
     Ok(selection)
+}
+
+/// A run that takes many rounds loses nothing by longer steps.
+fn brisk_rate(heard: &Hearing) -> f64 {
+    let rounds = heard.models.iter().map(Model::rounds).sum::<usize>() / heard.models.len();
+    (rounds / 4).min(14) as f64 / 100.0
 }
 
 /// Small trees suit noisy targets, and a ranker may learn more from dense relevances than from their order.
@@ -103,7 +116,12 @@ fn derive(
     let (results, mut selection) = (Vec::from_iter(variants.into_iter().zip(heard)), Selection::of(base));
     let kinds = results.chunk_by(|((a, _), _), ((b, _), _)| a == b);
     for ((_, ideas), heard) in kinds.flat_map(|kind| kind.iter().min_by(|a, b| a.1.loss().total_cmp(&b.1.loss()))) {
-        let list = if heard.beats(plain) { &mut selection.recipe.ideas } else { &mut selection.passed_over };
+        let is_worth_its_time = plain.loss() - heard.loss() > LEAST_GAIN * plain.loss().abs();
+        let list = if heard.beats(plain) && is_worth_its_time {
+            &mut selection.recipe.ideas
+        } else {
+            &mut selection.passed_over
+        };
         list.extend_from_slice(ideas);
     }
     Ok(selection)
@@ -118,22 +136,19 @@ enum Kind {
 
 /// Trees take any later time for the latest that they know, of which they may have learned only passing noise. This gives
 /// the columns in which a later time is to count as unknown instead, unless the latest has proved the better guide to the
-/// last rows. Rows without times are taken in the table's order.
-fn clocks(
+/// last rows.
+fn forget_clocks(
     audition: &Audition,
     prospects: &Prospects,
     base: &Recipe,
     (rows, goal): (&Labelled, &Goal),
 ) -> Result<Vec<Idea>> {
-    let times = rows.times.clone().unwrap_or_else(|| (0..rows.len()).map(|at| at as f64).collect());
-    let mut order: Vec<usize> = (0..rows.len()).collect();
-    order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
-    let clocks = prospects.clocks(&Vec::from_iter(order.into_iter().map(|at| rows.rows.row(at))));
+    let clocks = prospects.clocks();
     if clocks.is_empty() {
         return Ok(clocks);
     }
     // One look at the last fifth would miss a change that began within it.
-    let timed = Labelled { times: Some(times), ..rows.clone() };
+    let timed = Labelled { times: Some(times_of(rows)), ..rows.clone() };
     let splits = [0.2, 0.05].into_iter().map(|share| holdout::hold_out(&timed, goal, share, base.key));
     let Some(splits) = splits.collect::<Result<Option<Vec<_>>>>()? else { return Ok(Vec::new()) };
     let heard = audition.on(splits).hear(2, |at, _| base.with(if at == 0 { &[] } else { &clocks }))?;

@@ -55,6 +55,15 @@ impl fmt::Display for Derived<'_> {
 impl Model {
     /// The derived features that its trees split on.
     pub fn derived_features(&self) -> impl Iterator<Item = Derived<'_>> {
+        // A blend may bin one formula in several ways.
+        let all = self.derived_by_feature();
+        all.clone().filter(move |own| {
+            let mut before = all.clone().take_while(|other| other.feature < own.feature);
+            !before.any(|other| (other.column, other.formula) == (own.column, own.formula))
+        })
+    }
+
+    pub(crate) fn derived_by_feature(&self) -> impl Iterator<Item = Derived<'_>> + Clone {
         (0..self.features().len()).filter_map(|feature| self.derived(feature))
     }
 

@@ -1,6 +1,8 @@
 //! Saving, and reading files that are damaged or hostile.
 
-use hedgerow::{Cell, Column, Dataset, ExportFormat, Learner, Method, Model, Online, Params, Row, Task, Workspace};
+use hedgerow::{
+    Cell, Column, Dataset, ExportFormat, Learner, Method, Model, Online, Params, Row, Table, Task, Workspace,
+};
 use rand::RngExt;
 use serde_json::{Value, json};
 
@@ -60,6 +62,34 @@ fn a_forged_model_is_refused_or_runs_without_a_panic() {
     let forest = data.fit_on(Method::Forest, &data.table(), 0, &Params { n_estimators: Some(1), ..Params::default() });
     let built_on = Learner::new(Method::Boosting, Task::Regression, plain(1)).init(&forest);
     data.with_dataset(Task::Regression, 1, |dataset| forge(&built_on.fit(dataset).unwrap().frame(), dataset));
+}
+
+#[test]
+fn forged_formulas_are_refused_or_run_without_a_panic() {
+    let table = Table::new([
+        ("x", Column::numbers(vec![1.0, -2.0, f64::NAN])),
+        ("y", Column::times(vec![0.0, 1e9, 1e300])),
+        ("a", Column::text([Some("p"), None, Some("q")])),
+        ("b", Column::text([Some("r"), Some("s"), Some("r")])),
+    ])
+    .unwrap();
+    let target = Column::numbers(vec![1.0, 2.0, 4.0]);
+    let dataset = Dataset::new(&table, &target);
+    let bytes = Learner::new(Method::Boosting, Task::Regression, plain(1)).fit(dataset).unwrap().frame();
+    let mut json: Value = serde_json::from_slice(&zstd::decode_all(&bytes[HEADER..]).unwrap()).unwrap();
+    let means = json!({"levels": [["p", null], ["r"]], "keys": [0, 3], "values": [0.5, -0.5]});
+    let formulas = [
+        (0, json!({"sum": {"other": 1, "factor": 0.5}})),
+        (0, json!({"until": 0.0})),
+        (1, json!({"calendar": "day_of_year"})),
+        (2, json!({"statistic": {"other": 3, "means": means}})),
+    ];
+    let features =
+        formulas.map(|(column, formula)| json!({"column": column, "formula": formula, "binning": {"cuts": [0.0]}}));
+    json["members"]["trees"]["features"] = json!(features);
+    let bytes = [&bytes[..HEADER], &zstd::encode_all(json.to_string().as_bytes(), 1).unwrap()].concat();
+    assert_eq!(Model::from_bytes(&bytes).unwrap().derived_features().count(), 4);
+    forge(&bytes, dataset);
 }
 
 fn forge(bytes: &[u8], dataset: Dataset) {

@@ -47,7 +47,7 @@ impl Inputs<'_> {
             parts.push(graph.cast(&codes, DOUBLE));
         }
         let mut sources = Vec::from_iter(numbers.into_iter().chain(categories).map(Source::Column));
-        for derived in model.derived_features() {
+        for derived in model.derived_by_feature() {
             parts.push(self.derived(graph, model, derived)?);
             sources.push(Source::Derived(derived.feature));
         }
