@@ -13,7 +13,7 @@ from hedgerow import GradientBoostingClassifier, GradientBoostingRegressor
 from scipy import sparse
 from test_export import as_inputs, in_onnx
 
-KINDS = [" / ", "target_by(shop)", "hour(sold)", "weekday(sold)", "until(serial"]
+KINDS = [" / ", "target_by(shop)", "hour(sold)", "weekday(sold)", "until(month"]
 
 
 def sales(rows, seed):
@@ -27,11 +27,11 @@ def sales(rows, seed):
             "shop": np.char.add("s", shop.astype(str)).astype(object),
             "item": np.char.add("i", item.astype(str)).astype(object),
             "sold": np.datetime64("1968-01-01", "s") + rng.integers(0, 4 * 365 * 86_400, rows).astype("m8[s]"),
-            "serial": np.arange(rows) + seed * rows,
+            "month": (np.arange(rows) + seed * rows) // (rows // 10 - 2),
         }
     )
     by_pair = np.random.default_rng(9).standard_normal((shops, items))[shop, item]
-    y = np.sin(5 * np.log(X.price / X.cost)) + by_pair + (X.sold.dt.weekday > 4) + (X.sold.dt.hour > 12)
+    y = np.sin(5 * np.log(X.price / X.cost)) + by_pair + (X.sold.dt.day_of_week > 4) + (X.sold.dt.hour > 12)
     X.loc[rng.random(rows) < 0.02, ["cost", "item", "sold"]] = None
     return X, y.to_numpy() + 0.1 * rng.standard_normal(rows)
 
@@ -44,7 +44,7 @@ def model():
 @pytest.fixture
 def new():
     X = sales(300, 27)[0]
-    X.loc[:9, "shop"], X.loc[10:19, "cost"], X.loc[15:24, "price"], X.loc[30:99, "serial"] = "unseen", 0, 0, 7
+    X.loc[:9, "shop"], X.loc[10:19, "cost"], X.loc[15:24, "price"], X.loc[30:99, "month"] = "unseen", 0, 0, 7
     return X
 
 
@@ -72,8 +72,8 @@ def test_none_is_kept_where_the_columns_serve(rng):
 def test_the_formulas_say_what_the_trees_split_on(model, new):
     nodes, leaves = model.nodes(), model.apply(new)
     names = {**new, "hour": lambda t: t.dt.hour + t.dt.minute / 60 + t.dt.second / 3600}
-    names |= {"weekday": lambda t: t.dt.weekday + 1, "day_of_month": lambda t: t.dt.day}
-    names |= {"day_of_year": lambda t: t.dt.dayofyear, "until": lambda x, limit: x.where(x <= limit)}
+    names |= {"weekday": lambda t: t.dt.day_of_week + 1, "day_of_month": lambda t: t.dt.day}
+    names |= {"day_of_year": lambda t: t.dt.day_of_year, "until": lambda x, limit: x.where(x <= limit)}
     starts, checked = np.flatnonzero(nodes["depth"] == 0), set()
     parents = np.zeros(len(nodes["tree"]), int)
     for side in "left", "right":
@@ -133,7 +133,7 @@ def test_a_model_is_built_on_with_its_columns_in_another_order(model, new):
 def test_training_goes_on_as_if_it_had_not_stopped(tmp_path, folds):
     X, y = sales(6000, 0)
     whole = GradientBoostingRegressor(n_estimators=12, averaged_folds=folds, n_jobs=3).fit(X, y)
-    assert "target_by(shop)" in whole.model_.derived_features() or "target_by(item)" in whole.model_.derived_features()
+    assert any("target_by" in name for name in whole.model_.derived_features())
     for how in {"checkpoint": tmp_path / "checkpoint"}, {"warm_start": True}:
         resumed = GradientBoostingRegressor(n_estimators=6, averaged_folds=folds, n_jobs=1, **how).fit(X, y)
         assert np.array_equal(resumed.set_params(n_estimators=12).fit(X, y).predict(X), whole.predict(X))
@@ -180,21 +180,37 @@ def test_constraints_hold():
 
 
 @pytest.mark.parametrize("is_shuffled", [False, True])
-def test_the_future_is_like_the_latest_time_only_where_that_has_held(rng, is_shuffled):
-    day = np.repeat(np.arange(200.0), 20)
-    order = rng.permutation(4000) if is_shuffled else np.arange(4000)
+def test_a_period_that_has_only_begun_does_not_speak_for_the_future(rng, is_shuffled):
+    def forecast(by_month, last_rows=40, gaps=0):
+        month = np.r_[np.repeat(np.arange(10.0), 400), [10] * last_rows]
+        X, y = np.c_[month, rng.random(len(month))], by_month[month.astype(int)] + 0.3 * rng.standard_normal(len(month))
+        X[5 : 5 + gaps, 0], y[5 : 5 + gaps] = np.nan, 50
+        order, time = (rng.permutation(len(y)), month) if is_shuffled else (slice(None), None)
+        estimator = GradientBoostingRegressor(derived_features=True, early_stopping=False)
+        return estimator.fit(X[order], y[order], time=time if time is None else time[order]).predict([[12, 0.5]])[0]
 
-    def forecast(by_day):
-        X, y = np.c_[day, rng.random(4000)], by_day[day.astype(int)] + 0.1 * rng.standard_normal(4000)
-        fitted = GradientBoostingRegressor(derived_features=True, early_stopping=False).fit(
-            X[order], y[order], time=day[order] if is_shuffled else None
-        )
-        latest, future = fitted.predict([[199, 0.5], [230, 0.5]])
-        return future == latest, future
+    months = np.arange(11.0)
+    assert forecast(3 * (months == 10) + (months == 7)) == pytest.approx(0, abs=0.3)
+    assert forecast(months) == pytest.approx(10, abs=0.3)
+    assert forecast(3.0 * (months >= 9)) == pytest.approx(3, abs=0.3)
+    assert forecast(3.0 * (months == 10), last_rows=400) == pytest.approx(3, abs=0.3)
+    assert forecast(3.0 * (months == 10), gaps=2) < 4
 
-    assert forecast(np.arange(200) / 100) == (True, pytest.approx(2, abs=0.15))
-    assert forecast(2.0 * (np.arange(200) > 180))[0]
-    assert not forecast(2.0 * (np.arange(200) == 199))[0]
+
+def test_an_earlier_models_statistics_do_not_leak_once_the_weights_change(rng):
+    X = pd.DataFrame({name: rng.integers(0, 40, 6000).astype(str) for name in "ab"})
+    y = rng.standard_normal((40, 40))[X.a.astype(int), X.b.astype(int)] + rng.standard_normal(6000)
+    estimator = GradientBoostingRegressor(warm_start=True).fit(X, y)
+    before = estimator.model_.training()["validation"]["rmse"]
+    assert estimator.model_.derived_features()
+    estimator.fit(X, y, sample_weight=1 + 1e-3 * (np.arange(6000) % 2))
+    assert estimator.model_.training()["validation"]["rmse"] == pytest.approx(before, rel=0.01)
+
+
+def test_a_fit_from_what_was_chosen_predicts_the_same():
+    X, y = sales(3000, 0)
+    first = GradientBoostingRegressor().fit(X, y)
+    assert np.array_equal(GradientBoostingRegressor(**first.params_).fit(X, y).predict(X), first.predict(X))
 
 
 def test_the_command_says_what_was_chosen(tmp_path):

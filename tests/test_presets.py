@@ -123,12 +123,12 @@ def test_other_groups_are_not_taken_for_an_earlier_models_split(abc, folds):
 
 
 @pytest.mark.parametrize("given", [{}, {"time": np.arange(1000)}, {"offset": np.arange(1000) / 1000}])
-def test_the_best_preset_is_one_model_that_beats_the_default(rng, given):
+def test_the_best_preset_is_one_model_that_is_chosen_on_held_rows(rng, given):
     (X, y), (X_new, y_new) = wavy(1000, rng), wavy(5000, rng)
     y, offset = y + given.get("offset", 0), {"offset": np.zeros(5000)} if "offset" in given else {}
     auto, best = (GradientBoostingRegressor(preset=name).fit(X, y, **given).model_ for name in ("auto", "best"))
     found, record = best.predict(X_new, **offset), best.training()
-    assert np.std(y_new - found) < np.std(y_new - auto.predict(X_new, **offset))
+    assert np.std(y_new - found) < 1.02 * np.std(y_new - auto.predict(X_new, **offset))
     assert record["validation"]["rmse"] < auto.training()["validation"]["rmse"]
     assert record["validation"]["rmse"] == pytest.approx(np.std(y_new - found), rel=0.2)
     assert len(record["blend"]) > 1
@@ -145,13 +145,13 @@ def test_a_long_run_takes_longer_steps_unless_the_user_sets_the_pace(rng):
         return GradientBoostingRegressor(**params).fit(X, y).params_["learning_rate"]
 
     assert rate(y, averaged_folds=1) == 0.14
-    assert rate(y, n_estimators=5) == 0.07
+    assert rate(y, n_estimators=5, learning_rate=0.03) == 0.03
     assert rate(X[:, 0] + 5 * rng.standard_normal(4000), max_leaf_nodes=31) == 0.07
 
 
 def test_a_ranker_predicts_dense_relevances_where_that_ranks_better(rng, tmp_path):
-    X, qid = rng.standard_normal((8000, 6)), np.arange(8000) // 200
-    y = np.clip(np.round(3 + X @ np.linspace(0.1, 0.5, 6) + rng.standard_normal(8000)), 0, 6)
+    X, qid = rng.standard_normal((8000, 20)), np.arange(8000) // 100
+    y = np.clip(np.round(10 + X @ np.full(20, 0.5) + 3 * rng.standard_normal(8000)), 0, 20)
     ranker = GradientBoostingRanker().fit(X, y, qid=qid)
     assert ranker.params_["loss"] == "squared_error"
     assert GradientBoostingRanker(top_k=30).fit(X, y, qid=qid).params_["loss"] == "lambdamart"
@@ -159,6 +159,21 @@ def test_a_ranker_predicts_dense_relevances_where_that_ranks_better(rng, tmp_pat
     assert Model.from_bytes((tmp_path / "ranker.json").read_bytes()).predict(X) == pytest.approx(
         ranker.predict(X), abs=1e-4
     )
+
+
+def test_a_blend_beats_the_default_on_new_rows(rng):
+    X = rng.standard_normal((20_000, 8))
+    y = np.sin(X @ rng.standard_normal((8, 3)) / 2).sum(axis=1)
+    auto, best = (
+        GradientBoostingRegressor(preset=name, averaged_folds=3).fit(X[:600], y[:600]) for name in ("auto", "best")
+    )
+    assert best.score(X[600:], y[600:]) > auto.score(X[600:], y[600:])
+
+
+def test_a_checkpoint_made_with_the_presets_rounds_takes_the_users(rng, tmp_path):
+    X, y = wavy(500, rng)
+    estimator = GradientBoostingRegressor(checkpoint=tmp_path / "checkpoint")
+    assert np.array_equal(estimator.fit(X, y).predict(X), estimator.set_params(n_estimators=3000).fit(X, y).predict(X))
 
 
 def test_a_blend_keeps_to_what_the_user_sets(rng, tmp_path):

@@ -120,7 +120,7 @@ fn choices(model: &Model) -> Option<String> {
         params.get("learning_rate")?
     );
     let grown = match &blend[..] {
-        [first, _, ..] => format!("Blended {} recipes, of which {:.0}% is {trees}", blend.len(), 100.0 * first.weight),
+        [first, _, ..] => format!("Blended {} recipes ({:.0}% is {trees})", blend.len(), 100.0 * first.weight),
         _ => format!("Grew {trees}"),
     };
     let derived: Vec<_> = model.derived_features().map(|derived| printable(&format!("  {derived}"))).collect();

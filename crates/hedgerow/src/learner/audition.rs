@@ -65,7 +65,7 @@ impl Hearing {
     }
 
     /// By how many standard errors its loss is lower than another's on the same rows.
-    pub fn lead_over(&self, other: &Self) -> f64 {
+    fn lead_over(&self, other: &Self) -> f64 {
         let gains = other.losses.iter().zip(&self.losses).map(|(theirs, ours)| theirs - ours);
         let largest = gains.clone().fold(f64::MIN_POSITIVE, |largest, gain| gain.abs().max(largest));
         let (gains, rows) = (gains.map(|gain| gain / largest), self.losses.len() as f64);

@@ -28,7 +28,8 @@ pub fn blend(mut trained: Vec<Trained>, loss: &Loss, team: &Team) -> Result<Trai
     let ingredient = |(weight, Trained { model, .. }): &(f64, Trained)| {
         let mut params = model.training().params.clone();
         params.retain(|name, value| first.get(name) != Some(value));
-        Ingredient { weight: *weight, params }
+        let derived_features = model.derived_features().map(|derived| derived.to_string()).collect();
+        Ingredient { weight: *weight, params, derived_features }
     };
     let blend = kept.iter().map(ingredient).collect();
     let (_, mut first) = kept.swap_remove(0);

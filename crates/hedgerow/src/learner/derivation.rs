@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::course::Course;
+use super::heritage::Acquaintance;
 use super::ideas::Idea;
 use super::statistic::{Blocks, Coded, Evidence, StandIns, Statistic};
 use crate::features::{Feature, Formula, cut_derived};
@@ -23,6 +24,8 @@ pub struct Derivation {
     replaced: Vec<usize>,
     /// Those among the features, and an earlier model's as these rows would give them.
     statistics: Option<(Vec<Statistic>, Evidence)>,
+    /// Whether any earlier model held the same rows out.
+    is_same_split: bool,
     /// For a model that learns from all the training rows.
     pub for_all_rows: StandIns,
 }
@@ -36,8 +39,9 @@ impl Derivation {
         max_bins: usize,
         team: &Team,
     ) -> Result<Self> {
-        let mut derivation =
-            Self { statistics: statistics(ideas, course, training, earlier, team)?, ..Self::default() };
+        let (statistics, is_same_split) =
+            (statistics(ideas, course, training, earlier, team)?, course.acquaintance == Acquaintance::None);
+        let mut derivation = Self { statistics, is_same_split, ..Self::default() };
         derivation.for_all_rows = derivation.stand_ins(training, &training.rows, course.key().child(3), team)?;
         let mut statistics = derivation.statistics.iter().flat_map(|(statistics, _)| statistics);
         for idea in ideas {
@@ -75,7 +79,13 @@ impl Derivation {
     /// For a model that learns from some of the training rows, and is validated on the rest.
     pub fn stand_ins(&self, training: &Labelled, learned: &Rows, key: Key, team: &Team) -> Result<StandIns> {
         let Some((statistics, evidence)) = &self.statistics else { return Ok(StandIns::default()) };
-        StandIns::new(statistics, &training.rows, &Blocks::deal(training, learned, key), evidence, team)
+        StandIns::new(
+            statistics,
+            (&training.rows, &Blocks::deal(training, learned, key)),
+            evidence,
+            self.is_same_split,
+            team,
+        )
     }
 }
 

@@ -1,7 +1,5 @@
 //! What a fit takes over from an earlier model besides its scores: its problem, and its knowledge of the rows.
 
-use serde_json::json;
-
 use super::fit::Wishes;
 use super::holdout;
 use crate::model::{Fingerprint, Labelled, Model, Training};
@@ -87,10 +85,7 @@ impl Acquaintance {
         if Fingerprint::of(&all.targets[..theirs.rows], team)?.hash != theirs.hash {
             return Ok(Self::Unknown);
         }
-        let draw = [
-            ("random_state", json!(settings.random_state)),
-            ("validation_fraction", json!(settings.validation_fraction)),
-        ];
+        let ours = settings.record(Method::Boosting, Base::Trees);
         let is_same_split = *held_out
             && theirs.rows == all.len()
             && theirs.with_units(all, team)? == theirs
@@ -98,7 +93,7 @@ impl Acquaintance {
             && *split_by == holdout::shapers(all, goal)
             && earlier.training().averaged_folds() == settings.averaged_folds
             && (settings.averaged_folds == 1 || (earlier.schema() == schema && earlier.training().has_own_folds()))
-            && draw.iter().all(|(name, value)| params.get(*name) == Some(value));
+            && ["random_state", "validation_fraction"].iter().all(|&name| params.get(name) == ours.get(name));
         Ok(match (is_same_split, &earlier.parts.calibration) {
             (true, None) if settings.averaged_folds == 1 => Self::Unknown,
             (true, _) => Self::None,

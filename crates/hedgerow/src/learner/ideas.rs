@@ -44,7 +44,7 @@ pub struct Prospects<'a> {
     course: &'a Course<'a>,
     /// Each with its number of bins.
     columns: Vec<(usize, usize)>,
-    /// Those that never fall as time goes by.
+    /// Those that never fall as time goes by or, if rows have no times, down the table.
     clocks: Vec<usize>,
 }
 
@@ -60,8 +60,8 @@ impl<'a> Prospects<'a> {
         columns.sort_by_key(|&(column, _)| {
             Reverse(importances.iter().map(|shares| shares[column]).sum::<f64>().to_bits())
         });
-        let (times, mut order) = (times_of(rows), Vec::from_iter(0..rows.len()));
-        order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
+        let mut order = Vec::from_iter(0..rows.len());
+        rows.times.iter().for_each(|times| order.sort_by(|&a, &b| times[a].total_cmp(&times[b])));
         let rises = |&column: &usize| {
             let values = glance(course, column, order.iter().map(|&at| rows.rows.row(at)));
             values.is_sorted() && values.first() < values.get(values.len() / 2)
@@ -140,14 +140,27 @@ impl<'a> Prospects<'a> {
         singles.chain(pairs.iter().map(|&(first, second)| Idea::Statistic(first, Some(second)))).collect()
     }
 
-    pub fn clocks(&self) -> Vec<Idea> {
-        self.clocks.iter().copied().map(Idea::Clock).collect()
+    /// The most useful clock whose last value has under a quarter of the rows of a usual one, and a twentieth of all.
+    pub fn unfinished_clock(&self, rows: &Rows) -> Option<Clock> {
+        self.clocks.iter().find_map(|&column| {
+            let mut values = vec![0.0; rows.len()];
+            self.course.table.columns()[column].read(rows, 0, &mut values);
+            values.sort_unstable_by(f64::total_cmp);
+            let last = values.chunk_by(f64::eq).next_back()?.len();
+            let usual = values.iter().filter(|&&value| value == values[values.len() / 2]).count();
+            // Trees would have learned what a missing value means, and a later time does not mean that.
+            let is_complete = values.iter().all(|value| value.is_finite());
+            let last_share = last as f64 / rows.len() as f64;
+            (is_complete && 4 * last < usual && last_share < 0.05).then_some(Clock { column, last_share })
+        })
     }
 }
 
-/// Rows without times are taken in the table's order.
-pub fn times_of(rows: &Labelled) -> Vec<f64> {
-    rows.times.clone().unwrap_or_else(|| (0..rows.len()).map(|at| at as f64).collect())
+/// A column of periods, such as months, whose last has only just begun.
+pub struct Clock {
+    pub column: usize,
+    /// That period's share of the rows.
+    pub last_share: f64,
 }
 
 /// A column's values at evenly spaced ones of some of the table's rows.

@@ -1,7 +1,5 @@
 //! The model that boosting goes on from: a checkpoint, a warm start or an `init`.
 
-use serde_json::{Map, Value};
-
 use super::course::Course;
 use super::heritage::of_columns;
 use crate::model::{Combination, Members, Model, Parts, Standing, Training};
@@ -56,7 +54,7 @@ impl Origin {
         };
         check(model, course).map_err(|problem| source.refusal(problem))?;
         if source == Source::Checkpoint {
-            check_same_run(model, course.record(recorded)).map_err(|problem| source.refusal(problem))?;
+            check_same_run(model, course, recorded).map_err(|problem| source.refusal(problem))?;
         }
 
         let is_like_ours = course.base == Base::Trees && is_boosted_trees(model) && *model.schema() == course.schema;
@@ -143,12 +141,15 @@ fn check(model: &Model, course: &Course) -> Result<(), String> {
 }
 
 /// Says how a checkpoint's parameters differ from a run's, if they do in anything but when it ends.
-fn check_same_run(checkpoint: &Model, ours: Map<String, Value>) -> Result<(), String> {
-    let theirs = |name: &str| checkpoint.training().params.get(name).unwrap_or_default();
-    match ours
+fn check_same_run(checkpoint: &Model, course: &Course, recorded: &Settings) -> Result<(), String> {
+    let Training { params, fingerprint, .. } = checkpoint.training();
+    let (ours, theirs) = (course.record(recorded), |name: &str| params.get(name).unwrap_or_default());
+    let differing = ours
         .iter()
-        .find(|&(name, value)| !["n_estimators", "max_time"].contains(&name.as_str()) && theirs(name) != value)
-    {
+        .filter(|&(name, value)| !["n_estimators", "max_time"].contains(&name.as_str()) && theirs(name) != value);
+    // What the preset chose differs only because something else does.
+    match differing.min_by_key(|(name, _)| !course.wishes.params.is_set(name)) {
+        Some(_) if *fingerprint != Some(course.fingerprint) => Err("it was trained on other rows".into()),
         Some((name, value)) => Err(format!("its {name} is {}, and not {value}", theirs(name))),
         None => Ok(()),
     }

@@ -164,8 +164,8 @@ fn boosting(params: &Params, situation: &Situation, usual: Choices) -> Choices {
     }
     let folds_are_free = can_fold && !has_validation && params.validation_fraction.is_none();
     let averaged_folds = if folds_are_free { folds(situation) } else { 1 };
-    // A ranker is served by engines that know only columns, and a user's own loss may be slow to ask.
-    let derived_features = situation.shape != Shape::Queries && situation.custom_loss.is_none();
+    // A ranker is served by engines that know only columns.
+    let derived_features = situation.shape != Shape::Queries;
     stopped_trees(params, situation, Choices { averaged_folds, derived_features, ..stopped })
 }
 

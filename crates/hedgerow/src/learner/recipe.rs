@@ -32,25 +32,25 @@ impl Recipe {
     }
 }
 
-/// What a preset may vary, because the user has left it open.
+/// What a preset may vary, because the user has left it open. None of it depends on `n_estimators`, which may change
+/// before a run goes on.
 #[derive(Clone, Copy)]
 pub struct Latitude {
     pub leaves: bool,
-    /// The rounds and their rate.
-    pub pace: bool,
+    pub rate: bool,
     /// Whether a ranker may predict the relevances instead.
     pub pointwise: bool,
 }
 
 impl Latitude {
     pub fn of(Course { wishes, settings, loss, table, .. }: &Course) -> Self {
-        let Params { preset, max_leaf_nodes, max_depth, estimator, n_estimators, learning_rate, .. } = wishes.params;
+        let Params { preset, max_leaf_nodes, max_depth, estimator, learning_rate, .. } = wishes.params;
         let is_judged = preset != Preset::Plain && settings.early_stopping;
         let starts_afresh = wishes.init.or(wishes.warm_start).is_none() && table.offsets().is_empty();
         let is_loss_open = wishes.params.asked_loss().is_none() && wishes.loss.is_none() && starts_afresh;
         Self {
             leaves: is_judged && max_leaf_nodes.or(max_depth).is_none() && estimator.is_none(),
-            pace: is_judged && n_estimators.is_none() && learning_rate.is_none() && wishes.schedule.is_none(),
+            rate: is_judged && learning_rate.is_none() && wishes.schedule.is_none(),
             pointwise: is_judged && is_loss_open && loss.goal == Goal::Order && settings.step == Step::Newton,
         }
     }
@@ -63,9 +63,9 @@ pub fn choose(course: &Course, all: &Labelled, started: Instant, team: &Team) ->
         return Ok(vec![usual]);
     }
     let selection = match selection::select(course, &usual, all, started, team) {
-        Err(error @ (Error::Cancelled | Error::Column { .. })) => return Err(error),
         // Half of the rows may not be fit to learn from. If the fault is in all of them, the full run will say so.
-        selection => selection.unwrap_or(Selection::of(&usual)),
+        Err(Error::Data(_) | Error::Validation(_) | Error::Parameter { .. }) => Selection::of(&usual),
+        selection => selection?,
     };
     let params = &course.wishes.params;
     let mut recipes =

@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::audition::{self, Audition, Hearing};
 use super::course::Course;
 use super::holdout;
-use super::ideas::{Idea, Prospects, times_of};
+use super::ideas::{Clock, Idea, Prospects};
 use super::job::Binned;
 use super::preset::FEWEST_ROWS_TO_HOLD_OUT;
 use super::recipe::{Latitude, Recipe};
@@ -19,9 +19,6 @@ const MOST_FORMULAS: usize = 10;
 
 /// Derived features must lower the loss by this share to be worth their time.
 const LEAST_GAIN: f64 = 0.005;
-
-/// In standard errors. Rows of one time err together, so those understate what chance can do.
-const CLEAR_LEAD: f64 = 2.5;
 
 pub struct Selection {
     pub recipe: Recipe,
@@ -51,7 +48,7 @@ pub fn select(course: &Course, usual: &Recipe, all: &Labelled, started: Instant,
     let heard = audition.hear(recipes.len(), |at, _| recipes[at].clone())?;
     let winner = usize::from(heard.last().is_some_and(|last| last.beats(&heard[0])));
     let (mut base, heard) = (recipes[winner].clone(), &heard[winner]);
-    if Latitude::of(course).pace && loss.goal != Goal::Order {
+    if Latitude::of(course).rate && loss.goal != Goal::Order {
         base.settings.learning_rate = base.settings.learning_rate.max(brisk_rate(heard));
     }
     if !settings.derived_features {
@@ -59,7 +56,9 @@ pub fn select(course: &Course, usual: &Recipe, all: &Labelled, started: Instant,
     }
     let prospects = Prospects::new(course, &sample, &binned.plan, &heard.models);
     let mut selection = derive(&audition, &prospects, (&base, heard), all)?;
-    selection.recipe.ideas.extend(forget_clocks(&audition, &prospects, &base, (&sample, &loss.goal))?);
+    if let Some(clock) = prospects.unfinished_clock(&all.rows) {
+        selection.recipe.ideas.extend(forget_clock(&audition, course, &base, &clock, &sample)?);
+    }
     Ok(selection)
 }
 
@@ -72,7 +71,7 @@ fn brisk_rate(heard: &Hearing) -> f64 {
 /// Small trees suit noisy targets, and a ranker may learn more from dense relevances than from their order.
 fn challenger(course: &Course, usual: &Recipe, all: &Labelled) -> Option<Recipe> {
     let latitude = Latitude::of(course);
-    if !latitude.pace || course.wishes.loss.is_some() {
+    if !latitude.rate {
         return None;
     } else if course.loss.goal == Goal::Order {
         return latitude.pointwise.then(|| usual.changed(|settings| settings.loss = LossName::SquaredError));
@@ -134,23 +133,23 @@ enum Kind {
     Statistics,
 }
 
-/// Trees take any later time for the latest that they know, of which they may have learned only passing noise. This gives
-/// the columns in which a later time is to count as unknown instead, unless the latest has proved the better guide to the
-/// last rows.
-fn forget_clocks(
+/// Trees take all later times for the last period that they know, even if it has only just begun and they have learned
+/// little of it but passing noise. A later time then counts as unknown instead, unless the latest period proves the better
+/// guide to the last fifth of the rows and to that period itself.
+fn forget_clock(
     audition: &Audition,
-    prospects: &Prospects,
+    course: &Course,
     base: &Recipe,
-    (rows, goal): (&Labelled, &Goal),
-) -> Result<Vec<Idea>> {
-    let clocks = prospects.clocks();
-    if clocks.is_empty() {
-        return Ok(clocks);
-    }
-    // One look at the last fifth would miss a change that began within it.
-    let timed = Labelled { times: Some(times_of(rows)), ..rows.clone() };
-    let splits = [0.2, 0.05].into_iter().map(|share| holdout::hold_out(&timed, goal, share, base.key));
-    let Some(splits) = splits.collect::<Result<Option<Vec<_>>>>()? else { return Ok(Vec::new()) };
-    let heard = audition.on(splits).hear(2, |at, _| base.with(if at == 0 { &[] } else { &clocks }))?;
-    Ok(if heard[0].lead_over(&heard[1]) > CLEAR_LEAD { Vec::new() } else { clocks })
+    clock: &Clock,
+    rows: &Labelled,
+) -> Result<Option<Idea>> {
+    let mut times = vec![0.0; rows.len()];
+    course.table.columns()[clock.column].read(&rows.rows, 0, &mut times);
+    let timed = Labelled { times: Some(times), ..rows.clone() };
+    let splits =
+        [0.2, clock.last_share].into_iter().map(|share| holdout::hold_out(&timed, &course.loss.goal, share, base.key));
+    let Some(splits) = splits.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
+    let recipes = [base.clone(), base.with(&[Idea::Clock(clock.column)])];
+    let heard = audition.on(splits).hear(2, |at, _| recipes[at].clone())?;
+    Ok((!heard[0].beats(&heard[1])).then_some(Idea::Clock(clock.column)))
 }

@@ -135,26 +135,34 @@ impl Statistic {
 
 /// Statistics, each with what stands in for it on the training rows.
 #[derive(Clone, Default)]
-pub struct StandIns(Vec<(Feature, Formula)>);
+pub struct StandIns {
+    list: Vec<(Feature, Formula)>,
+    /// Whether they stand in for any statistic of the same columns. An earlier model's knows these rows' targets if it
+    /// was given them, although their weights or a few cells may have changed since.
+    by_columns: bool,
+}
 
 impl StandIns {
     pub fn new(
         statistics: &[Statistic],
-        rows: &Rows,
-        blocks: &Blocks,
+        (rows, blocks): (&Rows, &Blocks),
         evidence: &Evidence,
+        by_columns: bool,
         team: &Team,
     ) -> Result<Self> {
         let stand_in = |own: &Statistic| (own.feature.clone(), Formula::Given(own.stand_in(rows, blocks, evidence)));
-        team.map(statistics, stand_in).map(Self)
+        Ok(Self { list: team.map(statistics, stand_in)?, by_columns })
     }
 
     /// A plan with them in their statistics' places.
     pub fn in_plan<'a>(&self, plan: &'a [Feature]) -> Cow<'a, [Feature]> {
         let mut changed = Cow::from(plan);
         for (at, feature) in plan.iter().enumerate() {
-            let is_same = |(own, _): &&(Feature, _)| own.column == feature.column && own.formula == feature.formula;
-            if let Some((_, given)) = self.0.iter().find(is_same) {
+            let Some(Formula::Statistic { .. }) = feature.formula else { continue };
+            let is_same = |own: &Feature| {
+                own.columns().eq(feature.columns()) && (self.by_columns || own.formula == feature.formula)
+            };
+            if let Some((_, given)) = self.list.iter().find(|(own, _)| is_same(own)) {
                 changed.to_mut()[at].formula = Some(given.clone());
             }
         }

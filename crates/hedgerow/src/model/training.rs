@@ -73,6 +73,8 @@ pub struct Ingredient {
     pub weight: f64,
     /// The parameters in which it differs from the first.
     pub params: Map<String, Value>,
+    /// The formulas that its trees split on.
+    pub derived_features: Vec<String>,
 }
 
 /// The names of the columns that were not learned from, where they had any.

@@ -276,6 +276,7 @@ impl Settings {
             "estimator" if base == Base::Custom => None,
             "learning_rate" if self.fixed_rate().is_none() => Some((name.to_owned(), "auto".into())),
             "l2_regularization" if self.l2_regularization == RIDGE_AS_NEEDED => Some((name.to_owned(), "auto".into())),
+            "validation_fraction" if self.averaged_folds > 1 => Some((name.to_owned(), "auto".into())),
             "max_depth" | "max_leaf_nodes" if values[name] == UNLIMITED => Some((name.to_owned(), Value::Null)),
             _ => Some((name.to_owned(), values[name].clone())),
         };
