@@ -1,22 +1,23 @@
 //! The seam between growing trees and the hardware that holds the rows.
 
 use super::criterion::{Candidate, Criterion};
+use super::gauge::Reading;
 use super::sampling::ColumnSample;
 use super::{Grower, RowSample, Tree};
 use crate::Result;
-use crate::features::{Columns, Feature};
+use crate::features::Feature;
 use crate::kernel::gradients::{Cell, Scale};
 use crate::kernel::random::Key;
 use crate::kernel::route::Rule;
 use crate::loss::{Loss, Targets};
 
-/// All that a backend is built from. The weights average 1.
-pub struct Problem<'a> {
+/// All that a backend is built from. Each takes the rows' `Features` in a form of its own. The weights average 1.
+pub struct Problem<'a, Features> {
     pub plan: &'a [Feature],
     pub loss: &'a Loss<'a>,
     pub sample: RowSample,
-    pub training: (Columns, Targets<'a>),
-    pub validation: Option<(Columns, Targets<'a>)>,
+    pub training: (Features, Targets<'a>),
+    pub validation: Option<(Features, Targets<'a>)>,
 }
 
 /// Mean losses at the current scores.
@@ -28,7 +29,7 @@ pub struct Losses {
 
 /// The mean loss, and each output's magnitudes, from each tile's sums of them. Adding tile by tile gives the same
 /// bits however the tiles were shared out.
-pub fn add_up_tiles<'a>(mut tiles: impl Iterator<Item = &'a [f64]>, rows: usize) -> (f64, Vec<[f64; 2]>) {
+pub fn add_up_tiles<'a>(mut tiles: impl Iterator<Item = &'a [f64]>, rows: usize) -> Reading {
     let mut totals = tiles.next().expect("there are rows").to_vec();
     tiles.for_each(|sums| totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum));
     (totals[0] / rows as f64, totals[1..].as_chunks().0.to_vec())

@@ -8,14 +8,14 @@ use super::criterion::{Candidate, Criterion, beats};
 use crate::kernel::gradients::Cell;
 use crate::kernel::histogram::LANES;
 use crate::kernel::math::sortable;
-use crate::kernel::route::Rule;
+use crate::kernel::route::{BinSet, Rule};
 use crate::kernel::scan::{Interest, Lefts, Terms, scan};
 
 /// Each level's step is shrunk as if it had this many more rows, all average for the node.
 pub const SMOOTHING_ROWS: f64 = 10.0;
 
 /// A gain keeps this share however much it is docked, so that the split is still made when nothing else is left.
-const LEAST_SHARE_KEPT: f64 = 0.01;
+pub const LEAST_SHARE_KEPT: f64 = 0.01;
 
 /// Stands for the levels that move as one.
 const POOL: usize = 256;
@@ -24,6 +24,26 @@ const LEVEL_BITS: i64 = 511;
 /// A gain less what so many levels would gain on noise, where one degree of freedom gains `noise`.
 pub fn docked(gain: f64, noise: f64, levels: usize) -> f64 {
     (gain - noise * (levels - 2) as f64).max(gain * LEAST_SHARE_KEPT)
+}
+
+/// Levels with fewer rows than this in a node move as one.
+pub fn fewest_rows(criterion: &Criterion) -> u32 {
+    criterion.grower.min_rows.div_ceil(2)
+}
+
+/// The step that a node's levels are shrunk towards, and the hessian that shrinks them.
+pub fn prior(Criterion { scale, .. }: &Criterion, total: Cell) -> [f64; 2] {
+    let hessian = scale.hessian_units(total).max(1.0);
+    [total.gradient as f64 / hessian, SMOOTHING_ROWS * hessian / f64::from(scale.rows(total))]
+}
+
+/// The rule that parts a prefix of the levels from the others, and the sums that it leaves on the left. `levels(true)`
+/// are those of the prefix.
+///
+/// The smaller set goes right and is listed, so a level that the node never saw follows the larger.
+pub fn rule(criterion: &Criterion, prefix: Cell, total: Cell, levels: impl FnOnce(bool) -> BinSet) -> (Rule, Cell) {
+    let prefix_goes_right = criterion.right_is_larger(prefix, total);
+    (Rule::Among(Box::new(levels(prefix_goes_right))), if prefix_goes_right { total - prefix } else { prefix })
 }
 
 /// The best split of a node by a feature, if it beats `best`. `cells` are the feature's bins from `first_bin` on.
@@ -35,10 +55,9 @@ pub fn split(
     best: &Option<Candidate>,
 ) -> Option<Candidate> {
     let total = terms.total;
-    let (scale, fewest_rows) = (&criterion.scale, criterion.grower.min_rows.div_ceil(2));
+    let (scale, fewest_rows) = (&criterion.scale, fewest_rows(criterion));
     let is_pooled = |cell: Cell| scale.rows(cell) < fewest_rows;
-    let (hessian, whole) = (scale.hessian_units(total).max(1.0), criterion.score(total, terms.bounds));
-    let (mean, smoothing) = (total.gradient as f64 / hessian, SMOOTHING_ROWS * hessian / f64::from(scale.rows(total)));
+    let ([mean, smoothing], whole) = (prior(criterion, total), criterion.score(total, terms.bounds));
 
     // A key is a level's smoothed step, as bits that sort, with the level itself in the lowest bits.
     let (mut keys, mut levels, mut ceiling, mut pool) = ([0i64; 256], 0, 0.0, Cell::default());
@@ -80,12 +99,12 @@ pub fn split(
         return None;
     }
 
-    // The smaller set goes right and is listed, so a level that the node never saw follows the larger.
-    let prefix_goes_right = criterion.right_is_larger(prefix, total);
-    let mut goes_right = [false; POOL + 1];
-    order.enumerate().for_each(|(at, level)| goes_right[level] = (at <= last) == prefix_goes_right);
-    let seen = cells.iter().enumerate().filter(|(_, cell)| cell.mass != 0);
-    let listed = seen.filter(|&(level, &cell)| goes_right[if is_pooled(cell) { POOL } else { level }]);
-    let rule = Rule::Among(Box::new(listed.map(|(level, _)| first_bin + level as u8).collect()));
-    Some(Candidate { score, feature, rule, left: if prefix_goes_right { total - prefix } else { prefix } })
+    let mut is_in_prefix = [false; POOL + 1];
+    order.take(last + 1).for_each(|level| is_in_prefix[level] = true);
+    let (rule, left) = rule(criterion, prefix, total, |side| {
+        let seen = cells.iter().enumerate().filter(|(_, cell)| cell.mass != 0);
+        let listed = seen.filter(|&(level, &cell)| is_in_prefix[if is_pooled(cell) { POOL } else { level }] == side);
+        listed.map(|(level, _)| first_bin + level as u8).collect()
+    });
+    Some(Candidate { score, feature, rule, left })
 }

@@ -75,10 +75,15 @@ impl<'a> Criterion<'a> {
         self.grower.constraints.direction(self.grower.plan[feature].column)
     }
 
-    /// The rule that sends a feature's bins above `last_left` right. Where the node has no missing value to learn
-    /// `missing_right` from, one that turns up at prediction follows the larger child.
-    pub fn threshold_rule(&self, last_left: u8, missing_right: Option<bool>, left: Cell, total: Cell) -> Rule {
-        Rule::threshold(last_left, missing_right.unwrap_or_else(|| self.right_is_larger(left, total)))
+    /// The rule that sends a feature's bins above `last_left` right, and the sums that it leaves on the left. Where the
+    /// node has no missing value to learn `missing_right` from, one that turns up at prediction follows the larger child.
+    pub fn threshold(&self, last_left: u8, missing_right: bool, [left, missing, total]: [Cell; 3]) -> (Rule, Cell) {
+        match missing_right {
+            _ if missing.mass == 0 => (Rule::threshold(last_left, self.right_is_larger(left, total)), left),
+            // Setting the missing values apart has one spelling, although a constraint may favour its mirror.
+            true if left + missing == total => (Rule::Above(0), missing),
+            _ => (Rule::threshold(last_left, missing_right), left),
+        }
     }
 
     pub fn right_is_larger(&self, left: Cell, total: Cell) -> bool {

@@ -1,13 +1,18 @@
 //! Decision trees, and two ways to grow them: on gradients for boosting, and on targets (`cart`) for the rest.
 
 mod backend;
+mod blend;
 mod cart;
 mod categories;
 mod constraints;
 mod cpu;
 mod criterion;
+#[cfg(feature = "train")]
+mod cuda;
+mod gauge;
 mod grove;
 mod grow;
+mod kept;
 mod outline;
 mod sampling;
 mod walk;
@@ -16,6 +21,8 @@ pub use backend::{Backend, Losses, Problem};
 pub use cart::{Cart, Limits};
 pub use constraints::Constraints;
 pub use cpu::Cpu;
+#[cfg(feature = "train")]
+pub use cuda::{CardColumns, Cuda};
 pub use grove::{Grove, Trail};
 pub use grow::Grower;
 pub use outline::Outline;

@@ -1,6 +1,5 @@
 //! The backend that keeps everything in this process's memory and works on its cores.
 
-mod blend;
 mod job;
 mod partition;
 mod pass;
@@ -13,18 +12,19 @@ mod trial;
 use std::slice::from_ref;
 use std::sync::Mutex;
 
-use scores::{Scores, with_router};
+pub(super) use scores::Scores;
+use scores::with_router;
 use splitter::{CpuSplitter, Workspace};
-use trial::Trial;
+pub(super) use trial::Trial;
 
 use super::criterion::Criterion;
+use super::gauge::Gauge;
 use super::grow::grow;
-use super::{Backend, Grower, Losses, Problem, RowSample, Tree};
+use super::{Backend, Grower, Losses, Problem, RowSample, Tree, blend};
 use crate::Result;
 use crate::features::{Columns, Layout, RowMajor};
 use crate::kernel::buffer::Buffer;
 use crate::kernel::gradients::Pair;
-use crate::kernel::math::scale_to_bits;
 use crate::kernel::random::Key;
 use crate::kernel::{TILE, Tile};
 use crate::threads::{Team, lock, ranges};
@@ -49,16 +49,14 @@ pub struct Cpu<'a> {
     trial: Trial,
     /// Output after output, the training rows' gradients and hessians.
     pairs: Buffer<Tile<Pair>>,
-    /// The powers of two that those were multiplied by. No result depends on them.
-    units: [f64; 2],
-    /// For each output, the sums of their magnitudes.
-    magnitudes: Vec<[f64; 2]>,
+    gauge: Gauge,
     /// One for each tree that can be growing at once.
     workspaces: Vec<Mutex<Workspace>>,
 }
 
 impl<'a> Cpu<'a> {
-    pub fn new(Problem { plan, loss, sample, training: (columns, targets), validation }: Problem<'a>) -> Result<Self> {
+    pub fn new(problem: Problem<'a, Columns>) -> Result<Self> {
+        let Problem { plan, loss, sample, training: (columns, targets), validation } = problem;
         let (team, training) = (targets.team, Scores::new(targets, loss)?);
         let layout = Layout::new(plan, &columns, team)?;
         let row_major = RowMajor::new(&columns, &layout, team)?;
@@ -73,8 +71,7 @@ impl<'a> Cpu<'a> {
             training,
             validation: validation.transpose()?,
             pairs: Buffer::zeroed(columns.rows().div_ceil(TILE) * loss.outputs)?,
-            units: [1.0; 2],
-            magnitudes: Vec::new(),
+            gauge: Gauge::new(columns.rows()),
             workspaces: (0..team.size()).map(|_| Mutex::new(Workspace::new(capacity))).collect(),
             bins: Bins { columns, layout, row_major },
         })
@@ -86,33 +83,23 @@ impl<'a> Cpu<'a> {
         let useful_threads = schedule::useful_threads(&self.bins.layout, self.bins.columns.rows());
         if left_over > 1 && left_over >= useful_threads.min(threads / 2) { trees } else { trees - left_over }
     }
-
-    /// Units that keep the pairs well within the range of an `f32`: the present ones, if they do.
-    fn safe_units(&self) -> [f64; 2] {
-        [0, 1].map(|at| {
-            let mean =
-                self.magnitudes.iter().map(|sums| sums[at]).fold(0.0, f64::max) / self.bins.columns.rows() as f64;
-            let factor = if (1e-9..1e9).contains(&mean) { 1.0 } else { scale_to_bits(mean, 1) };
-            (self.units[at] * factor).clamp(2f64.powi(-340), 2f64.powi(340))
-        })
-    }
 }
 
 impl Backend for Cpu<'_> {
     fn grow(&mut self, grower: &Grower, round: Key) -> Result<Vec<Tree>> {
         self.trial.chance = self.sample.uniform(round);
         if grower.vector_leaves {
-            let factors = blend::factors(&self.magnitudes, grower, round.child(2));
-            self.magnitudes = vec![blend::blend(&mut self.pairs, &factors, self.team)?];
+            let factors = blend::factors(&self.gauge.magnitudes, grower, round.child(2));
+            self.gauge.magnitudes = vec![blend::blend(&mut self.pairs, &factors, self.team)?];
         }
-        let (rows, side_by_side) = (self.bins.columns.rows(), self.side_by_side(self.magnitudes.len()));
+        let (rows, side_by_side) = (self.bins.columns.rows(), self.side_by_side(self.gauge.magnitudes.len()));
         let grow_one = |(output, pairs): (usize, &mut [Tile<Pair>]), team: &Team, workspace: usize| {
-            let draw = self.sample.draw(self.magnitudes[output], rows, round, output);
-            let criterion = Criterion::new(grower, &draw, self.units);
+            let draw = self.sample.draw(self.gauge.magnitudes[output], rows, round, output);
+            let criterion = Criterion::new(grower, &draw, self.gauge.units);
             let workspace = &mut lock(&self.workspaces[workspace]);
             grow(&mut CpuSplitter::new(&self.bins, pairs, draw.chance, workspace, team)?, &criterion, round, output)
         };
-        let mut outputs = self.pairs.chunks_mut(rows.div_ceil(TILE)).take(self.magnitudes.len()).enumerate();
+        let mut outputs = self.pairs.chunks_mut(rows.div_ceil(TILE)).take(self.gauge.magnitudes.len()).enumerate();
         let apart = outputs.by_ref().take(side_by_side);
         let mut trees = self.team.try_map(apart, |output, member| grow_one(output, &self.team.alone(), member))?;
         for output in outputs {
@@ -122,13 +109,10 @@ impl Backend for Cpu<'_> {
     }
 
     fn add(&mut self, trees: &[Tree]) -> Result<Losses> {
-        let training;
-        (training, self.magnitudes) =
-            self.training.add(trees, &self.bins.columns, Some((&mut self.pairs, self.units)))?;
-        if self.safe_units() != self.units {
-            self.units = self.safe_units();
-            (_, self.magnitudes) = self.training.add(&[], &self.bins.columns, Some((&mut self.pairs, self.units)))?;
-        }
+        let mut unadded = trees;
+        let training = self.gauge.measure(|units| {
+            self.training.add(std::mem::take(&mut unadded), &self.bins.columns, Some((&mut self.pairs, units)))
+        })?;
         let validation = self.validation.as_mut().map(|(columns, scores)| scores.add(trees, columns, None));
         Ok(Losses { training, validation: validation.transpose()?.map(|(loss, _)| loss) })
     }

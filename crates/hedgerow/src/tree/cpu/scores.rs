@@ -12,6 +12,7 @@ use crate::loss::{Derivatives, Evaluation, Loss, Positions, Sheet, Targets, Want
 use crate::threads::deal;
 use crate::tree::Tree;
 use crate::tree::backend::add_up_tiles;
+use crate::tree::gauge::Reading;
 
 pub struct Scores<'a> {
     pub targets: Targets<'a>,
@@ -38,7 +39,7 @@ impl<'a> Scores<'a> {
         mut trees: &[Tree],
         columns: &Columns,
         pairs: Option<(&mut [Tile<Pair>], [f64; 2])>,
-    ) -> Result<(f64, Vec<[f64; 2]>)> {
+    ) -> Result<Reading> {
         let (targets, outputs, shard_tiles) = (&self.targets, self.loss.outputs, columns.shard_rows() / TILE);
         if self.loss.is_joint() {
             targets.team.for_each(self.tiles.chunks_mut(shard_tiles * outputs).enumerate(), |(shard, scores)| {

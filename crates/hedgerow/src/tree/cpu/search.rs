@@ -3,7 +3,6 @@
 use crate::features::{Block, Group, Source};
 use crate::kernel::gradients::Cell;
 use crate::kernel::histogram::{Bin, clear};
-use crate::kernel::route::Rule;
 use crate::kernel::scan::{Interest, Lefts, RUN, Terms, accumulate, most_rows, scan, scan_without_first};
 use crate::tree::backend::Brief;
 use crate::tree::categories;
@@ -67,13 +66,9 @@ impl Search<'_> {
             if score >= interest.floor && beats(score, feature, &self.best) && criterion.allows(brief, feature) {
                 let missing = if has_missing { candidates[0].lane(lane) } else { Cell::default() };
                 let left = candidates[step].lane(lane) - if better_right.is_some() { missing } else { Cell::default() };
-                let (last_left, missing_right) =
-                    (step as u8 + u8::from(!block.has_missing), (missing.mass != 0).then_some(better_right.is_some()));
-                let (rule, left) = match missing_right {
-                    // Setting the missing values apart has one spelling, although a constraint may favour its mirror.
-                    Some(true) if left + missing == self.terms.total => (Rule::Above(0), missing),
-                    _ => (criterion.threshold_rule(last_left, missing_right, left, self.terms.total), left),
-                };
+                let last_left = step as u8 + u8::from(!block.has_missing);
+                let (rule, left) =
+                    criterion.threshold(last_left, better_right.is_some(), [left, missing, self.terms.total]);
                 self.best = Some(Candidate { score, feature, rule, left });
             }
         }

@@ -13,20 +13,17 @@ use crate::kernel::{TILE, Tile};
 use crate::threads::{Team, lock};
 use crate::tree::backend::{Brief, Child, Expansion, Splitter};
 use crate::tree::criterion::{Candidate, Criterion};
+use crate::tree::kept::Kept;
 
 /// Memory that goes from tree to tree.
 pub struct Workspace {
     buffers: Buffers,
-    spare_sums: Vec<NodeSums>,
-    /// The node, its number of rows and its sums, for the nodes that may yet be split.
-    kept: foldhash::HashMap<usize, (usize, NodeSums)>,
-    /// The most nodes whose sums are kept. A node whose sums were let go fills both its children from rows.
-    capacity: usize,
+    kept: Kept<NodeSums>,
 }
 
 impl Workspace {
     pub fn new(capacity: usize) -> Self {
-        Self { buffers: Buffers::default(), spare_sums: Vec::new(), kept: Default::default(), capacity }
+        Self { buffers: Buffers::default(), kept: Kept::new(capacity, Vec::new()) }
     }
 }
 
@@ -51,7 +48,7 @@ impl<'a> CpuSplitter<'a> {
     ) -> Result<Self> {
         let shards = pairs.chunks_mut(bins.columns.shard_rows() / TILE).enumerate();
         let partitions = team.map(shards, |(shard, pairs)| Partition::new(&bins.columns, shard, pairs, chance))?;
-        workspace.spare_sums.extend(workspace.kept.drain().map(|(_, (_, sums))| sums));
+        workspace.kept.release_all();
         let fewest_rows_kept = schedule::fewest_rows_kept(&bins.layout);
         Ok(Self { bins, pairs: pairs.as_flattened(), partitions, workspace, team, fewest_rows_kept })
     }
@@ -60,7 +57,7 @@ impl<'a> CpuSplitter<'a> {
     fn job(&mut self, node: usize, rows: usize, search: Option<Brief>, answer: usize) -> Job {
         let fresh = || self.bins.layout.groups.iter().map(|_| Mutex::default()).collect();
         let keeps_sums = search.is_some() && rows >= self.fewest_rows_kept;
-        let sums = keeps_sums.then(|| self.workspace.spare_sums.pop().unwrap_or_else(fresh));
+        let sums = keeps_sums.then(|| self.workspace.kept.spare.pop().unwrap_or_else(fresh));
         Job { rows, own: JobNode { node, search, sums, answer, found: Mutex::default() }, sibling: None }
     }
 
@@ -71,20 +68,16 @@ impl<'a> CpuSplitter<'a> {
         jobs: Vec<Job>,
         mut answer: impl FnMut(usize, Cell, Option<Candidate>),
     ) -> Result<()> {
-        let Workspace { buffers, kept, capacity, .. } = self.workspace;
+        let Workspace { buffers, kept } = self.workspace;
         Batch { jobs: &jobs, bins: self.bins, pairs: self.pairs, partitions: &self.partitions, criterion }
             .run(buffers, self.team)?;
         let nodes = jobs.into_iter().flat_map(|job| [Some(job.own), job.sibling.map(|(node, _)| node)]);
         for JobNode { node, sums, answer: at, found, .. } in nodes.flatten() {
             let (total, best) = std::mem::take(&mut *lock(&found));
             answer(at, total, best);
-            kept.extend(sums.map(|sums| (node, (criterion.scale.rows(total) as usize, sums))));
+            sums.into_iter().for_each(|sums| kept.keep(node, criterion.scale.rows(total) as usize, sums));
         }
-        if let Some(excess @ 1..) = kept.len().checked_sub(*capacity) {
-            let mut by_size: Vec<_> = kept.iter().map(|(&node, &(rows, _))| (rows, node)).collect();
-            by_size.sort_unstable();
-            by_size[..excess].iter().for_each(|&(_, node)| self.release(node));
-        }
+        kept.trim();
         Ok(())
     }
 }
@@ -113,10 +106,10 @@ impl Splitter for CpuSplitter<'_> {
         for (at, expansion) in batch.iter().enumerate() {
             let [small, large] =
                 expansion.by_size(&criterion.scale).map(|side| (&expansion.children[side], 2 * at + side));
-            let inherited = self.workspace.kept.remove(&expansion.parent);
+            let inherited = self.workspace.kept.take(expansion.parent);
             let mut job =
                 |(child, answer): (&Child, _)| self.job(child.node, rows(child.total), child.search.clone(), answer);
-            if let Some((_, sums)) = inherited {
+            if let Some(sums) = inherited {
                 let (&Child { node, total, ref search }, answer) = large;
                 let sibling =
                     JobNode { node, search: search.clone(), sums: Some(sums), answer, found: Mutex::default() };
@@ -131,7 +124,7 @@ impl Splitter for CpuSplitter<'_> {
     }
 
     fn release(&mut self, node: usize) {
-        self.workspace.spare_sums.extend(self.workspace.kept.remove(&node).map(|(_, sums)| sums));
+        self.workspace.kept.release(node);
     }
 
     fn lookahead(&self, remaining: usize) -> usize {
@@ -139,7 +132,7 @@ impl Splitter for CpuSplitter<'_> {
         if self.team.size() == 1 || 4 * self.team.size() <= self.bins.layout.panels.len() {
             1
         } else {
-            remaining.div_ceil(4).min(self.workspace.capacity / 4)
+            remaining.div_ceil(4).min(self.workspace.kept.capacity / 4)
         }
     }
 }

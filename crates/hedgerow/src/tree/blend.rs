@@ -32,8 +32,7 @@ pub fn blend(pairs: &mut [Tile<Pair>], factors: &[[f64; 2]], team: &Team) -> Res
     let (first, others) = pairs.split_at_mut(pairs.len() / factors.len());
     let tiles = first.len();
     let parts = team.map(first.chunks_mut(16).enumerate(), |(part, first)| {
-        let mut magnitudes = [0.0; 2];
-        for (tile, blended) in (16 * part..).zip(first) {
+        let blend_tile = |(tile, blended): (usize, &mut Tile<Pair>)| {
             let (mut gradients, mut hessians) = ([0.0; TILE], [0.0; TILE]);
             let outputs = [&*blended].into_iter().chain(others[tile..].iter().step_by(tiles));
             vectorized!(_ => for (pairs, [on_gradient, on_hessian]) in outputs.zip(factors) {
@@ -42,10 +41,14 @@ pub fn blend(pairs: &mut [Tile<Pair>], factors: &[[f64; 2]], team: &Team) -> Res
                     hessians[row] += on_hessian * f64::from(pairs[row][1]);
                 }
             });
-            let sums = weigh(&mut gradients, &mut hessians, &[1.0; TILE], [1.0; 2], blended);
-            magnitudes = [magnitudes[0] + sums[0], magnitudes[1] + sums[1]];
-        }
-        magnitudes
+            weigh(&mut gradients, &mut hessians, &[1.0; TILE], [1.0; 2], blended)
+        };
+        (16 * part..).zip(first).map(blend_tile).collect::<Vec<_>>()
     })?;
-    Ok([0, 1].map(|at| parts.iter().map(|sums| sums[at]).sum()))
+    Ok(add_up(parts.into_iter().flatten()))
+}
+
+/// The blend's magnitudes, from those of each tile.
+pub fn add_up(tiles: impl Iterator<Item = [f64; 2]>) -> [f64; 2] {
+    tiles.fold([0.0; 2], |sums, tile| [sums[0] + tile[0], sums[1] + tile[1]])
 }
