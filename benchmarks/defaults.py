@@ -24,6 +24,7 @@ from sklearn.model_selection import train_test_split
 # Each table's target, and whether that is a class.
 TABLES = {
     "adult": ("income", True),
+    "amazon_access": ("ACTION", True),
     "credit_default": ("default", True),
     "covertype_rare": ("class4", True),
     "spambase": ("spam", True),
@@ -45,6 +46,7 @@ def contenders(role: str, categories: list[str]) -> dict[str, Callable[[], Any]]
     return {
         "CatBoost": partial(getattr(catboost, "CatBoost" + role), cat_features=categories, **quiet),
         "hedgerow": getattr(hedgerow, "GradientBoosting" + role),
+        "Best": partial(getattr(hedgerow, "GradientBoosting" + role), preset="best"),
         "One fold": partial(getattr(hedgerow, "GradientBoosting" + role), averaged_folds=1),
         "LightGBM": partial(getattr(lightgbm, "LGBM" + role), verbose=-1),
     }
