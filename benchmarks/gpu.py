@@ -10,11 +10,10 @@ from collections.abc import Callable
 from statistics import median
 from typing import Any
 
+import hedgerow
 import numpy as np
 from sklearn.metrics import log_loss
 from tables import TEST_ROWS, continuous
-
-import hedgerow
 
 # The most leaves and the most depth.
 SHAPES = {"255 leaves": (255, None), "depth 10": (None, 10)}

@@ -8,17 +8,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import hedgerow
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-
-import hedgerow
 from hedgerow import GradientBoostingClassifier as Classifier
 from hedgerow import GradientBoostingRanker as Ranker
 from hedgerow import GradientBoostingRegressor as Regressor
 
-HAS_CARD = bool(shutil.which("nvidia-smi")) and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
+HAS_CARD = (
+    bool(shutil.which("nvidia-smi")) and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
+)
 ROWS = int(os.environ.get("HEDGEROW_CUDA_TEST_ROWS", 60_001 if HAS_CARD else 1_301))
 ROUNDS = 10 if HAS_CARD else 3
 PLAIN = {"preset": "plain", "n_estimators": ROUNDS, "max_leaf_nodes": 40 if HAS_CARD else 7, "min_samples_leaf": 5}
@@ -195,7 +196,9 @@ def test_the_command(abc, tmp_path, environment):
     assert (tmp_path / "cpu").read_bytes() == (tmp_path / "cuda").read_bytes()
 
     refusal = train(tmp_path, "cuda", {**os.environ, "CUDA_VISIBLE_DEVICES": ""})
-    need = "an NVIDIA card" if HAS_CARD or ctypes.util.find_library("cuda") else "an NVIDIA driver, and none is installed"
+    need = (
+        "an NVIDIA card" if HAS_CARD or ctypes.util.find_library("cuda") else "an NVIDIA driver, and none is installed"
+    )
     assert refusal.returncode != 0
     assert f'--device "cuda" needs {need}' in refusal.stderr
 

@@ -8,6 +8,7 @@
 #define __global__
 #define __launch_bounds__(threads)
 #define __shared__ static
+#define __builtin_assume(fact)
 
 using std::min, std::max;
 

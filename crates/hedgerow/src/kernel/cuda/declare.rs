@@ -13,14 +13,14 @@ pub trait Kernel: DeviceRepr {
 macro_rules! interface {
     (
         constants { $($(#[$constant_doc:meta])* $constant:ident: $constant_type:ty = $value:expr;)+ }
-        records { $($(#[$record_doc:meta])* $record:ident { $($(#[$part_doc:meta])* $part:ident: $part_type:ty,)+ })+ }
+        records { $($(#[$record_attribute:meta])* $record:ident { $($(#[$part_doc:meta])* $part:ident: $part_type:ty,)+ })+ }
         kernels { $(
             $(#[$kernel_doc:meta])* $kernel:ident in $threads:ident { $($(#[$field_doc:meta])* $field:ident: $field_type:ty,)+ }
         )+ }
     ) => {
         $($(#[$constant_doc])* pub const $constant: $constant_type = $value;)+
         $(
-            $(#[$record_doc])*
+            $(#[$record_attribute])*
             #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
             #[repr(C)]
             pub struct $record { $($(#[$part_doc])* pub $part: $part_type,)+ }
@@ -42,21 +42,21 @@ macro_rules! interface {
         pub(super) const KERNELS: &[&str] = &[$(<$kernel as $crate::kernel::cuda::declare::Kernel>::NAME),+];
 
         pub(super) fn header() -> String {
-            let declare = |name: &str, members: &str, size: usize| {
-                format!("struct {name} {{ {members} }};\nstatic_assert(sizeof({name}) == {size});\n")
+            let declare = |name: &str, members: &str, (size, alignment): (usize, usize)| {
+                format!("struct alignas({alignment}) {name} {{ {members} }};\nstatic_assert(sizeof({name}) == {size});\n")
             };
             [
-                $(format!("constexpr {} {} = {:?};\n", stringify!($constant_type), stringify!($constant), $constant),)+
+                $(format!("[[maybe_unused]] constexpr {} {} = {:?};\n", stringify!($constant_type), stringify!($constant), $constant),)+
                 $(declare(
                     stringify!($record),
                     concat!($(stringify!($part_type), " ", stringify!($part), "; ",)+),
-                    size_of::<$record>(),
+                    (size_of::<$record>(), align_of::<$record>()),
                 ),)+
                 $(
                     declare(
                         stringify!($kernel),
                         concat!($(stringify!($field_type), " ", stringify!($field), "; ",)+ "void run() const;"),
-                        size_of::<$kernel>(),
+                        (size_of::<$kernel>(), align_of::<$kernel>()),
                     ),
                     concat!("KERNEL(", stringify!($kernel), ", ", stringify!($threads), ")\n").into(),
                 )+

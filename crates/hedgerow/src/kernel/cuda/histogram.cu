@@ -79,9 +79,9 @@ template <u32 LANES> struct Histogram {
                 if (from >= to) continue;
                 clear();
                 __syncthreads();
-                fill(node.rows + (from - start), to - from, work.panels + panel * work.stride * LANES, work.gradients);
+                fill(global(node.rows) + (from - start), to - from, work.panels + panel * work.stride * LANES, work.gradients);
                 __syncthreads();
-                flush(node.cells, work.spans + panel * LANES, work.features - panel * LANES);
+                flush(global(node.cells), work.spans + panel * LANES, work.features - panel * LANES);
                 __syncthreads();
             }
         }

@@ -48,6 +48,7 @@ interface! {
         }
 
         /// A split of a finished tree. Unless it has a set, bins go right by [`Comparison`](crate::kernel::route::Comparison).
+        #[repr(align(16))]
         Fork {
             feature: u32,
             shift: u8,

@@ -35,7 +35,7 @@ struct Example {
         f64 value = 0.0;
         for (u32 output = 0; output < all.outputs; output++) {
             f64 y = target(output), x = score(output);
-            Term term = all.loss == LOGISTIC ? logistic(y, x) : squared_error(y, x);
+            Term term = all.loss == SQUARED_ERROR ? squared_error(y, x) : logistic(y, x);
             value += term.value;
             take(output, term.gradient, term.hessian);
         }

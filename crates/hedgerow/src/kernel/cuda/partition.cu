@@ -41,8 +41,8 @@ void Partition::run() const {
     Parting& node = partings[job_at(partings, count, number)];
     u64 first = u64(number - node.start) * WARP_ROWS;
     if (first >= node.rows) return;
-    const u32 *from = node.from + first, length = min(node.rows - u32(first), WARP_ROWS);
-    const u8* column = node.bins;
+    const u32 *from = global(node.from) + first, length = min(node.rows - u32(first), WARP_ROWS);
+    const u8* column = global(node.bins);
 
     // All loads of one kind are asked for before any is used.
     u32 rows[ROWS_A_THREAD], sides[ROWS_A_THREAD], rights = 0;
@@ -58,7 +58,7 @@ void Partition::run() const {
 
     u64 dealt = lane() == 0 ? atomicAdd(&node.dealt, u64(rights) << 32 | (length - rights)) : 0;
     dealt = __shfl_sync(WHOLE_WARP, dealt, 0);
-    u32 *left = node.to[0] + u32(dealt), *right = node.to[1] + (dealt >> 32);
+    u32 *left = global(node.to[0]) + u32(dealt), *right = global(node.to[1]) + (dealt >> 32);
 #pragma unroll
     for (u32 turn = 0; turn < ROWS_A_THREAD; turn++) {
         u32 before = place_in(sides[turn]);

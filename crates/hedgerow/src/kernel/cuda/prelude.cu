@@ -10,6 +10,12 @@ using f64 = double;
 
 template <class T> using Pointer = T*;
 
+// A pointer that is read from memory could be to any kind of it, for all that the compiler knows. Using it is then slower.
+template <class T> T* global(T* pointer) {
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
+}
+
 template <class T> struct Two {
     T items[2];
 

@@ -44,7 +44,7 @@ impl Queue {
 
     pub fn zeros<T: Pod>(&self, length: usize) -> Result<Memory<T>> {
         let mut memory = self.memory();
-        memory.zeroed(length)?;
+        memory.room(length)?;
         Ok(memory)
     }
 
@@ -86,7 +86,7 @@ impl Queue {
     }
 }
 
-/// An array on the card. It grows as it is asked to hold more, and then forgets what it held.
+/// An array on the card. It grows as it is asked to hold more, and then holds zeros.
 pub struct Memory<T> {
     queue: Queue,
     bytes: Option<CudaSlice<u8>>,
@@ -104,8 +104,7 @@ impl<T: Pod> Memory<T> {
             (length.saturating_mul(size_of::<T>()).max(1), self.bytes.as_ref().map_or(0, CudaSlice::len));
         if wanted > held {
             self.bytes = None;
-            // SAFETY: any bytes are a `T`.
-            self.bytes = match unsafe { self.queue.stream.alloc(wanted.max(2 * held)) } {
+            self.bytes = match self.queue.stream.alloc_zeros(wanted.max(2 * held)) {
                 Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => {
                     return Err(Error::CardIsFull { wanted, free: self.queue.card.free_bytes()? });
                 }

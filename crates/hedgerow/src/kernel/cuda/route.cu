@@ -4,7 +4,7 @@ void Route::run() const {
     u64 row = thread_number();
     u32 node = leaves == 1 ? LEAF : 0;
     while (node < LEAF) {
-        Fork fork = *static_cast<const Fork*>(__builtin_assume_aligned(forks + node, sizeof(Fork)));
+        Fork fork = forks[node];
         u8 bin = columns[fork.feature * stride + row];
         bool goes_right = fork.has_set ? sets[node].contains(bin) : u8(bin - fork.shift) > fork.last_left;
         node = goes_right ? fork.children[1] : fork.children[0];

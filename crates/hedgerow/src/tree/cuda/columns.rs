@@ -38,8 +38,7 @@ impl CardColumns {
         team.try_map(0..senders, |_, _| {
             let queue = Queue::new(&queue.card)?;
             let mut staging = queue.staging(encoders.len().min(BLOCK_COLUMNS) * BLOCK_ROWS)?;
-            while let Some((encoders, part)) = { lock(&blocks).next() } {
-                team.check()?;
+            while let Some((encoders, part)) = { lock(&blocks).next().filter(|_| team.check().is_ok()) } {
                 let tiles = part.len().div_ceil(TILE);
                 let values =
                     staging.send(encoders.len() * tiles * TILE, |values| read(encoders, rows, &part, values))?;
@@ -53,7 +52,8 @@ impl CardColumns {
                 };
                 queue.launch(features.len() * tiles, kernel)?;
             }
-            queue.wait()
+            // Even if training is cancelled, no kernel may outlive the memory that it works on.
+            queue.wait().and(team.check())
         })?;
         Ok(columns)
     }

@@ -202,8 +202,6 @@ impl Splitter for CudaSplitter<'_> {
     }
 
     fn lookahead(&self, remaining: usize) -> usize {
-        static T: std::sync::LazyLock<f64> =
-            std::sync::LazyLock::new(|| std::env::var("TUNE").map_or(1.0, |x| x.parse().unwrap()));
-        ((remaining as f64 * *T).ceil() as usize).min(self.workspace.kept.capacity / 2)
+        remaining.min(self.workspace.kept.capacity / 2)
     }
 }
