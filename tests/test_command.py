@@ -1,49 +1,17 @@
 """The command, run as a user runs it."""
 
-import io
 import json
 import re
-import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 import hedgerow
 import numpy as np
 import pandas as pd
 import pytest
+from command_line import COMMAND, folder, refuse, run, succeed, table  # noqa: F401 (folder is a fixture)
 
 ROOT = Path(__file__).parent.parent
-COMMAND = [sys.executable, "-m", "hedgerow"]
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch, mixed):
-    monkeypatch.chdir(tmp_path)
-    X, y = mixed
-    X.assign(y=y).to_csv("data.csv", index=False)
-
-
-def run(line):
-    return subprocess.run(COMMAND + shlex.split(line), capture_output=True, text=True, encoding="utf-8")
-
-
-def succeed(line):
-    done = run(line)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def table(line):
-    return pd.read_csv(io.StringIO(succeed(line)), keep_default_na=False)
-
-
-def refuse(line, message):
-    before = {path: path.read_bytes() for path in Path().iterdir()}
-    done = run(line)
-    assert (done.returncode in (1, 2), done.stdout) == (True, "")
-    assert re.search(message, done.stderr), done.stderr
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
 def test_the_command_and_python_make_the_same_model(mixed):
@@ -101,67 +69,6 @@ def test_weights_and_a_validation_file(mixed):
     )
 
 
-SPELLINGS = {
-    "semicolons and decimal commas": lambda text: text.replace(",", ";").replace(".", ",").encode(),
-    "tabs": lambda text: text.replace(",", "\t").encode(),
-    "spaces and NA": lambda text: re.sub(r"(?m)^,", "NA,", text).replace(",,", ",?,").replace(",", " , ").encode(),
-    "windows": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
-    "utf-16": lambda text: text.encode("utf-16"),
-    "quotes and empty rows": lambda text: re.sub(r"[^,\n]+", r'"\g<0>"', text).replace("\n", "\n\n,,,,,\n").encode(),
-}
-
-
-@pytest.mark.parametrize("respell", SPELLINGS.values(), ids=SPELLINGS)
-def test_a_file_as_people_save_it(respell):
-    Path("other.csv").write_bytes(respell(Path("data.csv").read_text()))
-    succeed("train data.csv --target y --n-estimators 9 -o clean")
-    succeed("train other.csv --target y --n-estimators 9 -o other")
-    assert Path("other").read_bytes() == Path("clean").read_bytes()
-
-
-def test_a_large_file_with_line_breaks_in_cells_and_a_late_surprise(rng):
-    frame = pd.DataFrame(
-        {"note": rng.choice(['5" nail', "one,\ntwo", '"\n"'], 150_000), "code": np.arange(150_000) % 7}
-    )
-    frame = frame.assign(y=frame.note.str.len() + frame.code / 2, code=frame.code.astype(str))
-    frame.loc[130_000:, "code"] = "007"
-    frame.to_csv("large.csv", index=False)
-    summary = json.loads(succeed("train large.csv --target y --preset plain --json"))
-    assert (summary["training_rows"], [column["kind"] for column in summary["columns"]]) == (150_000, ["category"] * 2)
-    predicted = table("predict model.hedgerow large.csv --keep note")
-    assert predicted.note.equals(frame.note)
-    assert np.abs(predicted.prediction - frame.y)[:130_000].max() < 0.01
-
-
-@pytest.mark.parametrize(
-    ("cells", "flags"),
-    [
-        (["994", "1.001", "2.000.000"], "--decimal comma"),
-        (["994", "1,001", "2,000,000"], "--decimal point"),
-        (["994,0", "1.001", "2.000.000,00"], ""),
-        (["994.0", "1,001", "2e6"], ""),
-    ],
-)
-def test_thousands_are_read_once_the_decimal_mark_is_known(cells, flags):
-    hedgerow.GradientBoostingRegressor().fit({"x": [1.001, 994, 1001, 2e6] * 9}, [0, 1, 2, 3] * 9).save("model")
-    Path("new.csv").write_text("x;id\n" + "".join(f"{cell};a\n" for cell in cells))
-    assert table(f"predict model new.csv {flags}").prediction.round().tolist() == [1, 2, 3]
-
-
-def test_one_padded_number_makes_no_column_of_codes():
-    Path("a.csv").write_text("x,zip,y\n007,01234,0.5\n" + "".join(f"{row},{row % 2}1234,{row}\n" for row in range(50)))
-    columns = json.loads(succeed("train a.csv --target y --json"))["columns"]
-    assert [column["kind"] for column in columns] == ["number", "category"]
-
-
-def test_every_row_gets_a_prediction():
-    hedgerow.GradientBoostingRegressor().fit(np.eye(2), [1, 2]).save("model")
-    Path("new.csv").write_text("x,z\n1.5,1\n,\n2,2\n")
-    assert len(table("predict model new.csv")) == 3
-    Path("new.csv").write_text("1.5,1\n2,2\n")
-    refuse("predict model new.csv", "must be a header")
-
-
 def test_the_model_decides_how_a_column_is_read():
     frame = pd.DataFrame({"region": ["NA", " EU", None, "10"] * 50})
     model = hedgerow.GradientBoostingRegressor().fit(frame, np.arange(200) % 4)
@@ -192,36 +99,6 @@ def test_a_closed_pipe_is_a_quiet_exit():
     )
     process.stdout.close()
     assert (process.stderr.read(), process.wait()) == (b"", 0)
-
-
-NUMBERS = "".join(f"{row},{row}.5\n" for row in range(20))
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("", "the file is empty"),
-        ("x,y\n", "has no rows"),
-        ("y\n1.5\n", "no column to learn from"),
-        ("x,x,y\n1,2,3.5\n", 'column "x" appears twice'),
-        ("x,y\n1,2.5\n\n3\n", "line 4 has 1 cell, but the header has 2"),
-        ('x,y\n1,2.5\n"3,4\n5,6\n', "line 3 opens a quote that is never closed"),
-        ("x,y\r\n1,2.5\r\n2,\r\n", "line 3 has no target"),
-        ("x,y\n1,1\n2,2\n3,5\n", "--task regression or --task classification"),
-        (f"x,y\n{NUMBERS}1O,3\n", 'line 22, column "x" has "1O", which is not a number'),
-        ('x,y\n"1,234",1.5\n"5,678",2.5\n', 'line 2, column "x" has "1,234".*--decimal'),
-        ("x;y\n994;1,5\n1.001;2,5\n", 'line 3, column "x" has "1.001".*--decimal'),
-        ("x,y\n31-Jan-2020,1.5\n", "a date like 2024-01-31"),
-        ("x,y\n" + "".join(f"{size} mm,1.5\n" for size in range(30)), '"0 mm", which is not a number'),
-        ("x,y\n01/02/2024,1.5\n03/04/2024,2.5\n", "a date like 2024-01-31"),
-        ("x,y\ncaf\udce9,1.5\n", "UTF-8"),
-        ("PAR1 and no more", "(?i)parquet"),
-    ],
-    ids=lambda value: value[:16],
-)
-def test_a_bad_file_is_refused(text, message):
-    Path("bad.csv").write_bytes(text.encode(errors="surrogateescape"))
-    refuse("train bad.csv --target y", message)
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ import hedgerow
 import numpy as np
 import pandas as pd
 import pytest
+from command_line import COMMAND, refuse, succeed, table
 from hedgerow import GradientBoostingClassifier, GradientBoostingRanker, GradientBoostingRegressor
 from sklearn.datasets import dump_svmlight_file
-from test_command import COMMAND, refuse, succeed, table
 
 
 @pytest.fixture(autouse=True)

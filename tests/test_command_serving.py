@@ -11,8 +11,8 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+from command_line import COMMAND, folder, refuse, run, succeed, table  # noqa: F401 (folder is a fixture)
 from sklearn.datasets import dump_svmlight_file
-from test_command import COMMAND, folder, refuse, run, succeed, table  # noqa: F401 (folder is a fixture)
 
 
 @pytest.fixture

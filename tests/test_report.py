@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from command_line import folder, refuse, succeed  # noqa: F401 (folder is a fixture)
 from playwright.sync_api import sync_playwright
-from test_command import folder, refuse, succeed  # noqa: F401 (folder is a fixture)
 
 # Text that leaves its chart, or runs into other text there.
 MISPLACED = """() => [...document.querySelectorAll("svg")].flatMap(svg => {

@@ -127,7 +127,7 @@ def test_a_fault_deep_in_a_stream_is_named_by_its_line(clicks, tmp_path, source,
 @pytest.mark.parametrize(
     ("arguments", "text", "message"),
     [
-        (f"{LINEAR} --stream true --max-iter 2", "x,y\n1,2\n", "a pipe can be read only once"),
+        (f"{LINEAR} --stream true --max-iter 2", "x,y\n1,2\n", "is read only once"),
         (f"{LINEAR} --stream true", "x,y\n", "has no rows"),
         (f"{LINEAR} --stream true", "x,y\n1,a\n2,a\n", "only one class, a; shuffle the rows"),
         (f"{LINEAR} --stream true", "x,y\n1,0\n2,0\n", "say --task regression or --task classification"),

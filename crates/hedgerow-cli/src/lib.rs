@@ -15,7 +15,7 @@ pub use read::arrow;
 #[derive(Parser)]
 #[command(name = "hedgerow", bin_name = "hedgerow", version, max_term_width = 110)]
 enum Command {
-    /// Train a model on a CSV, Parquet or LIBSVM file
+    /// Train a model on a CSV, Excel, Parquet or LIBSVM file
     Train(Box<commands::Train>),
     /// Score a way of training by cross-validation
     Cv(Box<commands::Cv>),

@@ -63,7 +63,7 @@ pub use metric::{CustomMetric, Judged, Metric};
 pub use model::{
     Classes, Coefficient, ColumnNames, Dataset, Derived, Estimate, EstimateKind, FORMAT_VERSION, Factor, Fitted,
     History, Ingredient, Label, Model, Node, NodeSplit, Predictions, Predictor, Stages, Task, Test, Training,
-    Workspace,
+    Vocabulary, Workspace,
 };
 pub use params::{
     Algorithm, ClassWeight, ColumnId, Device, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures,

@@ -10,6 +10,7 @@ use hedgerow::{ColumnNames, Model, Predictor, Table};
 
 use super::Application;
 use super::results::{Columns, Results};
+use super::strangers::Strangers;
 use crate::output;
 use crate::read::{Batches, Request, Roles, Source};
 
@@ -48,7 +49,7 @@ impl Listing {
         let request = Request { features: header.features_for(&model, &others)?, roles };
 
         // The batches that are under way share the threads, so that a lone one has them all.
-        let under_way = AtomicUsize::new(0);
+        let (under_way, vocabulary) = (AtomicUsize::new(0), model.vocabulary());
         let results = |source: &Source| {
             if source.is_libsvm() {
                 // A later line of a pipe may show that its indices are not what they seemed.
@@ -62,7 +63,7 @@ impl Listing {
             let results = Results::new(source.verbatim(kept.clone())?, columns)?;
             let lines = source.install(|| results.lines(self.json))?;
             under_way.fetch_sub(1, Relaxed);
-            anyhow::Ok((results.header(self.json)?, lines))
+            anyhow::Ok((results.header(self.json)?, lines, (table.rows(), vocabulary.count_unknown(&table)?)))
         };
 
         // The header waits for the first rows, so that a file that fails at once prints nothing.
@@ -73,8 +74,16 @@ impl Listing {
                 [std::mem::take(&mut unwritten)].iter().chain(&lines).try_for_each(|text| out.write_all(text));
             self.blame(written.and_then(|()| out.flush()))
         };
-        batches.map(|source| Ok(results(&source)?.1), &mut write)?;
+        let mut strangers = Strangers::default();
+        batches.map(
+            |source| results(&source),
+            |(_, lines, (rows, unknown))| {
+                strangers.add(rows, unknown);
+                write(lines)
+            },
+        )?;
         write(Vec::new())?;
+        strangers.remark(&model);
         output.map_or(Ok(()), |file| self.blame(file.commit()))
     }
 

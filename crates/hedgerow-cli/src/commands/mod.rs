@@ -10,6 +10,7 @@ mod predict;
 mod problem;
 mod report;
 mod results;
+mod strangers;
 mod summary;
 mod test_data;
 mod train;
@@ -27,7 +28,7 @@ pub use predict::Predict;
 pub use report::Report;
 pub use train::Train;
 
-use crate::read::{Decimal, Options, Source};
+use crate::read::{FileFlags, Options, Source};
 
 fn load(path: &Path) -> Result<Model> {
     Model::load(path).map_err(|error| {
@@ -56,26 +57,12 @@ impl ModelFile {
     }
 }
 
-/// How to read a CSV file.
-#[derive(clap::Args)]
-struct CsvFlags {
-    /// The decimal mark of a CSV file's numbers [default: what each column shows]
-    #[arg(long, value_name = "MARK")]
-    decimal: Option<Decimal>,
-}
-
-impl CsvFlags {
-    fn options(&self, threads: usize) -> Options {
-        Options { threads, decimal: self.decimal, keeps_empty_rows: false }
-    }
-}
-
 /// The arguments of every command that applies a model to a file.
 #[derive(clap::Args)]
 struct Application {
     #[command(flatten)]
     model: ModelFile,
-    /// A CSV, Parquet or LIBSVM file with the model's columns, in any order
+    /// A CSV, Excel, Parquet or LIBSVM file with the model's columns, in any order
     file: PathBuf,
     /// The column of offsets [default: the one that the model was trained with]
     #[arg(long, value_name = "COLUMN")]
@@ -84,7 +71,7 @@ struct Application {
     #[arg(long, value_name = "COUNT", allow_negative_numbers = true)]
     n_jobs: Option<i32>,
     #[command(flatten)]
-    csv: CsvFlags,
+    reading: FileFlags,
 }
 
 impl Application {
@@ -94,8 +81,8 @@ impl Application {
         Ok(params.threads())
     }
 
-    fn options(&self, keeps_empty_rows: bool) -> Result<Options> {
-        Ok(Options { keeps_empty_rows, ..self.csv.options(self.threads()?) })
+    fn options(&self, keeps_empty_rows: bool) -> Result<Options<'_>> {
+        Ok(Options { keeps_empty_rows, ..self.reading.options(self.threads()?) })
     }
 
     fn inputs(&self) -> [&Path; 2] {

@@ -7,14 +7,13 @@ use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashSet;
 use hedgerow::{ColumnId, Interactions, LossName, Method, Monotonic, Params, Task};
 
-use super::CsvFlags;
 use crate::flags::ParamFlags;
 use crate::output;
-use crate::read::{Data, Options, Reading, Request, Roles, Source, arrow, libsvm};
+use crate::read::{Data, FileFlags, Options, Reading, Request, Roles, Source, arrow, libsvm};
 
 #[derive(clap::Args)]
 pub struct Problem {
-    /// A CSV, Parquet or LIBSVM file, or - for text on standard input
+    /// A CSV, Excel, Parquet or LIBSVM file, a folder of Parquet files, or - for standard input
     pub file: PathBuf,
     /// The column to predict, or several separated by commas [default: a LIBSVM file's label]
     #[arg(long, value_name = "COLUMN")]
@@ -47,7 +46,7 @@ pub struct Problem {
     #[arg(long, value_name = "COLUMNS")]
     pub ignore: Vec<String>,
     #[command(flatten)]
-    csv: CsvFlags,
+    reading: FileFlags,
     #[command(flatten)]
     params: ParamFlags,
 }
@@ -84,8 +83,8 @@ impl Problem {
         &self.params.0
     }
 
-    pub fn options(&self) -> Options {
-        self.csv.options(self.params().threads())
+    pub fn options(&self) -> Options<'_> {
+        self.reading.options(self.params().threads())
     }
 
     /// Whether its rows can be learned from a batch at a time.

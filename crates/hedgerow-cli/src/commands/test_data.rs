@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use hedgerow::{Metric, Model, Task};
 
 use super::Application;
+use super::strangers::Strangers;
 use crate::read::{Data, Reading, Roles, Source, libsvm};
 
 #[derive(clap::Args)]
@@ -48,6 +49,12 @@ impl TestData {
             ..Roles::default()
         };
         let data = source.read(&source.request_for(&model, roles)?)?;
+        let mut strangers = Strangers::default();
+        strangers.add(
+            data.table.rows(),
+            model.vocabulary().count_unknown(&data.table).map_err(|error| source.explain(error))?,
+        );
+        strangers.remark(&model);
         Ok((model, source, data))
     }
 }

@@ -1,15 +1,13 @@
 //! A file's rows from first to last, a batch at a time, in memory that does not grow with the file.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
 use super::blocks::{Block, Blocks};
-use super::csv::{as_text, decode};
+use super::input::{Bytes, as_text};
 use super::libsvm::Libsvm;
 use super::stream::{Recipe, make, pipeline};
 use super::text_stream::{BATCH_BYTES, Pipe, recipe};
@@ -34,8 +32,8 @@ impl Batches {
     pub fn open(path: &Path, options: Options, results: usize) -> Result<Self> {
         let pool = super::pool(options.threads)?;
         let start = || -> Result<(Recipe, Recipes)> {
-            Ok(match Input::open(path)? {
-                Input::Parquet(parquet) => (parquet.recipe(Vec::new()), Box::new(parquet.in_order().map(Ok))),
+            Ok(match Input::open(path, options.flags)? {
+                Input::Parquet(parquet) => (parquet.header(), Box::new(parquet.in_order().map(Ok))),
                 Input::Text(text, _) => {
                     let mut pipe = Pipe::open(text, options)?;
                     (
@@ -45,7 +43,7 @@ impl Batches {
                 }
                 Input::Libsvm(text) => {
                     let bytes = (BYTES_A_SPARSE_ROW * RESULTS_A_BATCH / results.max(1)).min(BATCH_BYTES);
-                    sparse(text, bytes, path, &pool)?
+                    sparse(text, bytes, (path, options), &pool)?
                 }
             })
         };
@@ -65,16 +63,19 @@ impl Batches {
 
 /// A LIBSVM file has no header, so it is read once just for its columns. For a pipe, the first batch must do.
 fn sparse(
-    text: Box<dyn Read + Send>,
+    text: Bytes,
     bytes: usize,
-    path: &Path,
+    (path, options): (&Path, Options),
     pool: &Arc<rayon::ThreadPool>,
 ) -> Result<(Recipe, Recipes)> {
-    let blocks = |text: Box<dyn Read + Send>, bytes| Blocks::new(decode(text), 1, bytes, 0);
+    let blocks = |text: Bytes, bytes| Blocks::new(text, 1, bytes, 0);
     let parse = |Block { text, line }, known: &[String]| Libsvm::new(&as_text(text)?, line, known);
     let (mut own, mut names) = (blocks(text, bytes).peekable(), BTreeSet::new());
-    if path != "-" && path.is_file() {
-        let mut all = blocks(Box::new(File::open(path)?), BATCH_BYTES * pool.current_num_threads());
+    if path != "-"
+        && path.is_file()
+        && let Input::Libsvm(again) = Input::open(path, options.flags)?
+    {
+        let mut all = blocks(again, BATCH_BYTES * pool.current_num_threads());
         pool.install(|| all.try_for_each(|block| parse(block?, &[]).map(|batch| names.extend(batch.into_names()))))?;
     } else if let Some(Ok(Block { text, line })) = own.peek() {
         names.extend(pool.install(|| parse(Block { text: text.clone(), line: *line }, &[]))?.into_names());

@@ -2,22 +2,28 @@
 
 use hedgerow::table::text::is_code;
 
+use super::dates::Order;
+
+/// These separate thousands, whatever the decimal mark.
+const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
+
 pub fn is_missing(text: &str) -> bool {
     text.len() <= 4 && ["", "NA", "N/A", "#N/A", "NaN", "null", "?"].iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
-/// How a file writes numbers, as far as is known.
+/// How a file writes numbers and dates, as far as is known.
 #[derive(Clone, Copy)]
 pub struct Notation {
     pub decimal: Option<Decimal>,
-    /// Files with semicolons mostly come from places where a point separates thousands.
-    pub has_semicolons: bool,
+    /// Files with semicolons or decimal commas mostly come from places where a point separates thousands.
+    pub doubts_points: bool,
+    pub dates: Option<Order>,
 }
 
 impl Notation {
     /// Whether a point is a decimal point, whatever else the column holds.
     pub fn has_plain_points(self) -> bool {
-        self.decimal.map_or(!self.has_semicolons, |decimal| decimal == Decimal::Point)
+        self.decimal.map_or(!self.doubts_points, |decimal| decimal == Decimal::Point)
     }
 
     /// A plain number, or NaN for a missing one. Anything else has to be looked at beside the rest of its column.
@@ -25,24 +31,24 @@ impl Notation {
     pub fn plain_number(self, text: &str) -> Option<f64> {
         let text = text.trim_ascii();
         let is_doubtful = || match self.decimal {
-            None => self.has_semicolons && is_grouped(text, '.'),
+            None => self.doubts_points && is_grouped(text, '.'),
             Some(decimal) => decimal == Decimal::Comma && text.contains('.'),
         };
         text.parse().ok().filter(|_| !is_code(text) && !is_doubtful()).or_else(|| is_missing(text).then_some(f64::NAN))
     }
 
-    /// A column's decimal mark: the one given, or else one that some cell has where it cannot separate thousands.
+    /// A column's decimal mark: the one given, or else one that some cell shows, by having it where it cannot separate
+    /// thousands or by having the other twice.
     pub fn decimal_of<'a>(self, cells: impl Iterator<Item = &'a str> + Clone) -> Option<Decimal> {
-        let shows = |decimal: Decimal| {
-            let (mark, _) = decimal.marks();
-            cells.clone().any(|cell| cell.contains(mark) && !is_grouped(cell, mark) && decimal.parse(cell).is_some())
+        let shown = |shows: fn(Decimal, &str) -> bool| {
+            [Decimal::Point, Decimal::Comma].into_iter().find(|&decimal| cells.clone().any(|cell| shows(decimal, cell)))
         };
-        self.decimal.or_else(|| [Decimal::Point, Decimal::Comma].into_iter().find(|&decimal| shows(decimal)))
+        self.decimal.or_else(|| shown(Decimal::is_marked_in)).or_else(|| shown(Decimal::is_implied_by))
     }
 
     /// A number in a column that shows no decimal mark, if it has only one meaning.
     pub fn unmarked(self, cell: &str) -> Option<f64> {
-        cell.parse().ok().filter(|_| !(self.has_semicolons && is_grouped(cell, '.')))
+        Decimal::Point.parse(cell).filter(|_| !(cell.contains(',') || (self.doubts_points && is_grouped(cell, '.'))))
     }
 }
 
@@ -61,12 +67,25 @@ impl Decimal {
         if self == Self::Point { ('.', ',') } else { (',', '.') }
     }
 
+    /// Whether a number has this mark where it cannot separate thousands.
+    pub fn is_marked_in(self, text: &str) -> bool {
+        let (mark, _) = self.marks();
+        text.contains(mark) && !is_grouped(text, mark) && self.parse(text).is_some()
+    }
+
+    fn is_implied_by(self, text: &str) -> bool {
+        let (_, separator) = self.marks();
+        text.matches(separator).count() > 1 && is_grouped(text, separator)
+    }
+
     pub fn parse(self, text: &str) -> Option<f64> {
-        let (mark, separator) = self.marks();
-        let (whole, fraction) = text.split_at(text.find(mark).unwrap_or(text.len()));
-        let is_well_formed =
-            !fraction.contains(separator) && (!whole.contains(separator) || is_grouped(whole, separator));
-        is_well_formed.then(|| text.replace(separator, "").replace(mark, ".").parse().ok())?
+        let ((mark, usual), text) = (self.marks(), text.replace('−', "-"));
+        let (whole, fraction) = text.split_once(mark).unwrap_or((&text, ""));
+        let whole = match whole.chars().find(|c| *c == usual || SPACERS.contains(c)) {
+            Some(separator) => is_grouped(whole, separator).then(|| whole.replace(separator, ""))?,
+            None => whole.to_owned(),
+        };
+        if text.contains(mark) { format!("{whole}.{fraction}") } else { whole }.parse().ok()
     }
 }
 
@@ -87,31 +106,10 @@ pub fn is_digits(text: &str) -> bool {
 pub fn is_amount(text: &str) -> bool {
     let amount = text.trim_start_matches(|c| "$€£¥ (+-−".contains(c)).trim_end_matches(|c| "$€£¥ )%\u{a0}".contains(c));
     let is_address = amount.matches('.').count() > 1 && !amount.contains(',') && !is_grouped(amount, '.');
-    !is_address && amount.split([',', '.', '\'', ' ', '\u{a0}', '\u{202f}']).all(is_digits)
+    !is_address && amount.split(|c| matches!(c, ',' | '.') || SPACERS.contains(&c)).all(is_digits)
 }
 
 /// Whether text looks like a number with a unit, such as 39.5 mm.
 pub fn is_measure(text: &str) -> bool {
     text.rsplit_once(' ').is_some_and(|(amount, unit)| is_amount(amount) && unit.chars().count() <= 6)
-}
-
-/// Whether text looks like a date in a spelling that is not read: 01/02/2024 or 31-Jan-2020.
-pub fn is_other_date(text: &str) -> bool {
-    const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-    let is_month =
-        |part: &str| part.get(..3).is_some_and(|start| MONTHS.iter().any(|month| start.eq_ignore_ascii_case(month)));
-    let digits = |part: &str| {
-        if is_digits(part) {
-            part.len()
-        } else if is_month(part) {
-            2
-        } else {
-            0
-        }
-    };
-    let lengths =
-        |parts: &mut dyn Iterator<Item = &str>| parts.filter(|part| !part.is_empty()).map(digits).collect::<Vec<_>>();
-    let first_word = lengths(&mut text.split(' ').next().unwrap_or_default().split(['/', '.', '-']));
-    let in_words = if text.split(' ').any(is_month) { lengths(&mut text.split([' ', ','])) } else { Vec::new() };
-    [first_word, in_words].iter().any(|lengths| matches!(lengths[..], [1 | 2, 1 | 2, 2 | 4] | [4, 1 | 2, 1 | 2]))
 }

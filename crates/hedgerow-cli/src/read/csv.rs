@@ -1,15 +1,18 @@
-//! Delimited text with a header line.
+//! Delimited text, as columns.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::sync::Arc;
+use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use hedgerow::Column;
 use hedgerow::table::Kind;
 use rayon::prelude::*;
 
-use super::cells::Notation;
+use super::blocks::MAX_RECORD_BYTES;
+use super::dialect::Dialect;
+use super::input::{Access, Bytes, as_text};
 use super::pieces::{Joined, Piece};
 use super::records::{OpenQuote, Records, count_lines, record_end, unquote};
 use super::{Format, Options, Reading};
@@ -21,17 +24,6 @@ const CHUNK_BYTES: usize = 1 << 20;
 /// About this many cells are found, and then converted column by column.
 const RUN_CELLS: usize = 1 << 12;
 
-const NOT_TEXT: &str = "it is neither Parquet nor text in UTF-8; save it as \"CSV UTF-8\"";
-
-/// What a file's first lines show of how it is written.
-#[derive(Clone)]
-pub struct Dialect {
-    pub delimiter: u8,
-    notation: Notation,
-    keeps_empty_rows: bool,
-    names: Arc<[String]>,
-}
-
 pub struct Csv {
     dialect: Dialect,
     text: String,
@@ -41,70 +33,41 @@ pub struct Csv {
     stretches: Vec<(usize, usize)>,
 }
 
-pub fn as_text(bytes: Vec<u8>) -> Result<String> {
-    String::from_utf8(bytes).map_err(|_| anyhow!(NOT_TEXT))
-}
-
-/// Reads UTF-16 with a byte-order mark as UTF-8.
-pub fn decode<R: Read>(file: R) -> impl Read + use<R> {
-    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file)
-}
-
 fn is_blank(text: &str, record: &[Range<usize>]) -> bool {
     record.iter().all(|cell| unquote(&text[cell.clone()]).trim_ascii().is_empty())
 }
 
-/// The records that are not blank, up to any quote that is left open, each with where it ends.
-fn leading_records(text: &str, delimiter: u8) -> impl Iterator<Item = (Vec<Range<usize>>, usize)> {
-    let mut records = Records::new(text, 0..text.len(), delimiter);
-    let next = move || {
-        let mut cells = Vec::new();
-        records.read(&mut cells).ok()?.then(|| (cells, records.position()))
-    };
-    std::iter::from_fn(next).filter(|(cells, _)| !is_blank(text, cells))
-}
-
-impl Dialect {
-    /// With where the line after the header starts.
-    pub fn of(text: &str, options: Options) -> Result<(Self, usize)> {
-        // The delimiter is the one that gives the first lines equally many cells, and the most.
-        let head = |delimiter| {
-            let lengths: Vec<usize> = leading_records(text, delimiter).take(5).map(|(cells, _)| cells.len()).collect();
-            (
-                lengths.iter().all(|&length| length > 1 && length == lengths[0]) && !lengths.is_empty(),
-                lengths.first().copied(),
-            )
-        };
-        let delimiter = [b'|', b'\t', b';', b','].into_iter().max_by_key(|&delimiter| head(delimiter)).unwrap_or(b',');
-        let absence = || {
-            if record_end(text.as_bytes(), text.len(), delimiter).is_ok() {
-                "the file is empty"
-            } else {
-                "the header opens a quote that is never closed"
-            }
-        };
-        let (header, end) = leading_records(text, delimiter).next().with_context(absence)?;
-        let names = header.into_iter().map(|name| unquote(&text[name]).trim().to_owned()).collect();
-        let notation = Notation { decimal: options.decimal, has_semicolons: delimiter == b';' };
-        let body = end + usize::from(text[..end].ends_with('\r') && text[end..].starts_with('\n'));
-        Ok((Self { delimiter, notation, keeps_empty_rows: options.keeps_empty_rows, names }, body))
-    }
-
-    pub fn columns(&self) -> usize {
-        self.names.len()
-    }
+/// Some bytes of a file, read on several threads.
+fn read_in_parts(path: &Path, bytes: Range<u64>) -> Result<Vec<u8>> {
+    const PART: usize = 8 * CHUNK_BYTES;
+    let length = (bytes.end - bytes.start) as usize;
+    let mut text = bytemuck::try_zeroed_vec(length).map_err(|()| hedgerow::Error::OutOfMemory(length))?;
+    text.par_chunks_mut(PART).enumerate().try_for_each(|(at, part)| -> io::Result<()> {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(bytes.start + (at * PART) as u64))?;
+        file.read_exact(part)
+    })?;
+    Ok(text)
 }
 
 impl Csv {
-    pub fn open(file: impl Read, options: Options) -> Result<Self> {
+    pub fn open(path: &Path, mut stream: Bytes, access: Access, options: Options) -> Result<Self> {
         let mut bytes = Vec::new();
-        decode(file).read_to_end(&mut bytes)?;
+        match access {
+            Access::InPlace(place) => bytes = read_in_parts(path, place)?,
+            _ => _ = stream.read_to_end(&mut bytes)?,
+        }
         let text = as_text(bytes)?;
         let (dialect, mut start) = Dialect::of(&text, options)?;
         let mut csv = Self { dialect, text, chunks: Vec::new(), stretches: vec![(0, 1)] };
         while start < csv.text.len() {
             let length = record_end(&csv.text.as_bytes()[start..], CHUNK_BYTES, csv.dialect.delimiter);
             let end = start + length.map_err(|OpenQuote(at)| csv.open_quote(start + at))?;
+            ensure!(
+                end - start <= CHUNK_BYTES + MAX_RECORD_BYTES,
+                "line {} is longer than the limit of 16 MB",
+                csv.line(start + CHUNK_BYTES)
+            );
             csv.chunks.push(std::mem::replace(&mut start, end)..end);
         }
         Ok(csv)
@@ -129,7 +92,11 @@ impl Csv {
     fn for_each_run(&self, chunk: &Range<usize>, mut visit: impl FnMut(&[Range<usize>])) -> Result<()> {
         let (&Dialect { delimiter, keeps_empty_rows, .. }, columns) = (&self.dialect, self.dialect.columns());
         let (mut records, mut cells, mut kept) = (Records::new(&self.text, chunk.clone(), delimiter), Vec::new(), 0);
+        records.keeps_blank_lines = keeps_empty_rows && columns == 1;
         while records.read(&mut cells).map_err(|OpenQuote(at)| self.open_quote(at))? {
+            if cells.len() > kept + columns && is_blank(&self.text, &cells[kept + columns..]) {
+                cells.truncate(kept + columns);
+            }
             let (record, is_blank) = (&cells[kept..], is_blank(&self.text, &cells[kept..]));
             if record.len() == columns && (keeps_empty_rows || !is_blank) {
                 kept = cells.len();
@@ -137,7 +104,7 @@ impl Csv {
                 cells.truncate(kept);
             } else {
                 bail!(
-                    "line {} has {}, but the header has {columns}",
+                    "line {} has {}, but the table's first line has {columns}; --header and --delimiter can say how the file is laid out",
                     self.line(record[0].start),
                     counted(record.len(), "cell")
                 );

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use hedgerow::Column;
 use rayon::prelude::*;
 
-use super::csv::{as_text, decode};
+use super::input::as_text;
 use super::{Format, Reading};
 
 pub const LABEL: &str = "label";
@@ -39,10 +39,7 @@ fn words(line: &str) -> std::str::SplitAsciiWhitespace<'_> {
 }
 
 /// Whether a file that starts so is of this format. A table's header is never a number and then a pair.
-pub fn is_start(start: &[u8]) -> bool {
-    let mut text = String::new();
-    // The start may end within a character.
-    let _ = decode(start).read_to_string(&mut text);
+pub fn is_start(text: &str) -> bool {
     let mut lines = text.split(['\n', '\r']).map(words).filter_map(|mut words| Some((words.next()?, words.next())));
     let is_pair = |word: &str| {
         word.split_once(':')
@@ -83,9 +80,9 @@ impl Chunk {
 }
 
 impl Libsvm {
-    pub fn open(file: impl Read) -> Result<Self> {
+    pub fn open(mut file: impl Read) -> Result<Self> {
         let mut bytes = Vec::new();
-        decode(file).read_to_end(&mut bytes)?;
+        file.read_to_end(&mut bytes)?;
         Self::new(&as_text(bytes)?, 1, &[])
     }
 

@@ -5,9 +5,15 @@ mod batches;
 mod blocks;
 mod cells;
 mod csv;
+mod dates;
 mod decimal;
+mod dialect;
+mod excel;
+mod input;
 pub mod libsvm;
+mod options;
 mod parquet;
+mod parquet_parts;
 mod pieces;
 mod records;
 mod request;
@@ -15,17 +21,16 @@ mod stream;
 mod text;
 mod text_stream;
 
-use std::fs::File;
-use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 pub use batches::Batches;
-pub use cells::Decimal;
 use foldhash::{HashMap, HashSet};
 use hedgerow::table::Kind;
 use hedgerow::{Column, Error, Label, Model};
+use input::Input;
+pub use options::{FileFlags, Options};
 pub use request::{Data, Request, Roles};
 pub use stream::{Opened, Stream};
 
@@ -69,15 +74,6 @@ trait Format: Send + Sync {
     fn place(&self, row: usize) -> String;
 }
 
-#[derive(Clone, Copy)]
-pub struct Options {
-    pub threads: usize,
-    pub decimal: Option<Decimal>,
-    /// Whether a row of nothing but blank cells counts. It must when each row is to get a prediction; elsewhere it
-    /// is a spreadsheet's spacing.
-    pub keeps_empty_rows: bool,
-}
-
 /// An open file, or one batch of its rows.
 pub struct Source {
     path: PathBuf,
@@ -87,41 +83,13 @@ pub struct Source {
     pool: Arc<rayon::ThreadPool>,
 }
 
-/// A file whose format is known.
-enum Input {
-    Parquet(parquet::Parquet),
-    Libsvm(Box<dyn Read + Send>),
-    /// With its size, unless it is a pipe.
-    Text(Box<dyn Read + Send>, Option<u64>),
-}
-
-impl Input {
-    /// The path "-" is standard input.
-    fn open(path: &Path) -> Result<Self> {
-        let (mut text, size): (Box<dyn Read + Send>, _) = if path == "-" {
-            (Box::new(io::stdin()), None)
-        } else {
-            let (file, metadata) = (File::open(path)?, path.metadata()?);
-            (Box::new(file), metadata.is_file().then_some(metadata.len()))
-        };
-        let mut start = Vec::new();
-        text.by_ref().take(4096).read_to_end(&mut start)?;
-        Ok(match (&start[..start.len().min(4)], size) {
-            (b"PAR1", None) => bail!("Parquet cannot be read from a pipe; give the file"),
-            (b"PAR1", _) => Self::Parquet(parquet::Parquet::open(path)?),
-            _ if libsvm::is_start(&start) => Self::Libsvm(Box::new(Cursor::new(start).chain(text))),
-            _ => Self::Text(Box::new(Cursor::new(start).chain(text)), size),
-        })
-    }
-}
-
 fn pool(threads: usize) -> Result<Arc<rayon::ThreadPool>> {
     Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.into())
 }
 
 impl Source {
     pub fn open(path: &Path, options: Options) -> Result<Self> {
-        Self::of(path, Input::open(path).with_context(|| path.display().to_string())?, options)
+        Self::of(path, Input::open(path, options.flags).with_context(|| path.display().to_string())?, options)
     }
 
     fn of(path: &Path, input: Input, options: Options) -> Result<Self> {
@@ -130,7 +98,7 @@ impl Source {
             Ok(match input {
                 Input::Parquet(parquet) => Box::new(parquet),
                 Input::Libsvm(text) => Box::new(libsvm::Libsvm::open(text)?),
-                Input::Text(text, _) => Box::new(csv::Csv::open(text, options)?),
+                Input::Text(text, access) => Box::new(csv::Csv::open(path, text, access, options)?),
             })
         });
         Ok(Self::new(path, format.with_context(|| path.display().to_string())?, pool))
@@ -217,11 +185,6 @@ impl Source {
                 rest.len() == count,
                 "it has {} columns to predict from, but the model has {count} without names",
                 rest.len()
-            );
-            let is_data = |(at, name): (usize, &String)| name.parse::<f64>().is_ok() && *name != at.to_string();
-            ensure!(
-                !self.names().iter().enumerate().any(is_data),
-                "its first line holds numbers, but must be a header"
             );
             Ok(rest)
         };

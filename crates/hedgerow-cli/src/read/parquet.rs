@@ -1,21 +1,21 @@
-//! Parquet files, whose columns have types of their own.
+//! Parquet tables, whose columns have types of their own.
 
 use std::collections::VecDeque;
-use std::fs::File;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use arrow_schema::{DataType, Field, Schema};
+use arrow_schema::Field;
 use hedgerow::Column;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use rand::Rng;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
+use super::parquet_parts::{self, Part};
 use super::stream::Recipe;
 use super::{Format, Reading, arrow};
 
@@ -28,119 +28,127 @@ const OPEN_GROUPS: usize = 8;
 /// A window has about this many cells. It must decode a whole page and a dictionary for each column.
 const WINDOW_CELLS: usize = 1 << 22;
 
-#[derive(Clone)]
 pub struct Parquet {
-    path: PathBuf,
-    metadata: ArrowReaderMetadata,
-    names: Vec<String>,
+    parts: Arc<[Part]>,
+    fields: Arc<[Field]>,
+    names: Arc<[String]>,
     scope: Scope,
 }
 
-/// Which of the file's rows it stands for.
-#[derive(Clone)]
+/// Some rows of a row group.
+struct Window {
+    part: usize,
+    group: usize,
+    /// The group's first row in its file.
+    first_row: usize,
+    rows: Range<usize>,
+}
+
+/// Which of the table's rows it stands for.
 enum Scope {
-    All,
-    /// Runs that have been read, each after the number of its first row.
-    Runs(Vec<(usize, RecordBatch)>),
-    /// Some rows of a row group, which starts at some row of the file.
-    Window {
-        group: usize,
-        first_row: usize,
-        rows: Range<usize>,
-    },
+    /// Rows that are read only in the columns that are asked for.
+    Unread(Vec<Window>),
+    Read(Vec<(Window, RecordBatch)>),
+}
+
+/// A window on the whole of each row group.
+fn groups(parts: &[Part]) -> Vec<Window> {
+    let mut windows = Vec::new();
+    for (part, Part { metadata, .. }) in parts.iter().enumerate() {
+        let mut first_row = 0;
+        for (group, about) in metadata.metadata().row_groups().iter().enumerate() {
+            windows.push(Window { part, group, first_row, rows: 0..about.num_rows().max(0) as usize });
+            first_row += about.num_rows().max(0) as usize;
+        }
+    }
+    windows
 }
 
 impl Parquet {
     pub fn open(path: &Path) -> Result<Self> {
-        let found = ArrowReaderMetadata::load(&File::open(path)?, Default::default())?;
-        // The reader panics at a dictionary of booleans, but reads the same column as plain ones.
-        let is_trap = |field: &Field| matches!(field.data_type(), DataType::Dictionary(_, values) if **values == DataType::Boolean);
-        let fields = found.schema().fields().iter().map(|field| Field::clone(field));
-        let metadata = if fields.clone().any(|field| is_trap(&field)) {
-            let plain =
-                fields.map(|field| if is_trap(&field) { field.with_data_type(DataType::Boolean) } else { field });
-            let options = ArrowReaderOptions::new().with_schema(Schema::new(Vec::from_iter(plain)).into());
-            ArrowReaderMetadata::try_new(found.metadata().clone(), options)?
-        } else {
-            found
-        };
-        let names = metadata.schema().fields().iter().map(|field| field.name().clone()).collect();
-        Ok(Self { path: path.into(), metadata, names, scope: Scope::All })
+        let parts = parquet_parts::open(path)?;
+        let (fields, scope) = (parquet_parts::fields(&parts)?, Scope::Unread(groups(&parts)));
+        let names = fields.iter().map(|field| field.name().clone()).collect();
+        Ok(Self { parts: parts.into(), fields: fields.into(), names, scope })
     }
 
     pub fn cells(&self) -> u64 {
-        self.metadata.metadata().file_metadata().num_rows().unsigned_abs().saturating_mul(self.names.len() as u64)
-    }
-
-    /// Each reader opens the file anew, so that they share no file position.
-    fn reader(&self) -> Result<ParquetRecordBatchReaderBuilder<File>> {
-        Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(&self.path)?, self.metadata.clone()))
+        (groups(&self.parts).iter().map(|group| group.rows.len() as u64).sum::<u64>())
+            .saturating_mul(self.names.len() as u64)
     }
 
     fn chunks(&self, position: usize) -> Result<Vec<ArrayRef>> {
-        let reader = match &self.scope {
-            Scope::Runs(runs) => return Ok(runs.iter().map(|(_, run)| run.column(position).clone()).collect()),
-            Scope::All => self.reader()?,
-            Scope::Window { group, rows, .. } => {
-                self.reader()?.with_row_groups(vec![*group]).with_offset(rows.start).with_limit(rows.len())
-            }
+        let field = &self.fields[position];
+        let read = |Window { part, group, rows, .. }: &Window| -> Result<Vec<ArrayRef>> {
+            let part = &self.parts[*part];
+            let only = ProjectionMask::roots(
+                part.metadata.parquet_schema(),
+                part.metadata.schema().index_of(field.name()).ok(),
+            );
+            let reader = part.reader()?.with_row_groups(vec![*group]).with_offset(rows.start).with_limit(rows.len());
+            reader
+                .with_projection(only)
+                .with_batch_size(BATCH_ROWS)
+                .build()?
+                .map(|rows| part.column(&rows?, field))
+                .collect()
         };
-        let only = ProjectionMask::roots(self.metadata.parquet_schema(), [position]);
-        reader
-            .with_projection(only)
-            .with_batch_size(BATCH_ROWS)
-            .build()?
-            .map(|batch| Ok(batch?.column(0).clone()))
-            .collect()
+        match &self.scope {
+            Scope::Unread(windows) => Ok(windows.par_iter().map(read).collect::<Result<Vec<_>>>()?.concat()),
+            Scope::Read(runs) => {
+                runs.iter().map(|(window, rows)| self.parts[window.part].column(rows, field)).collect()
+            }
+        }
     }
 
     fn within(&self, scope: Scope) -> Recipe {
-        let batch = Self { scope, ..self.clone() };
+        let batch = Self {
+            parts: Arc::clone(&self.parts),
+            fields: Arc::clone(&self.fields),
+            names: Arc::clone(&self.names),
+            scope,
+        };
         Box::new(move || Ok(Box::new(batch)))
     }
 
-    pub(super) fn recipe(&self, runs: Vec<(usize, RecordBatch)>) -> Recipe {
-        self.within(Scope::Runs(runs))
-    }
-
-    /// Each row group's rows in the file.
-    fn groups(&self) -> Vec<Range<usize>> {
-        let sizes = self.metadata.metadata().row_groups().iter().map(|group| group.num_rows() as usize);
-        sizes.scan(0, |next, rows| Some(std::mem::replace(next, *next + rows)..*next)).collect()
+    /// The columns, with no rows.
+    pub(super) fn header(&self) -> Recipe {
+        self.within(Scope::Read(Vec::new()))
     }
 
     /// Batches from the first row to the last, each of which reads only the columns that it is asked for.
     pub(super) fn in_order(self) -> impl Iterator<Item = Recipe> {
         let size = (WINDOW_CELLS / self.names.len().max(1)).clamp(1 << 10, 1 << 18);
-        let windows = self.groups().into_iter().enumerate().flat_map(move |(group, all)| {
-            let window = move |start: usize| Scope::Window { group, first_row: all.start, rows: start..start + size };
-            (0..all.len()).step_by(size).map(window)
+        let windows = groups(&self.parts).into_iter().flat_map(move |group| {
+            group
+                .rows
+                .clone()
+                .step_by(size)
+                .map(move |start| Window { rows: start..group.rows.end.min(start + size), ..group })
         });
-        windows.map(move |window| self.within(window))
+        windows.map(move |window| self.within(Scope::Unread(vec![window])))
     }
 
     /// Batches that each take the next rows of several row groups, which are opened in a random order.
     pub(super) fn recipes<R: Rng>(&self, random: &mut R) -> impl Iterator<Item = Result<Recipe>> + use<'_, R> {
-        let first_rows = self.groups().into_iter().map(|rows| rows.start);
-        let (mut unopened, mut open): (Vec<_>, _) = (first_rows.enumerate().collect(), VecDeque::new());
+        let (mut unopened, mut open) = (groups(&self.parts), VecDeque::new());
         unopened.shuffle(random);
         let run_rows = (STREAMED_CELLS / self.names.len().max(1) / unopened.len().clamp(1, OPEN_GROUPS)).max(64);
         let mut next_batch = move || -> Result<Option<Recipe>> {
             let mut runs = Vec::new();
             while runs.len() < OPEN_GROUPS.min(open.len() + unopened.len()) {
-                if let Some((group, first_row)) = unopened.pop_if(|_| open.len() < OPEN_GROUPS) {
-                    open.push_front((
-                        first_row,
-                        self.reader()?.with_row_groups(vec![group]).with_batch_size(run_rows).build()?,
-                    ));
+                if let Some(group) = unopened.pop_if(|_| open.len() < OPEN_GROUPS) {
+                    let reader = self.parts[group.part].reader()?.with_row_groups(vec![group.group]);
+                    open.push_front((group, reader.with_batch_size(run_rows).build()?));
                 }
-                let Some((row, mut reader)) = open.pop_front() else { break };
+                let Some((rest, mut reader)) = open.pop_front() else { break };
                 if let Some(run) = reader.next().transpose()? {
-                    open.push_back((row + run.num_rows(), reader));
-                    runs.push((row, run));
+                    let end = rest.rows.start + run.num_rows();
+                    runs.push((Window { rows: rest.rows.start..end, ..rest }, run));
+                    open.push_back((Window { rows: end..rest.rows.end, ..rest }, reader));
                 }
             }
-            Ok((!runs.is_empty()).then(|| self.recipe(runs)))
+            Ok((!runs.is_empty()).then(|| self.within(Scope::Read(runs))))
         };
         std::iter::from_fn(move || next_batch().transpose())
     }
@@ -153,7 +161,7 @@ impl Format for Parquet {
 
     fn columns(&self, wanted: &[(usize, Reading)]) -> Result<Vec<Column<'static>>> {
         let column = |&(position, _): &(usize, Reading)| {
-            arrow::column(self.metadata.schema().field(position).data_type(), &self.chunks(position)?)
+            arrow::column(self.fields[position].data_type(), &self.chunks(position)?)
                 .map_err(|problem| anyhow!("column {:?} {problem}", self.names[position]))
         };
         wanted.par_iter().map(column).collect::<Vec<_>>().into_iter().collect()
@@ -171,13 +179,15 @@ impl Format for Parquet {
     }
 
     fn place(&self, row: usize) -> String {
-        let row = match &self.scope {
-            Scope::All => row,
-            Scope::Runs(runs) => {
-                runs.iter().flat_map(|(first, run)| *first..first + run.num_rows()).nth(row).unwrap_or(row)
-            }
-            Scope::Window { first_row, rows, .. } => first_row + rows.start + row,
+        let windows: Vec<_> = match &self.scope {
+            Scope::Unread(windows) => windows.iter().collect(),
+            Scope::Read(runs) => runs.iter().map(|(window, _)| window).collect(),
         };
-        format!("row {} (counting from 1)", row + 1)
+        let mut places =
+            windows.into_iter().flat_map(|window| window.rows.clone().map(|row| (window.part, window.first_row + row)));
+        let (part, row) = places.nth(row).unwrap_or((0, row));
+        let file =
+            if self.parts.len() > 1 { format!(" of {}", self.parts[part].path.display()) } else { String::new() };
+        format!("row {} (counting from 1){file}", row + 1)
     }
 }

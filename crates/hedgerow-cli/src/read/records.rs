@@ -1,7 +1,7 @@
 //! The grammar of delimited text: where its records and cells end.
 //!
 //! A cell ends at a delimiter, and a record at a line break, unless that is within quotes. Only a cell that starts with
-//! a quote is quoted, and there two quotes stand for one. Cells are found in place, rather than copied out a byte
+//! a quote, after any spaces, is quoted, and there two quotes stand for one. Cells are found in place, rather than copied out a byte
 //! at a time. The tests compare this with the `csv` crate.
 
 use std::borrow::Cow;
@@ -37,7 +37,8 @@ pub fn record_end(text: &[u8], from: usize, delimiter: u8) -> Result<usize, Open
     };
     let (mut end, mut seen) = (next_break(from), 0);
     while let Some(quote) = memchr::memchr(b'"', &text[seen..end]).map(|at| seen + at) {
-        let opens = quote == 0 || [delimiter, b'\n', b'\r'].contains(&text[quote - 1]);
+        let before = text[..quote].iter().rfind(|&&byte| byte != b' ');
+        let opens = before.is_none_or(|byte| [delimiter, b'\n', b'\r'].contains(byte));
         seen = if opens { after_quotes(text, quote)? } else { quote + 1 };
         end = if seen < end { end } else { next_break(seen) };
     }
@@ -52,7 +53,21 @@ pub fn count_lines(text: &[u8]) -> usize {
 /// A cell without its quotes.
 #[inline(always)]
 pub fn unquote(cell: &str) -> Cow<'_, str> {
-    if cell.starts_with('"') { without_quotes(cell) } else { cell.into() }
+    opening_quote(cell.as_bytes(), 0).map_or(cell.into(), |quote| without_quotes(&cell[quote..]))
+}
+
+/// Where the cell that starts at some byte has its opening quote, if it has one.
+#[inline(always)]
+fn opening_quote(text: &[u8], mut start: usize) -> Option<usize> {
+    // One comparison passes over nearly every cell.
+    while *text.get(start)? <= b'"' {
+        match text[start] {
+            b'"' => return Some(start),
+            b' ' => start += 1,
+            _ => break,
+        }
+    }
+    None
 }
 
 fn without_quotes(cell: &str) -> Cow<'_, str> {
@@ -68,6 +83,8 @@ pub struct Records<'a> {
     /// It ends where the range does.
     text: &'a [u8],
     delimiter: u8,
+    /// Whether a blank line is a record of one empty cell.
+    pub keeps_blank_lines: bool,
     /// Where the next cell starts.
     position: usize,
     level: Level,
@@ -83,6 +100,7 @@ impl<'a> Records<'a> {
         Self {
             text,
             delimiter,
+            keeps_blank_lines: false,
             position,
             level: Level::new(),
             window: position..position,
@@ -99,15 +117,20 @@ impl<'a> Records<'a> {
     #[inline]
     pub fn read(&mut self, cells: &mut Vec<Range<usize>>) -> Result<bool, OpenQuote> {
         while matches!(self.text.get(self.position), Some(b'\n' | b'\r')) {
-            self.position = self.next_stop() + 1;
+            let line_break = self.next_stop();
+            self.position = line_break + 1;
+            if self.keeps_blank_lines && !self.text[..self.position].ends_with(b"\r\n") {
+                cells.push(line_break..line_break);
+                return Ok(true);
+            }
         }
         if self.position >= self.text.len() {
             return Ok(false);
         }
         loop {
             let (start, mut end) = (self.position, self.next_stop());
-            if self.text.get(start) == Some(&b'"') {
-                let closed = after_quotes(self.text, start)?;
+            if let Some(quote) = opening_quote(self.text, start) {
+                let closed = after_quotes(self.text, quote)?;
                 while end < closed {
                     end = self.next_stop();
                 }
@@ -179,17 +202,20 @@ mod tests {
             let text: String =
                 (0..length).map(|_| ["a", "é", " ", ",", ",", "\"", "\n", "\r"][rng.random_range(0..8)]).collect();
             let Ok(ours) = parse(&text, 0..text.len()) else { continue };
-            let theirs = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
-            let theirs: Vec<Vec<String>> =
-                theirs.into_records().map(|record| record.unwrap().iter().map(String::from).collect()).collect();
-            assert_eq!(ours, theirs, "{text:?}");
-
             let cut = record_end(text.as_bytes(), rng.random_range(0..=text.len()), b',').unwrap();
             assert_eq!(
                 [parse(&text, 0..cut).unwrap(), parse(&text, cut..text.len()).unwrap()].concat(),
                 ours,
                 "{text:?}"
             );
+
+            // The crate takes a quote after a space for text.
+            let text = text.replace(' ', "_");
+            let Ok(ours) = parse(&text, 0..text.len()) else { continue };
+            let theirs = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
+            let theirs: Vec<Vec<String>> =
+                theirs.into_records().map(|record| record.unwrap().iter().map(String::from).collect()).collect();
+            assert_eq!(ours, theirs, "{text:?}");
             compared += 1;
         }
         assert!(compared > 1500);

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
+use super::input::Access;
 use super::parquet::Parquet;
 use super::text_stream::{Pipe, ShuffledFile, recipe};
 use super::{Data, Format, Input, Options, Request, Source};
@@ -50,19 +51,20 @@ pub enum Opened {
 impl Opened {
     /// Opens a file as a stream if it is large, or in any case if `always`.
     pub fn open(path: &Path, options: Options, always: bool, seed: u64) -> Result<Self> {
-        let input = Input::open(path).with_context(|| path.display().to_string())?;
+        let input = Input::open(path, options.flags).with_context(|| path.display().to_string())?;
         let supply = match input {
             Input::Parquet(parquet) if always || parquet.cells() > LARGE_PARQUET_CELLS => Ok(Supply::Parquet(parquet)),
-            Input::Text(_, Some(bytes)) if always || bytes > LARGE_TEXT => {
+            Input::Text(_, Access::InPlace(bytes)) if always || bytes.end > LARGE_TEXT => {
                 ShuffledFile::open(path, bytes, options).map(Supply::Text)
             }
-            Input::Text(mut text, None) => {
+            Input::Text(text, Access::Converted) if always => Pipe::open(text, options).map(Supply::Pipe),
+            Input::Text(mut text, Access::Pipe) => {
                 let mut head = Vec::new();
                 text.by_ref().take(if always { 0 } else { LARGE_PIPE }).read_to_end(&mut head)?;
                 let (is_large, text) =
                     (always || head.len() as u64 == LARGE_PIPE, Box::new(Cursor::new(head).chain(text)));
                 if !is_large {
-                    return Source::of(path, Input::Text(text, None), options).map(Self::Whole);
+                    return Source::of(path, Input::Text(text, Access::Pipe), options).map(Self::Whole);
                 }
                 Pipe::open(text, options).map(Supply::Pipe)
             }
@@ -100,7 +102,7 @@ impl Stream {
             Supply::Pipe(Pipe { dialect, .. }) | Supply::Text(ShuffledFile { dialect, .. }) => {
                 recipe(dialect, Vec::new(), Vec::new())
             }
-            Supply::Parquet(parquet) => parquet.recipe(Vec::new()),
+            Supply::Parquet(parquet) => parquet.header(),
         };
         make(Ok(recipe), &self.path, &self.pool)
     }

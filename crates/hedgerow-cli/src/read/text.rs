@@ -4,14 +4,19 @@ use std::borrow::Cow;
 
 use hedgerow::Column;
 use hedgerow::table::text::{boolean, is_code};
-use hedgerow::table::{Interner, Kind, time};
+use hedgerow::table::{Interner, Kind};
+use rayon::prelude::*;
 
 use super::Reading;
-use super::cells::{Notation, is_amount, is_digits, is_grouped, is_measure, is_missing, is_other_date};
+use super::cells::{Notation, is_amount, is_digits, is_grouped, is_measure, is_missing};
+use super::dates::{self, Order};
 use super::records::unquote;
 
 /// With more different cells than this, a column is not found in cache when its turn comes again.
 const CACHED_CELLS: usize = 500;
+
+/// Different cells are interpreted on several threads, at least this many on each.
+const CELLS_A_TASK: usize = 1 << 16;
 
 /// A cell that is at fault, and the rest of the sentence.
 pub struct Fault {
@@ -74,9 +79,12 @@ impl<'a> Text<'a> {
         let present: Vec<(&str, usize)> =
             self.cells.iter().map(|cell| cell.trim()).zip(counts).filter(|(cell, _)| !is_missing(cell)).collect();
         let rows = |cells: &[&(&str, usize)]| cells.iter().map(|(_, count)| count).sum::<usize>();
-        let nearly_all = |passes: &dyn Fn(&str) -> bool| {
-            let (usual, stray): (Vec<_>, Vec<_>) = present.iter().partition(|(cell, _)| passes(cell));
-            rows(&stray) * 9 <= rows(&usual) || stray.len() * 10 <= usual.len()
+        let nearly_all = |passes: &(dyn Fn(&str) -> bool + Sync)| {
+            let (usual, stray): (Vec<_>, Vec<_>) =
+                present.par_iter().with_min_len(CELLS_A_TASK).partition(|(cell, _)| passes(cell));
+            rows(&stray) * 9 <= rows(&usual)
+                || stray.len() * 10 <= usual.len()
+                || (rows(&stray) == 1 && usual.len() > 2)
         };
         // Codes are all of one length, or often start with a zero. One padded number makes no column of codes.
         let (codes, others): (Vec<&(&str, usize)>, Vec<_>) = present.iter().partition(|(cell, _)| is_code(cell));
@@ -93,7 +101,7 @@ impl<'a> Text<'a> {
             Kind::Boolean
         } else if are_codes {
             Kind::Category
-        } else if nearly_all(&|cell| time::parse(cell).is_some() || is_other_date(cell)) {
+        } else if nearly_all(&dates::is_shaped_so) {
             Kind::Time
         } else if nearly_all(&is_number) {
             Kind::Number
@@ -104,19 +112,28 @@ impl<'a> Text<'a> {
 
     fn parse(&self, kind: Kind, notation: Notation) -> Result<Column<'static>, Fault> {
         let cells = self.cells.iter().map(|cell| cell.trim());
-        let decimal = notation.decimal_of(cells.clone());
+        let (decimal, order) = match kind {
+            Kind::Time => (None, notation.dates.or_else(|| Order::shown_by(cells))),
+            _ => (notation.decimal_of(cells), None),
+        };
         let value = |cell: &str| match kind {
             _ if is_missing(cell) => Some(f64::NAN),
-            Kind::Time => time::parse(cell),
+            Kind::Time => dates::parse(cell, order),
             _ => {
                 decimal.map_or_else(|| notation.unmarked(cell), |decimal| decimal.parse(cell)).or_else(|| boolean(cell))
             }
         };
-        let by_code: Vec<Option<f64>> = cells.map(value).collect();
+        let by_code: Vec<Option<f64>> =
+            self.cells.par_iter().with_min_len(CELLS_A_TASK).map(|cell| value(cell.trim())).collect();
         let fault = |row: usize| {
             let cell = self.cells[self.codes[row] as usize].trim();
             let why = match kind {
-                Kind::Time => "is not a date like 2024-01-31, or a time like 2024-01-31 13:45:00",
+                Kind::Time if order.is_none() && dates::is_ambiguous(cell) => {
+                    "may have the day or the month first: say --dates day-first or --dates month-first"
+                }
+                Kind::Time if order == Some(Order::DayFirst) => "is not a date with the day first",
+                Kind::Time if order == Some(Order::MonthFirst) => "is not a date with the month first",
+                Kind::Time => "is not a date or a time, such as 2024-01-31 or 2024-01-31 13:45:00",
                 Kind::Boolean => "is not true or false",
                 _ if decimal.is_none() && (is_grouped(cell, ',') || is_grouped(cell, '.')) => {
                     "may have a decimal mark or a thousands separator: say --decimal point or --decimal comma"

@@ -5,13 +5,15 @@ use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
 use super::Options;
 use super::blocks::{Block, Blocks, MAX_RECORD_BYTES};
-use super::csv::{Csv, Dialect, as_text, decode};
+use super::csv::Csv;
+use super::dialect::Dialect;
+use super::input::{Bytes, as_text};
 use super::records::{count_lines, record_end};
 use super::stream::Recipe;
 
@@ -57,12 +59,11 @@ fn read_header(mut text: impl Read, options: Options) -> Result<(Dialect, Vec<u8
 /// Text that can be read only once.
 pub struct Pipe {
     pub dialect: Dialect,
-    blocks: Blocks<Box<dyn Read + Send>>,
+    blocks: Blocks<Bytes>,
 }
 
 impl Pipe {
-    pub fn open(text: Box<dyn Read + Send>, options: Options) -> Result<Self> {
-        let mut text = decode(text);
+    pub fn open(mut text: Bytes, options: Options) -> Result<Self> {
         let (dialect, header, rest) = read_header(&mut text, options)?;
         let body = Box::new(Cursor::new(rest).chain(text));
         Ok(Self {
@@ -91,16 +92,8 @@ pub struct ShuffledFile {
 }
 
 impl ShuffledFile {
-    pub fn open(path: &Path, bytes: u64, options: Options) -> Result<Self> {
-        let (mut file, mut mark) = (File::open(path)?, Vec::new());
-        file.by_ref().take(3).read_to_end(&mut mark)?;
-        let start = match mark[..] {
-            [0xef, 0xbb, 0xbf] => 3,
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-                bail!("a file in UTF-16 cannot be streamed; save it as \"CSV UTF-8\"")
-            }
-            _ => 0,
-        };
+    pub fn open(path: &Path, Range { start, end: bytes }: Range<u64>, options: Options) -> Result<Self> {
+        let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(start))?;
         let (dialect, header, _) = read_header(&file, options)?;
         let body = (start + header.len() as u64..bytes, 1 + count_lines(&header));
@@ -128,8 +121,7 @@ impl ShuffledFile {
 
     /// Each block's bytes and first line. Without an index, they are of some size and their lines are unknown.
     fn blocks(&self, size: u64) -> (usize, impl Fn(usize) -> (Range<u64>, usize)) {
-        // The first guess starts at the header's line break.
-        let (start, end) = (self.body.0.start - 1, self.body.0.end);
+        let Range { start, end } = self.body.0;
         let guess = move |at: u64| (start + at * size..end.min(start + (at + 1) * size), 0);
         let count = self.index.as_ref().map_or((end - start).div_ceil(size) as usize, Vec::len);
         (count, move |at| self.index.as_ref().map_or_else(|| guess(at as u64), |index| index[at].clone()))
@@ -165,7 +157,8 @@ impl ShuffledFile {
         Ok(recipe(&self.dialect, text, stretches))
     }
 
-    /// Appends a block. Without an index, that is from the first line break among its bytes to the first after them.
+    /// Appends a block. Without an index, that is from the first line break among its bytes, or the first row, to the first
+    /// line break after them.
     fn read(&self, bytes: Range<u64>, text: &mut Vec<u8>) -> Result<()> {
         let (mut file, first) = (&self.file, text.len());
         let append = |text: &mut Vec<u8>, count: u64| Read::take(&self.file, count).read_to_end(text);
@@ -178,7 +171,8 @@ impl ShuffledFile {
         if self.index.is_some() {
             return Ok(());
         }
-        let (past, Some(start)) = (text.len(), next_break(text, first)) else {
+        let start = if bytes.start == self.body.0.start { Some(first) } else { next_break(text, first) };
+        let (past, Some(start)) = (text.len(), start) else {
             text.truncate(first);
             return Ok(());
         };

@@ -26,6 +26,7 @@ mod shorten;
 mod task;
 mod training;
 mod validate;
+mod vocabulary;
 mod vote;
 
 use std::sync::{Arc, OnceLock};
@@ -51,6 +52,7 @@ pub use task::Task;
 pub(crate) use training::{Best, Fingerprint, Standing};
 pub use training::{ColumnNames, Estimate, EstimateKind, History, Ingredient, Training};
 pub(crate) use validate::validate;
+pub use vocabulary::Vocabulary;
 pub(crate) use vote::Vote;
 
 use crate::Method;

@@ -19,7 +19,10 @@ impl Train {
     /// Goes on from an earlier model, if there is one.
     pub(super) fn learn_stream(&self, mut stream: Stream, earlier: Option<&Model>) -> Result<Model> {
         let is_one_pass = self.problem.params().max_iter.is_none_or(|passes| passes == 1);
-        ensure!(stream.repeats() || is_one_pass, "--max-iter must be 1, since a pipe can be read only once");
+        ensure!(
+            stream.repeats() || is_one_pass,
+            "--max-iter must be 1, since a pipe, or a file that must be unpacked or decoded, is read only once"
+        );
         self.problem.roles(&stream.header()?)?;
         stream.attempt(|stream| self.take_passes(stream, earlier))
     }
