@@ -196,6 +196,23 @@ def test_flags_settle_what_a_file_leaves_open():
     assert_reads_as_clean("other.csv", "--encoding windows-1252 --delimiter '~' --header 2 --dates month-first")
 
 
+def test_a_name_in_another_case_is_the_same_column(clean):
+    clean.rename(columns={"y": "Net Sales"}).to_csv("other.csv", index=False)
+    summary = json.loads(succeed("train other.csv --target net_sales --ignore JOINED --json"))
+    assert [column["name"] for column in summary["columns"]] == ["amount", "count", "plan", "active"]
+    clean.rename(columns=str.upper).to_csv("loud.csv", index=False)
+    assert succeed("predict model.hedgerow loud.csv") == succeed("predict model.hedgerow data.csv")
+    hedgerow.GradientBoostingRegressor().fit({"count": [1, 2], "Count": [2, 1]}, [1, 2]).save("model")
+    refuse("predict model data.csv", 'one column for both "count" and "Count"')
+
+
+def test_a_fault_deep_in_a_large_file_is_named_by_its_line():
+    rows = [f"{row};{row % 7},125;2024-01-31 00:00:{row % 60:02};1,5\n" for row in range(200_000)]
+    for last, message in [("x;1,5;2024-01-31;1,5", '"x"'), ("1;1,5;soon;1,5", '"soon"'), ("1;1,5;;", "no target")]:
+        Path("large.csv").write_text("a;b;c;y\n" + "".join(rows) + last)
+        refuse("train large.csv --target y", f"line 200002.* has {message}")
+
+
 def test_compressed_text_on_standard_input():
     succeed("train data.csv --target y --preset plain -o clean")
     line = [*COMMAND, "train", "-", "--target", "y", "--preset", "plain", "-o", "other"]

@@ -7,6 +7,8 @@ mod read;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 
 use clap::Parser;
 pub use read::arrow;
@@ -33,17 +35,39 @@ enum Command {
     Export(commands::Export),
 }
 
+impl Command {
+    fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Train(command) => command.run(),
+            Self::Cv(command) => command.run(),
+            Self::Predict(command) => command.run(),
+            Self::Explain(command) => command.run(),
+            Self::Evaluate(command) => command.run(),
+            Self::Inspect(command) => command.run(),
+            Self::Report(command) => command.run(),
+            Self::Export(command) => command.run(),
+        }
+    }
+}
+
+/// Runs the command as a process's whole work. The readers of Parquet and workbooks panic at some damaged files, so a panic
+/// is reported as any other failure is.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    static REPORT: Once = Once::new();
+    panic::set_hook(Box::new(|panic| {
+        let (what, place) = (panic.payload_as_str().unwrap_or_default(), panic.location().map(ToString::to_string));
+        let place = place.as_deref().and_then(|place| place.rsplit(['/', '\\']).next()).unwrap_or_default();
+        REPORT.call_once(|| {
+            output::remark(&format!("error: an input is damaged, or else hedgerow has a fault ({place}: {what})"))
+        });
+    }));
+    panic::catch_unwind(AssertUnwindSafe(|| run(arguments))).unwrap_or(1)
+}
+
 /// Runs the command with these arguments, the program's name first, and returns its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match Command::try_parse_from(arguments) {
-        Ok(Command::Train(command)) => command.run(),
-        Ok(Command::Cv(command)) => command.run(),
-        Ok(Command::Predict(command)) => command.run(),
-        Ok(Command::Explain(command)) => command.run(),
-        Ok(Command::Evaluate(command)) => command.run(),
-        Ok(Command::Inspect(command)) => command.run(),
-        Ok(Command::Report(command)) => command.run(),
-        Ok(Command::Export(command)) => command.run(),
+        Ok(command) => command.run(),
         Err(mut error) => {
             flags::suggest_our_name(&mut error);
             // If the message cannot be printed, neither can that failure.

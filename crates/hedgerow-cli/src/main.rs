@@ -1,5 +1,5 @@
 //! The `hedgerow` command.
 
 fn main() -> std::process::ExitCode {
-    hedgerow_cli::run(std::env::args_os()).into()
+    hedgerow_cli::main(std::env::args_os()).into()
 }

@@ -18,7 +18,7 @@ use pyo3::prelude::*;
 /// Runs the `hedgerow` command and returns its exit status.
 #[pyfunction]
 fn command(py: Python, arguments: Vec<OsString>) -> u8 {
-    py.detach(|| hedgerow_cli::run(arguments))
+    py.detach(|| hedgerow_cli::main(arguments))
 }
 
 #[pyfunction]

@@ -59,7 +59,7 @@ pub enum Error {
         error: std::io::Error,
     },
     /// The operating system refused memory.
-    #[error("out of memory: could not allocate {} MB", .0 / 1_000_000)]
+    #[error("out of memory: about {} MB more are needed", .0.div_ceil(1_000_000))]
     OutOfMemory(usize),
     /// The GPU has too little memory left.
     #[error(

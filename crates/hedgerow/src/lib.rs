@@ -43,6 +43,7 @@ pub mod kernel;
 mod learner;
 mod linear;
 mod loss;
+mod memory;
 mod metric;
 mod model;
 mod params;
@@ -59,6 +60,7 @@ pub use kernel::instruction_set;
 #[cfg(feature = "train")]
 pub use learner::{CrossValidation, Fold, Folds, Learner, Lesson, Online, Progress, RateSchedule, WeakLearner};
 pub use loss::{CustomLoss, Goal, Link, LossName};
+pub use memory::afford;
 pub use metric::{CustomMetric, Judged, Metric};
 pub use model::{
     Classes, Coefficient, ColumnNames, Dataset, Derived, Estimate, EstimateKind, FORMAT_VERSION, Factor, Fitted,

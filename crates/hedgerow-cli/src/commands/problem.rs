@@ -111,7 +111,7 @@ impl Problem {
             time: self.time.clone(),
             fold: None,
         };
-        let names: Vec<_> = roles.columns().map(|(name, _)| name).collect();
+        let names: Vec<_> = roles.columns().map(|(name, _)| source.spelling(name)).collect();
         for (at, name) in names.iter().enumerate().take(roles.targets.len()) {
             ensure!(!names[at + 1..].contains(name), "the target {name:?} is named twice, or for another purpose too");
         }
@@ -140,11 +140,12 @@ impl Problem {
         let categorical =
             params.categorical_features.take().iter().flatten().map(named).collect::<Result<HashSet<_>>>()?;
         let reading = |name: &String| if categorical.contains(name) { Reading::text([]) } else { Reading::Inferred };
-        roles.targets.iter_mut().for_each(|(name, own)| *own = reading(name));
+        roles.targets.iter_mut().for_each(|(name, own)| *own = reading(source.spelling(name)));
 
         let mut left_out: HashSet<_> =
             roles.columns().map(|(name, _)| name.clone()).filter(|name| roles.time.as_ref() != Some(name)).collect();
         left_out.extend(source.listed(&self.ignore)?.into_iter().chain(source.is_libsvm().then(|| libsvm::QID.into())));
+        let left_out: HashSet<_> = left_out.iter().map(|name| source.spelling(name)).collect();
         // An unnamed column is the row labels that R and pandas write.
         let names = source
             .names()

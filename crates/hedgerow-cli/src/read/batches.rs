@@ -7,10 +7,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::blocks::{Block, Blocks};
+use super::dialect::BATCH_BYTES;
 use super::input::{Bytes, as_text};
 use super::libsvm::Libsvm;
-use super::stream::{Recipe, make, pipeline};
-use super::text_stream::{BATCH_BYTES, Pipe, recipe};
+use super::stream::{Recipe, make, next_recipe, pipeline, recipe};
+use super::text_pipe::Pipe;
 use super::{Input, Options, Source};
 
 /// A row of a sparse file may be far shorter than what is written for it, so its batches hold about this many results.
@@ -36,10 +37,7 @@ impl Batches {
                 Input::Parquet(parquet) => (parquet.header(), Box::new(parquet.in_order().map(Ok))),
                 Input::Text(text, _) => {
                     let mut pipe = Pipe::open(text, options)?;
-                    (
-                        recipe(&pipe.dialect, Vec::new(), Vec::new()),
-                        Box::new(std::iter::from_fn(move || pipe.next_recipe())),
-                    )
+                    (recipe(&pipe.dialect, None), Box::new(std::iter::from_fn(move || next_recipe(&mut pipe))))
                 }
                 Input::Libsvm(text) => {
                     let bytes = (BYTES_A_SPARSE_ROW * RESULTS_A_BATCH / results.max(1)).min(BATCH_BYTES);

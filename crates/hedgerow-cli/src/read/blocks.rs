@@ -4,9 +4,10 @@ use std::io::Read;
 
 use anyhow::{Result, bail};
 
+use super::chunk::Chunk;
 use super::records::{OpenQuote, count_lines, record_end};
 
-/// The longest record of a stream. Without a limit, a stray quote would swallow the rest of it.
+/// The longest record. Without a limit, a stray quote would swallow the rest of a file.
 pub const MAX_RECORD_BYTES: usize = 16 << 20;
 
 /// Whole records.
@@ -14,6 +15,12 @@ pub struct Block {
     pub text: Vec<u8>,
     /// The number of the line that it starts on.
     pub line: usize,
+}
+
+impl Block {
+    pub fn into_chunk(self) -> Result<Chunk> {
+        Chunk::new(self.text, vec![(0, self.line)])
+    }
 }
 
 /// The blocks of a stream of text, which starts with a record.
@@ -39,11 +46,11 @@ impl<R: Read> Blocks<R> {
             let is_over = self.stream.by_ref().take(wanted as u64).read_to_end(&mut self.ahead)? < wanted;
             match record_end(&self.ahead, self.block_bytes, self.delimiter) {
                 Ok(end) if end < self.ahead.len() || is_over => break end,
-                Err(OpenQuote(quote)) if is_over || beyond > MAX_RECORD_BYTES => {
+                Err(OpenQuote(quote)) if is_over || beyond >= MAX_RECORD_BYTES => {
                     bail!("line {} opens a quote that is never closed", self.line + count_lines(&self.ahead[..quote]))
                 }
-                _ if beyond > MAX_RECORD_BYTES => {
-                    bail!("a line after line {} is longer than the limit of 16 MB", self.line)
+                _ if beyond >= MAX_RECORD_BYTES => {
+                    bail!("line {} is longer than the limit of 16 MB", self.line + count_lines(&self.ahead))
                 }
                 _ => beyond *= 4,
             }

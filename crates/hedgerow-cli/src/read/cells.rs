@@ -1,7 +1,5 @@
 //! What the text of one cell means.
 
-use hedgerow::table::text::is_code;
-
 use super::dates::Order;
 
 /// These separate thousands, whatever the decimal mark.
@@ -24,17 +22,6 @@ impl Notation {
     /// Whether a point is a decimal point, whatever else the column holds.
     pub fn has_plain_points(self) -> bool {
         self.decimal.map_or(!self.doubts_points, |decimal| decimal == Decimal::Point)
-    }
-
-    /// A plain number, or NaN for a missing one. Anything else has to be looked at beside the rest of its column.
-    #[inline]
-    pub fn plain_number(self, text: &str) -> Option<f64> {
-        let text = text.trim_ascii();
-        let is_doubtful = || match self.decimal {
-            None => self.doubts_points && is_grouped(text, '.'),
-            Some(decimal) => decimal == Decimal::Comma && text.contains('.'),
-        };
-        text.parse().ok().filter(|_| !is_code(text) && !is_doubtful()).or_else(|| is_missing(text).then_some(f64::NAN))
     }
 
     /// A column's decimal mark: the one given, or else one that some cell shows, by having it where it cannot separate
@@ -63,7 +50,8 @@ pub enum Decimal {
 
 impl Decimal {
     /// The decimal mark, and the one that then separates thousands.
-    fn marks(self) -> (char, char) {
+    #[inline(always)]
+    pub fn marks(self) -> (char, char) {
         if self == Self::Point { ('.', ',') } else { (',', '.') }
     }
 

@@ -18,6 +18,10 @@ const MOST_LINES: usize = 100;
 const FEW_LINES: usize = 5;
 const ENOUGH_BYTES: usize = 1 << 18;
 
+/// The text in a batch. A wide table gets more, so that its batches still have some hundreds of rows.
+pub const BATCH_BYTES: usize = 2 << 20;
+const BYTES_A_COLUMN: usize = 2 << 10;
+
 #[derive(Clone)]
 pub struct Dialect {
     pub delimiter: u8,
@@ -193,6 +197,10 @@ impl Dialect {
 
     pub fn columns(&self) -> usize {
         self.names.len()
+    }
+
+    pub fn batch_bytes(&self) -> usize {
+        (BYTES_A_COLUMN * self.columns()).clamp(BATCH_BYTES, 8 * BATCH_BYTES)
     }
 }
 

@@ -88,6 +88,7 @@ impl Libsvm {
 
     /// Some lines of a file, whose other lines are known to have some columns.
     pub fn new(text: &str, first_line: usize, known: &[String]) -> Result<Self> {
+        hedgerow::afford(6 * text.len())?;
         let (mut pieces, mut rest) = (Vec::new(), text);
         let size = (text.len() / (CHUNKS_A_THREAD * rayon::current_num_threads())).max(1 << 16);
         while !rest.is_empty() {

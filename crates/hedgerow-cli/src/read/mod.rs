@@ -4,6 +4,7 @@ pub mod arrow;
 mod batches;
 mod blocks;
 mod cells;
+mod chunk;
 mod csv;
 mod dates;
 mod decimal;
@@ -19,7 +20,8 @@ mod records;
 mod request;
 mod stream;
 mod text;
-mod text_stream;
+mod text_file;
+mod text_pipe;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,7 +31,7 @@ pub use batches::Batches;
 use foldhash::{HashMap, HashSet};
 use hedgerow::table::Kind;
 use hedgerow::{Column, Error, Label, Model};
-use input::Input;
+use input::{Access, Input};
 pub use options::{FileFlags, Options};
 pub use request::{Data, Request, Roles};
 pub use stream::{Opened, Stream};
@@ -80,7 +82,14 @@ pub struct Source {
     format: Box<dyn Format>,
     /// Each name's position, unless it appears twice.
     positions: HashMap<String, Option<usize>>,
+    /// The same, by [`loose`] names.
+    loosely: HashMap<String, Option<usize>>,
     pool: Arc<rayon::ThreadPool>,
+}
+
+/// A name as it is matched where no column has it exactly. People vary the case, and LightGBM saves spaces as underscores.
+fn loose(name: &str) -> String {
+    name.trim().to_lowercase().replace(char::is_whitespace, "_")
 }
 
 fn pool(threads: usize) -> Result<Arc<rayon::ThreadPool>> {
@@ -98,22 +107,25 @@ impl Source {
             Ok(match input {
                 Input::Parquet(parquet) => Box::new(parquet),
                 Input::Libsvm(text) => Box::new(libsvm::Libsvm::open(text)?),
-                Input::Text(text, access) => Box::new(csv::Csv::open(path, text, access, options)?),
+                Input::Text(_, Access::InPlace(bytes)) => {
+                    Box::new(csv::Csv::of_file(text_file::TextFile::open(path, bytes, options)?))
+                }
+                Input::Text(text, _) => Box::new(csv::Csv::of_pipe(text_pipe::Pipe::open(text, options)?)?),
             })
         });
         Ok(Self::new(path, format.with_context(|| path.display().to_string())?, pool))
     }
 
     fn new(path: &Path, format: Box<dyn Format>, pool: Arc<rayon::ThreadPool>) -> Self {
-        let mut positions = HashMap::default();
-        for (position, name) in format.names().iter().enumerate() {
-            positions.entry(name.clone()).and_modify(|twice| *twice = None).or_insert(Some(position));
-        }
-        // LightGBM saves names with underscores for spaces.
-        for (position, name) in format.names().iter().enumerate().filter(|(_, name)| name.contains(' ')) {
-            positions.entry(name.replace(' ', "_")).or_insert(Some(position));
-        }
-        Self { path: path.into(), format, positions, pool }
+        let index = |spell: fn(&str) -> String| {
+            let mut positions = HashMap::default();
+            for (position, name) in format.names().iter().enumerate() {
+                positions.entry(spell(name)).and_modify(|twice| *twice = None).or_insert(Some(position));
+            }
+            positions
+        };
+        let (positions, loosely) = (index(str::to_owned), index(loose));
+        Self { path: path.into(), format, positions, loosely, pool }
     }
 
     pub fn is_libsvm(&self) -> bool {
@@ -125,9 +137,8 @@ impl Source {
     }
 
     pub fn position(&self, name: &str) -> Result<usize> {
-        // A header's names are trimmed as they are read, but a model trained elsewhere may have kept the spaces.
-        let name = if self.positions.contains_key(name) { name } else { name.trim() };
-        match self.positions.get(name).copied().or_else(|| self.format.unlisted(name).map(Some)) {
+        let loosely = || self.loosely.get(&loose(name)).copied().filter(Option::is_some);
+        match self.positions.get(name).copied().or_else(|| self.format.unlisted(name).map(Some)).or_else(loosely) {
             Some(Some(position)) => Ok(position),
             Some(None) => bail!("{}: column {name:?} appears twice", self.path.display()),
             None => {
@@ -140,6 +151,11 @@ impl Source {
                 )
             }
         }
+    }
+
+    /// The file's own spelling of a column's name, or else the one given.
+    pub fn spelling<'a>(&'a self, name: &'a String) -> &'a String {
+        self.position(name).ok().and_then(|position| self.names().get(position)).unwrap_or(name)
     }
 
     /// The columns that some arguments list, separated by commas. A name that itself has a comma is taken whole.
@@ -174,12 +190,20 @@ impl Source {
             };
             (field.name.clone().unwrap_or_else(|| rest[at].clone()), reading)
         };
-        Ok(fields.iter().enumerate().map(feature).collect())
+        let features: Vec<_> = fields.iter().enumerate().map(feature).collect();
+        let mut taken = HashMap::default();
+        for (name, _) in features.iter().filter(|_| !self.is_libsvm()) {
+            if let Some(other) = taken.insert(self.spelling(name), name).filter(|&other| other != name) {
+                bail!("{}: it has one column for both {other:?} and {name:?}", self.path.display());
+            }
+        }
+        Ok(features)
     }
 
     /// The names of the columns that a model without names takes.
     fn in_order(&self, count: usize, others: &[&String]) -> Result<Vec<String>> {
         let listed = || {
+            let others: Vec<_> = others.iter().map(|name| self.spelling(name)).collect();
             let rest: Vec<_> = self.names().iter().filter(|name| !others.contains(name)).cloned().collect();
             ensure!(
                 rest.len() == count,
@@ -205,7 +229,7 @@ impl Source {
     /// Has a request start with a model's own columns, read as the model reads them.
     pub fn follow(&self, model: &Model, request: &mut Request) -> Result<()> {
         let Request { features: known, roles } = self.request_for(model, request.roles.clone())?;
-        let names: HashSet<_> = known.iter().map(|(name, _)| name.clone()).collect();
+        let names: HashSet<_> = known.iter().map(|(name, _)| self.spelling(name).clone()).collect();
         request.features.retain(|(name, _)| !names.contains(name));
         request.features.splice(..0, known);
         request.roles = roles;

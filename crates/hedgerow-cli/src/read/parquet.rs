@@ -160,6 +160,12 @@ impl Format for Parquet {
     }
 
     fn columns(&self, wanted: &[(usize, Reading)]) -> Result<Vec<Column<'static>>> {
+        if let Scope::Unread(windows) = &self.scope {
+            let rows = windows.iter().fold(0usize, |rows, window| rows.saturating_add(window.rows.len()));
+            let width =
+                |(position, _): &(usize, Reading)| self.fields[*position].data_type().primitive_width().unwrap_or(8);
+            hedgerow::afford(rows.saturating_mul(wanted.iter().map(width).sum()))?;
+        }
         let column = |&(position, _): &(usize, Reading)| {
             arrow::column(self.fields[position].data_type(), &self.chunks(position)?)
                 .map_err(|problem| anyhow!("column {:?} {problem}", self.names[position]))

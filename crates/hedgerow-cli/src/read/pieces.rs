@@ -1,75 +1,242 @@
 //! One chunk's cells of one column of delimited text, and joining such pieces into a column.
+//!
+//! Plain numbers and ISO times are converted as they are met. Any other column is kept as text, and judged as a whole.
 
-use std::ops::Range;
+use std::ops::{BitOr, Range};
 
-use super::cells::Notation;
+use hedgerow::Column;
+use hedgerow::table::text::is_code;
+use hedgerow::table::{Kind, Values, time};
+
+use super::Reading;
+use super::cells::{Decimal, Notation, is_grouped, is_missing};
 use super::decimal::short_decimal;
 use super::records::unquote;
+pub use super::text::Fault;
 use super::text::Text;
 
-pub enum Piece<'a> {
-    Numbers(Vec<f64>),
-    Text(Text<'a>),
-    /// It began as numbers and then had something else, so it must be read again as text.
-    Mixed,
+/// What a column is taken for, until a cell shows otherwise.
+#[derive(Clone, Copy)]
+pub enum Guess {
+    /// With whether it could be of times instead.
+    Numbers(bool),
+    Times,
+    Text,
 }
 
-pub enum Joined<'a> {
-    Numbers(Vec<f64>),
-    Text(Text<'a>),
+impl Guess {
+    pub fn first(reading: &Reading) -> Self {
+        match reading {
+            Reading::Inferred => Self::Numbers(true),
+            Reading::As(Kind::Number) => Self::Numbers(false),
+            Reading::As(Kind::Time) => Self::Times,
+            _ => Self::Text,
+        }
+    }
+
+    pub fn next(self) -> Self {
+        if matches!(self, Self::Numbers(true)) { Self::Times } else { Self::Text }
+    }
 }
 
-/// Kept out of line, so that the loop over short decimals stays small.
+pub enum Piece {
+    Numbers(Vec<f64>, Marks),
+    Times(Vec<f64>),
+    Text(Box<Text>),
+    /// It is not what it was taken for.
+    Other,
+}
+
+/// For the point and the comma: whether some number has it, and whether one has it where it cannot separate thousands.
+#[derive(Clone, Copy, Default)]
+pub struct Marks(u8);
+
+impl Marks {
+    #[inline(always)]
+    fn of(decimal: Decimal, is_there: bool, is_sure: bool) -> Self {
+        Self((u8::from(is_there) | u8::from(is_there & is_sure) << 1) << (2 * decimal as u8))
+    }
+
+    /// Whether it was right to take each mark for a decimal one.
+    fn are_decimal(self, notation: Notation) -> bool {
+        let has = |decimal, is_sure| self.0 & Self::of(decimal, true, is_sure).0 == Self::of(decimal, true, is_sure).0;
+        let is_decimal = |decimal| notation.decimal.map_or(has(decimal, true), |given| given == decimal);
+        match (has(Decimal::Point, false), has(Decimal::Comma, false)) {
+            (true, true) => false,
+            (true, false) => is_decimal(Decimal::Point) || notation.has_plain_points(),
+            (false, true) => is_decimal(Decimal::Comma),
+            (false, false) => true,
+        }
+    }
+}
+
+impl BitOr for Marks {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// A number with at most one mark, or NaN for a missing one. It is kept out of line, so that the loop over short decimals
+/// stays small.
 #[inline(never)]
-fn any_number(cell: &str, notation: Notation) -> Option<f64> {
-    notation.plain_number(&unquote(cell))
+fn any_number(cell: &str) -> Option<(f64, Marks)> {
+    let cell = unquote(cell);
+    let text = cell.trim_ascii();
+    let marks = |decimal, mark| Marks::of(decimal, text.contains(mark), text.len() > 8 || !is_grouped(text, mark));
+    match text.parse() {
+        Ok(number) => (!is_code(text)).then(|| (number, marks(Decimal::Point, '.'))),
+        Err(_) if is_missing(text) => Some((f64::NAN, Marks::default())),
+        Err(_) => text.replace(',', ".").parse().ok().map(|number| (number, marks(Decimal::Comma, ','))),
+    }
 }
 
-impl<'a> Piece<'a> {
-    pub fn new(is_text: bool) -> Self {
-        if is_text { Self::Text(Text::default()) } else { Self::Numbers(Vec::new()) }
+/// Appends numbers, with a quick way for the mark that they most likely have. Returns their marks if they all are numbers.
+#[inline(always)]
+fn extend_numbers(
+    numbers: &mut Vec<f64>,
+    text: &str,
+    cells: impl Iterator<Item = Range<usize>>,
+    likely: Decimal,
+) -> Option<Marks> {
+    let (mut all_marks, mut all_numbers) = (Marks::default(), true);
+    numbers.extend(cells.map(|cell| {
+        let short = short_decimal(text.as_bytes(), cell.clone(), likely.marks().0 as u8);
+        let short = short.map(|(number, decimals)| {
+            (number, Marks::of(likely, decimals > 0, (decimals != 3) | (number.abs() < 1.0)))
+        });
+        let (number, marks) = short.or_else(|| any_number(&text[cell])).unwrap_or_else(|| {
+            all_numbers = false;
+            Default::default()
+        });
+        all_marks = all_marks | marks;
+        number
+    }));
+    all_numbers.then_some(all_marks)
+}
+
+impl Piece {
+    /// With room for about so many rows.
+    pub fn new(guess: Guess, rows: usize) -> Self {
+        match guess {
+            Guess::Numbers(_) => Self::Numbers(Vec::with_capacity(rows), Marks::default()),
+            Guess::Times => Self::Times(Vec::with_capacity(rows)),
+            Guess::Text => Self::Text(Text::with_capacity(rows).into()),
+        }
+    }
+
+    /// About the memory that it will have taken once it is part of a column.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Numbers(values, _) | Self::Times(values) => size_of_val(&values[..]),
+            Self::Text(text) => 2 * text.bytes(),
+            Self::Other => 0,
+        }
     }
 
     /// Appends the cells at some places in a text.
     pub fn extend(
         &mut self,
-        text: &'a str,
-        cells: impl ExactSizeIterator<Item = Range<usize>> + Clone,
+        text: &str,
+        mut cells: impl ExactSizeIterator<Item = Range<usize>> + Clone,
         notation: Notation,
     ) {
-        match self {
-            Self::Numbers(numbers) => {
-                let (mut all_numbers, has_plain_points) = (true, notation.has_plain_points());
-                numbers.extend(cells.map(|cell| {
-                    let short = if has_plain_points { short_decimal(text.as_bytes(), cell.clone()) } else { None };
-                    short.or_else(|| any_number(&text[cell], notation)).unwrap_or_else(|| {
-                        all_numbers = false;
-                        f64::NAN
-                    })
-                }));
-                if !all_numbers {
-                    *self = Self::Mixed;
-                }
+        let fits = match self {
+            Self::Numbers(numbers, marks) => {
+                let more = match notation.has_plain_points() || marks.0 & Marks::of(Decimal::Point, true, false).0 != 0
+                {
+                    true => extend_numbers(numbers, text, cells, Decimal::Point),
+                    false => extend_numbers(numbers, text, cells, Decimal::Comma),
+                };
+                more.map(|more| *marks = *marks | more)
             }
-            Self::Text(column) => column.extend(cells.map(|cell| &text[cell])),
-            Self::Mixed => {}
+            Self::Times(seconds) => cells.try_for_each(|cell| {
+                let cell = unquote(&text[cell]);
+                time::parse(cell.trim_ascii())
+                    .or_else(|| is_missing(cell.trim_ascii()).then_some(f64::NAN))
+                    .map(|time| seconds.push(time))
+            }),
+            Self::Text(column) => return column.extend(cells.map(|cell| &text[cell])),
+            Self::Other => return,
+        };
+        if fits.is_none() {
+            *self = Self::Other;
+        }
+    }
+}
+
+/// Whether a column is what its pieces were taken for.
+pub fn agree(pieces: &[Piece], notation: Notation) -> bool {
+    let marks = pieces.iter().try_fold(Marks::default(), |all, piece| match piece {
+        Piece::Numbers(_, marks) => Some(all | *marks),
+        Piece::Times(_) | Piece::Text(_) => Some(all),
+        Piece::Other => None,
+    });
+    marks.is_some_and(|marks| marks.are_decimal(notation))
+}
+
+/// The column that some pieces make, if they [`agree`].
+pub fn join(pieces: Vec<Piece>, reading: &Reading, notation: Notation) -> Result<Column<'static>, Fault> {
+    let make = match pieces.first() {
+        Some(Piece::Numbers(..)) => |runs: Runs| Column::numbers(runs),
+        Some(Piece::Times(_)) => |runs: Runs| Column::times(runs),
+        _ => {
+            let texts =
+                pieces.into_iter().filter_map(|piece| if let Piece::Text(text) = piece { Some(*text) } else { None });
+            return Text::join(texts.collect()).interpret(reading, notation);
+        }
+    };
+    let mut runs = Runs::default();
+    for piece in pieces {
+        if let Piece::Numbers(values, _) | Piece::Times(values) = piece {
+            runs.ends.push(runs.rows() + values.len());
+            runs.values.push(values);
+        }
+    }
+    Ok(make(runs))
+}
+
+/// Numbers that stay where they were parsed, since fresh memory to join them in would cost as much again.
+#[derive(Default)]
+struct Runs {
+    values: Vec<Vec<f64>>,
+    /// The row after each one's last.
+    ends: Vec<usize>,
+}
+
+impl Runs {
+    /// The values from a row to the end of its run.
+    fn from(&self, row: usize) -> &[f64] {
+        let at = self.ends.partition_point(|&end| end <= row);
+        &self.values[at][self.values[at].len() - (self.ends[at] - row)..]
+    }
+}
+
+impl Values for Runs {
+    fn rows(&self) -> usize {
+        self.ends.last().copied().unwrap_or(0)
+    }
+
+    fn get(&self, row: usize) -> f64 {
+        self.from(row)[0]
+    }
+
+    fn read(&self, mut row: usize, mut out: &mut [f64]) {
+        while !out.is_empty() {
+            let (values, count) = (self.from(row), self.from(row).len().min(out.len()));
+            out[..count].copy_from_slice(&values[..count]);
+            (row, out) = (row + count, &mut out[count..]);
         }
     }
 
-    /// The pieces must all be numbers, or all text.
-    pub fn join(pieces: Vec<Self>) -> Joined<'a> {
-        let joined = pieces.into_iter().reduce(|mut all, piece| {
-            match (&mut all, piece) {
-                (Self::Numbers(all), Self::Numbers(piece)) => all.extend(piece),
-                (Self::Text(all), Self::Text(piece)) => all.append(piece),
-                _ => unreachable!("a mixed column is read again as text"),
+    fn take(&self, rows: &[u32], out: &mut [f64]) {
+        let (mut first, mut values) = (0, &[][..]);
+        for (out, row) in out.iter_mut().zip(rows.iter().map(|&row| row as usize)) {
+            if row.wrapping_sub(first) >= values.len() {
+                (first, values) = (row, self.from(row));
             }
-            all
-        });
-        match joined {
-            Some(Self::Numbers(numbers)) => Joined::Numbers(numbers),
-            Some(Self::Text(text)) => Joined::Text(text),
-            _ => Joined::Text(Text::default()),
+            *out = values[row - first];
         }
     }
 }

@@ -11,9 +11,13 @@ use anyhow::{Context, Result, bail};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
+use super::chunk::Chunk;
+use super::csv::Csv;
+use super::dialect::Dialect;
 use super::input::Access;
 use super::parquet::Parquet;
-use super::text_stream::{Pipe, ShuffledFile, recipe};
+use super::text_file::TextFile;
+use super::text_pipe::Pipe;
 use super::{Data, Format, Input, Options, Request, Source};
 
 /// More threads than this parse faster than one can learn, and each holds a batch.
@@ -36,12 +40,22 @@ pub struct Stream {
 
 enum Supply {
     Pipe(Pipe),
-    Text(ShuffledFile),
+    Text(TextFile),
     Parquet(Parquet),
 }
 
 /// Makes a batch, on whichever thread is free.
 pub(super) type Recipe = Box<dyn FnOnce() -> Result<Box<dyn Format>> + Send>;
+
+/// A batch of delimited text.
+pub(super) fn recipe(dialect: &Dialect, chunk: Option<Chunk>) -> Recipe {
+    let batch = Csv::of_chunks(dialect.clone(), Vec::from_iter(chunk));
+    Box::new(move || Ok(Box::new(batch)))
+}
+
+pub(super) fn next_recipe(pipe: &mut Pipe) -> Option<Result<Recipe>> {
+    Some(pipe.next_block()?.and_then(|block| Ok(recipe(&pipe.dialect, Some(block.into_chunk()?)))))
+}
 
 pub enum Opened {
     Whole(Source),
@@ -55,7 +69,7 @@ impl Opened {
         let supply = match input {
             Input::Parquet(parquet) if always || parquet.cells() > LARGE_PARQUET_CELLS => Ok(Supply::Parquet(parquet)),
             Input::Text(_, Access::InPlace(bytes)) if always || bytes.end > LARGE_TEXT => {
-                ShuffledFile::open(path, bytes, options).map(Supply::Text)
+                TextFile::open(path, bytes, options).map(Supply::Text)
             }
             Input::Text(text, Access::Converted) if always => Pipe::open(text, options).map(Supply::Pipe),
             Input::Text(mut text, Access::Pipe) => {
@@ -83,8 +97,8 @@ impl Opened {
 impl Supply {
     fn recipes(&mut self, random: &mut Xoshiro256PlusPlus) -> Box<dyn Iterator<Item = Result<Recipe>> + Send + '_> {
         match self {
-            Self::Pipe(pipe) => Box::new(std::iter::from_fn(|| pipe.next_recipe())),
-            Self::Text(file) => Box::new(file.recipes(random)),
+            Self::Pipe(pipe) => Box::new(std::iter::from_fn(|| next_recipe(pipe))),
+            Self::Text(file) => Box::new(file.shuffled(random).map(|chunk| Ok(recipe(&file.dialect, Some(chunk?))))),
             Self::Parquet(parquet) => Box::new(parquet.recipes(random)),
         }
     }
@@ -99,16 +113,13 @@ impl Stream {
     /// The columns, with no rows.
     pub fn header(&self) -> Result<Source> {
         let recipe = match &self.supply {
-            Supply::Pipe(Pipe { dialect, .. }) | Supply::Text(ShuffledFile { dialect, .. }) => {
-                recipe(dialect, Vec::new(), Vec::new())
-            }
+            Supply::Pipe(Pipe { dialect, .. }) | Supply::Text(TextFile { dialect, .. }) => recipe(dialect, None),
             Supply::Parquet(parquet) => parquet.header(),
         };
         make(Ok(recipe), &self.path, &self.pool)
     }
 
-    /// Does some work that reads the whole stream. If it fails on a file of text, the guesses at where records start
-    /// may be to blame, and no line numbers are known; so the file is indexed and the work is done again.
+    /// Does some work that reads the whole stream. See [`TextFile`] for why work that fails is worth another try.
     pub fn attempt<T>(&mut self, work: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
         let outcome = work(self);
         let (Err(_), Supply::Text(file)) = (&outcome, &mut self.supply) else { return outcome };
@@ -119,7 +130,7 @@ impl Stream {
     /// The first rows of a pipe, or a sample of a file's.
     pub fn peek(&mut self) -> Result<&Source> {
         let recipe = match &mut self.supply {
-            Supply::Text(file) => Some(file.sample()),
+            Supply::Text(file) => Some(file.sample().map(|chunk| recipe(&file.dialect, Some(chunk)))),
             supply => supply.recipes(&mut self.random).next(),
         };
         let recipe = recipe.with_context(|| format!("{}: the table has no rows", self.path.display()))?;

@@ -1,7 +1,5 @@
 //! Decides what kind a column of text is, and converts it.
 
-use std::borrow::Cow;
-
 use hedgerow::Column;
 use hedgerow::table::text::{boolean, is_code};
 use hedgerow::table::{Interner, Kind};
@@ -26,24 +24,28 @@ pub struct Fault {
 
 /// A column of text: its different cells, and which of them each row has.
 #[derive(Default)]
-pub struct Text<'a> {
-    known: Interner<'a>,
-    cells: Vec<Cow<'a, str>>,
+pub struct Text {
+    known: Interner<'static>,
+    cells: Vec<Box<str>>,
     codes: Vec<u32>,
 }
 
-impl<'a> Text<'a> {
+impl Text {
+    pub fn with_capacity(rows: usize) -> Self {
+        Self { codes: Vec::with_capacity(rows), ..Self::default() }
+    }
+
     #[inline(always)]
-    fn code_of(&mut self, cell: Cow<'a, str>) -> u32 {
-        let code = self.known.intern(&cell, self.cells.len() as u32, || cell.clone());
+    fn code_of(&mut self, cell: impl AsRef<str> + Into<Box<str>>) -> u32 {
+        let code = self.known.intern(cell.as_ref(), self.cells.len() as u32, || cell.as_ref().to_owned().into());
         if code as usize == self.cells.len() {
-            self.cells.push(cell);
+            self.cells.push(cell.into());
         }
         code
     }
 
     /// Appends cells, which may have quotes.
-    pub fn extend(&mut self, cells: impl ExactSizeIterator<Item = &'a str> + Clone) {
+    pub fn extend<'a>(&mut self, cells: impl ExactSizeIterator<Item = &'a str> + Clone) {
         if self.cells.len() > CACHED_CELLS {
             cells.clone().for_each(|cell| self.known.prefetch(cell));
         }
@@ -52,9 +54,19 @@ impl<'a> Text<'a> {
         self.codes = codes;
     }
 
-    pub fn append(&mut self, other: Self) {
-        let renumbered: Vec<u32> = other.cells.into_iter().map(|cell| self.code_of(cell)).collect();
-        self.codes.extend(other.codes.into_iter().map(|code| renumbered[code as usize]));
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.codes[..]) + self.cells.iter().map(|cell| 2 * cell.len() + 64).sum::<usize>()
+    }
+
+    pub fn join(pieces: Vec<Self>) -> Self {
+        let (rows, mut pieces) = (pieces.iter().map(|piece| piece.codes.len()).sum::<usize>(), pieces.into_iter());
+        let mut all = pieces.next().unwrap_or_default();
+        all.codes.reserve_exact(rows - all.codes.len());
+        for Self { cells, codes, .. } in pieces {
+            let renumbered: Vec<u32> = cells.into_iter().map(|cell| all.code_of(cell)).collect();
+            all.codes.extend(codes.into_iter().map(|code| renumbered[code as usize]));
+        }
+        all
     }
 
     pub fn interpret(self, reading: &Reading, notation: Notation) -> Result<Column<'static>, Fault> {
@@ -154,8 +166,11 @@ impl<'a> Text<'a> {
     fn into_categories(mut self, is_known: impl Fn(&str) -> bool) -> Column<'static> {
         let is_bare =
             |cell: &str| [cell.bytes().next(), cell.bytes().next_back()].iter().flatten().all(u8::is_ascii_graphic);
-        let levels: Vec<&str> =
-            self.cells.iter().map(|cell| if is_bare(cell) || is_known(cell) { cell } else { cell.trim() }).collect();
+        let levels: Vec<&str> = self
+            .cells
+            .iter()
+            .map(|cell| if is_bare(cell) || is_known(cell) { &cell[..] } else { cell.trim() })
+            .collect();
         let missing: Vec<bool> = levels.iter().map(|level| is_missing(level) && !is_known(level)).collect();
         if missing.contains(&true) {
             self.codes.iter_mut().for_each(|code| *code = if missing[*code as usize] { u32::MAX } else { *code });

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::checks;
 use super::examples::read_targets;
 use super::fit::Wishes;
+use super::footprint::{BYTES_A_LABEL, footprint};
 use super::heritage::{self, Acquaintance};
 use super::preset::{self, Situation};
 use crate::kernel::cuda::Card;
@@ -44,6 +45,7 @@ impl<'a> Course<'a> {
         if params.device == Device::Cuda {
             Card::open()?;
         }
+        crate::afford(data.table.rows() * data.targets.len() * BYTES_A_LABEL)?;
         let (classes, shape, all) = read_targets(data, wishes.task, &params, earlier, team)?;
         checks::wishes(wishes, data, shape)?;
 
@@ -88,23 +90,22 @@ impl<'a> Course<'a> {
         let acquaintance = earlier.map_or(Ok(Acquaintance::None), |model| {
             Acquaintance::of(model, &all, (&settings, &schema), &loss.goal, team)
         })?;
-        Ok((
-            Self {
-                wishes,
-                base,
-                table,
-                schema,
-                classes,
-                shape,
-                settings,
-                fallback,
-                loss,
-                constraints,
-                fingerprint,
-                acquaintance,
-            },
-            all,
-        ))
+        let course = Self {
+            wishes,
+            base,
+            table,
+            schema,
+            classes,
+            shape,
+            settings,
+            fallback,
+            loss,
+            constraints,
+            fingerprint,
+            acquaintance,
+        };
+        crate::afford(footprint(&course, all.len(), team.size()))?;
+        Ok((course, all))
     }
 
     /// Reads validation data.

@@ -14,6 +14,7 @@ mod derivation;
 mod emphasis;
 mod examples;
 mod fit;
+mod footprint;
 mod heritage;
 mod holdout;
 mod ideas;

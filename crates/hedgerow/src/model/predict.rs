@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use super::prepared::MOST_LEAVES_REPLAYED;
 use super::{Combination, Label, Members, Model, Parts, Scores};
+use crate::kernel::buffer::zeros;
 use crate::kernel::{TILE, Tile};
 use crate::loss::Link;
 use crate::metric::likeliest;
@@ -86,7 +87,7 @@ impl Model {
         let scores_a_row =
             if let Combination::Median(weights) = combination { weights.len().max(1) } else { baseline.len() };
         let block_rows = team.size() * (SCORES_A_THREAD / scores_a_row).max(8 * TILE).next_power_of_two();
-        let mut values = vec![0.0; rows.len() * width];
+        let mut values = zeros(rows.len(), width)?;
         for (block, out) in ranges(rows.len(), block_rows).zip(values.chunks_mut(block_rows * width)) {
             let mut scores = Scores::new(block.len());
             applier.add(&mut scores, block.start, self.rounds(), team)?;

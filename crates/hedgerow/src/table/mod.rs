@@ -39,6 +39,25 @@ use crate::{Error, Result};
 /// The most rows in a table. Beyond it, a histogram cell has too few bits left for the hessian.
 pub const MAX_ROWS: usize = 500_000_000;
 
+/// The most columns in a table, which is room for 2^24 hashed features.
+pub const MAX_COLUMNS: usize = 20_000_000;
+
+/// Fails if a table of this shape would be past a limit.
+pub(crate) fn check_shape(rows: usize, columns: usize) -> Result<()> {
+    match [(rows, "rows", MAX_ROWS), (columns, "columns", MAX_COLUMNS)]
+        .into_iter()
+        .find(|(count, _, most)| count > most)
+    {
+        Some((count, things, most)) => {
+            Err(Error::Data(format!("the table has {count} {things}, and the limit is {most}")))
+        }
+        None => crate::afford(columns * BYTES_A_COLUMN),
+    }
+}
+
+/// About what it takes to describe a column, however few values it has.
+const BYTES_A_COLUMN: usize = 300;
+
 /// Columns of equal length, with or without names. It borrows their values and copies none.
 ///
 /// ```
@@ -82,14 +101,13 @@ impl<'a> Table<'a> {
         if columns == 0 || !values.len().is_multiple_of(columns) {
             return Err(Error::Data(format!("{} values do not make rows of {columns} columns", values.len())));
         }
+        check_shape(values.len() / columns, columns)?;
         Self::unnamed((0..columns).map(|column| Column::numbers(values::MatrixColumn { values, column, columns })))
     }
 
     fn checked(columns: Vec<Column<'a>>, names: Option<Vec<String>>) -> Result<Self> {
         let rows = columns.first().ok_or_else(|| Error::Data("the table has no columns".into()))?.len();
-        if rows > MAX_ROWS {
-            return Err(Error::Data(format!("the table has {rows} rows, and the limit is {MAX_ROWS}")));
-        }
+        check_shape(rows, columns.len())?;
         let table = Self { rows, columns, names, offsets: Vec::new(), origin: None };
         match table.columns.iter().position(|column| column.len() != rows) {
             Some(at) => Err(table.fault(at, format!("has {} rows, but the first has {rows}", table.columns[at].len()))),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::{Column, MAX_ROWS, Number, Table};
+use super::{Column, Number, Table, check_shape};
 use crate::kernel::group::Groups;
 use crate::threads::{self, Team, ranges};
 use crate::{Error, Result};
@@ -55,6 +55,7 @@ fn transpose<T: Number + Default>(
 impl<'a> Table<'a> {
     /// A matrix of compressed sparse columns, which is borrowed.
     pub fn from_csc<T: Number>(matrix: Compressed<'a, T>, rows: usize) -> Result<Self> {
+        check_shape(rows, matrix.lines())?;
         let column = |column| {
             let entries = matrix.entries(column, rows)?;
             Ok(Column::sparse(rows, Cow::Borrowed(&matrix.indices[entries.clone()]), &matrix.values[entries]))
@@ -65,9 +66,8 @@ impl<'a> Table<'a> {
     /// A matrix of compressed sparse rows. Its entries are copied into columns, on up to `n_jobs` threads.
     pub fn from_csr<T: Number + Default>(matrix: Compressed<T>, columns: usize, n_jobs: Option<usize>) -> Result<Self> {
         let rows = matrix.lines();
-        if rows > MAX_ROWS {
-            return Err(Error::Data(format!("the matrix has {rows} rows, and the limit is {MAX_ROWS}")));
-        }
+        check_shape(rows, columns)?;
+        crate::afford(2 * matrix.indices.len() * size_of::<(u32, T)>() + 24 * rows)?;
         // Each thread keeps a counter for every column, so it must have more entries than that to place.
         let worthwhile = matrix.indices.len() / columns.max(1 << 16);
         let team = Team::new(if worthwhile > 1 { threads::count(n_jobs).min(worthwhile) } else { 1 }, None);
