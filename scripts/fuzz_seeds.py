@@ -31,10 +31,12 @@ def rivals_models() -> dict[str, list[bytes]]:
     rng, files = np.random.default_rng(0), {"lightgbm": [], "xgboost": []}
     X = pd.DataFrame({"x": rng.choice([0, 1, 2, np.nan], 200), "k": pd.Categorical(rng.choice(list("abcdef"), 200))})
     y = (X.x.fillna(1).astype(int) + X.k.cat.codes) % 3
-    for table, role in [(X, "Classifier"), (X, "Regressor"), (X[["x"]].to_numpy(), "Regressor")]:
+    numbers = X[["x"]].to_numpy()
+    for table, role in [(X, "Classifier"), (X, "Regressor"), (numbers, "Classifier")]:
         light = getattr(lightgbm, "LGBM" + role)(n_estimators=2, num_leaves=3, min_data_per_group=1, verbose=-1)
         files["lightgbm"].append(light.fit(table, y).booster_.model_to_string().encode())
-        for more in [{}, {"multi_strategy": "multi_output_tree"}, {"booster": "dart"}]:
+        vector_leaves = [{"multi_strategy": "multi_output_tree"}] if table is numbers else []
+        for more in [{}, {"booster": "dart"}, *vector_leaves]:
             model = getattr(xgboost, "XGB" + role)(n_estimators=1, max_depth=2, enable_categorical=True, **more)
             files["xgboost"] += [bytes(model.fit(table, y).get_booster().save_raw(form)) for form in ["json", "ubj"]]
     return files

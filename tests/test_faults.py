@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import hedgerow
@@ -17,16 +18,16 @@ from command_line import COMMAND, folder, refuse, run, succeed  # noqa: F401 (fo
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals and limits")
 
 
-def wait_for_a_save_to_start(path, process):
-    before = set(Path().glob(f".{path}.*"))
-    while process.poll() is None and not set(Path().glob(f".{path}.*")) - before:
-        pass
+def is_being_written(path):
+    """Whether a file is part of the way to taking another's place."""
+    with suppress(FileNotFoundError):
+        return any(file.stat().st_size for file in Path().glob(f".{path}.*"))
 
 
 @pytest.mark.parametrize(
     ("path", "flags"),
     [
-        ("model", "--learner forest --n-estimators 10"),
+        ("model", "--learner forest --n-estimators 3 --subsample 0.5"),
         ("run", "--preset plain --n-estimators 1000000 --checkpoint run --checkpoint-every 1"),
     ],
     ids=["save", "checkpoint"],
@@ -36,14 +37,15 @@ def test_a_file_loads_whenever_its_writer_is_killed(rng, path, flags):
     succeed(line.replace("1000000", "20"))
     while killed < 100:
         process = subprocess.Popen(COMMAND + line.split(), stdout=subprocess.DEVNULL)
-        # The command first tries its output, before it reads anything.
-        for _ in range(2):
-            wait_for_a_save_to_start(path, process)
-        time.sleep(rng.random() * 0.01)
+        while process.poll() is None and not is_being_written(path):
+            pass
+        time.sleep(rng.random() * 0.002)
         process.kill()
         assert process.wait() in (0, -9)
         killed += process.returncode == -9
         assert hedgerow.load(path).split_counts().sum() > 100
+        for file in Path().glob(f".{path}.*"):
+            file.unlink()
 
 
 def within(megabytes, arguments, **more):

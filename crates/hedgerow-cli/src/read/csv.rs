@@ -58,7 +58,12 @@ impl Csv {
 
     /// Works on the first so many chunks in parallel. The first one's error wins.
     fn map<T: Send>(&self, chunks: usize, work: impl Fn(&Chunk) -> Result<T> + Sync) -> Result<Vec<T>> {
-        (0..chunks).into_par_iter().map(|at| work(&*self.chunk(at)?)).collect::<Vec<_>>().into_iter().collect()
+        let one = |at| {
+            // Later chunks may take more than the first, and so may the allocator.
+            hedgerow::afford(8 * self.dialect.batch_bytes())?;
+            work(&*self.chunk(at)?)
+        };
+        (0..chunks).into_par_iter().map(one).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// See [`TextFile`] for why work that fails is worth another try.
