@@ -46,6 +46,7 @@ SPELLINGS = {
     "bars": lambda text: text.replace(",", "|").encode(),
     "titles": lambda text: ("Sales, by day\n# exported\n\n" + text).encode(),
     "padded titles": lambda text: ("Sales,,,,,\nYear:,2024,,,,\n,,,,,\n" + text).encode(),
+    "a row of headings": lambda text: ("Order,,Customer,,Dates,Result\n" + text).encode(),
     "a separator line": lambda text: ("sep=;\n" + text.replace(",", ";")).encode(),
     "delimiters that end rows": lambda text: text.replace("\n", ",\n").replace(",\n", "\n", 1).encode(),
     "a delimiter that ends the header": lambda text: text.replace("\n", ",\n", 1).encode(),
@@ -141,7 +142,10 @@ NUMBERS = "".join(f"{row},{row}.5\n" for row in range(20))
             'line 3.*"01/31/2020", which is not a date with the day first',
         ),
         ("x,y\n1,1.5\n2,2.5\nn.a.,3.5\n4,4.5\n", 'line 4, column "x" has "n.a."'),
-        ("x\tz\ty\n994\t1,5\t1\n1.001\t2\t2\n", 'line 3, column "x" has "1.001".*--decimal'),
+        ("x\tz\ty\n994\t1,5\t1\n1.001\t2\t2\n", 'column "x" has numbers such as 1.234.*--decimal'),
+        ("x,y\n" + "1,1.5\n2,2.5\n3,3.5\n-,4.5\n" * 9, 'line 5, column "x" has "-"'),
+        ("x,y\nOslo,1.5\nRome,2.5\nTotal,4.0\n", 'line 4, column "x" has "Total", which seems to be a row of totals'),
+        ('x,y\n"Oslo,1.5\nRome,2.5\n5" pipe,3.5\n', "line 2 opens a quote"),
         ("x,y\n1,2.5,3\n2,2.5\n", "line 2 has 3 cells"),
         ("x\0,\0y\0\n\0", "--encoding"),
         ("PK\x03\x04 and no more", "a workbook that is damaged"),
@@ -155,6 +159,22 @@ NUMBERS = "".join(f"{row},{row}.5\n" for row in range(20))
 def test_a_bad_file_is_refused(text, message):
     Path("bad.csv").write_bytes(text.encode(errors="surrogateescape"))
     refuse("train bad.csv --target y", message)
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "predictions"),
+    [("x\n1,0\n2,0\n", "", [1, 2]), ("1,0\n2,0\n", "--decimal comma", [1, 2]), ("\n1\n2\n", "--no-header", [3, 1, 2])],
+)
+def test_a_file_of_one_column(text, flags, predictions):
+    hedgerow.GradientBoostingRegressor().fit([[1], [2], [np.nan]] * 9, [1, 2, 3] * 9).save("model")
+    Path("new.csv").write_text(text)
+    assert table(f"predict model new.csv {flags}").prediction.round().tolist() == predictions
+
+
+def test_one_batch_of_a_file_is_not_read_with_another_decimal_mark():
+    hedgerow.GradientBoostingRegressor().fit({"x": [1, 2]}, [1, 2]).save("model")
+    Path("new.tsv").write_text("x\tz\n" + "1.500\t1\n" * 500_000 + "1.500,5\t1\n")
+    refuse("predict model new.tsv -o out.csv", "such as 1.234.*--decimal")
 
 
 def test_a_file_without_a_header(clean):
@@ -234,6 +254,8 @@ def test_a_workbook(clean):
     refuse("train two.xlsx --target y", 'the sheets "About", "Sales"; choose one with --sheet')
     refuse("train two.xlsx --target y --sheet Costs", 'no sheet "Costs"')
 
+    pd.DataFrame({"x": ["=1+1", "=1+2"], "y": [1.5, 2.5]}).to_excel("unsaved.xlsx", index=False)
+    refuse("train unsaved.xlsx --target y", "saved without their results")
     book = openpyxl.load_workbook("two.xlsx")
     book["Sales"]["C9"] = "#DIV/0!"
     book.save("two.xlsx")
@@ -256,6 +278,13 @@ def test_a_folder_of_parquet_files(clean):
     refuse("train table --target y", r"row 1 \(counting from 1\) of table/count=0/plan=free/1.parquet has no target")
     clean[["amount", "active", "joined"]].assign(y="a").to_parquet("table/count=0/plan=free/1.parquet")
     refuse("train table --target y", 'column "y" has the types Float64 and')
+
+
+def test_the_kinds_of_folders_names(clean):
+    few = clean[:20].assign(joined=clean.joined.dt.date, amount=np.arange(20) / 2)
+    few.to_parquet("table", partition_cols=["joined", "amount", "active"])
+    kinds = {each["name"]: each["kind"] for each in json.loads(succeed("train table --target y --json"))["columns"]}
+    assert kinds == {"count": "number", "plan": "category", "joined": "time", "amount": "number", "active": "boolean"}
 
 
 def test_parquet_with_dictionaries_decimals_and_time_zones(clean):

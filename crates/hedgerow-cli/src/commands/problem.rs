@@ -146,13 +146,14 @@ impl Problem {
             roles.columns().map(|(name, _)| name.clone()).filter(|name| roles.time.as_ref() != Some(name)).collect();
         left_out.extend(source.listed(&self.ignore)?.into_iter().chain(source.is_libsvm().then(|| libsvm::QID.into())));
         let left_out: HashSet<_> = left_out.iter().map(|name| source.spelling(name)).collect();
-        // An unnamed column is the row labels that R and pandas write.
+        // An unnamed column is the row labels that R and pandas write, and that pandas may have read and written again.
+        let is_unnamed = |name: &String| name.is_empty() || name == "Unnamed: 0";
         let names = source
             .names()
             .iter()
-            .filter(|&name| !left_out.contains(name) && !name.is_empty() && !arrow::is_pandas_index(name));
+            .filter(|&name| !left_out.contains(name) && !is_unnamed(name) && !arrow::is_pandas_index(name));
         let features: Vec<_> = names.map(|name| (name.clone(), reading(name))).collect();
-        if source.names().contains(&String::new()) {
+        if source.names().iter().any(is_unnamed) {
             output::remark("note: a column without a name is left out");
         }
         ensure!(!features.is_empty(), "{}: there is no column to learn from besides the target", self.file.display());

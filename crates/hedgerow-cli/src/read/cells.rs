@@ -6,14 +6,24 @@ use super::dates::Order;
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
 pub fn is_missing(text: &str) -> bool {
-    text.len() <= 4 && ["", "NA", "N/A", "#N/A", "NaN", "null", "?"].iter().any(|word| text.eq_ignore_ascii_case(word))
+    const WORDS: [&str; 7] = ["", "NA", "N/A", "#N/A", "NaN", "null", "?"];
+    text.len() <= 4
+        && (WORDS.iter().any(|word| text.eq_ignore_ascii_case(word)) || ["<NA>", "NaT", "\\N"].contains(&text))
+}
+
+/// Whether text may stand where a value is lacking, or else be a level: a dash, `None`, or a spreadsheet's error.
+pub fn is_placeholder(text: &str) -> bool {
+    let is_error = text.starts_with('#') && text.ends_with(['!', '?']);
+    is_error
+        || !text.contains(char::is_alphanumeric)
+        || ["none", "n.a.", "missing"].iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
 /// How a file writes numbers and dates, as far as is known.
 #[derive(Clone, Copy)]
 pub struct Notation {
     pub decimal: Option<Decimal>,
-    /// Files with semicolons or decimal commas mostly come from places where a point separates thousands.
+    /// Files with semicolons mostly come from places where a point separates thousands.
     pub doubts_points: bool,
     pub dates: Option<Order>,
 }
@@ -37,6 +47,14 @@ impl Notation {
     pub fn unmarked(self, cell: &str) -> Option<f64> {
         Decimal::Point.parse(cell).filter(|_| !(cell.contains(',') || (self.doubts_points && is_grouped(cell, '.'))))
     }
+}
+
+/// What a column of numbers says of its file's decimal mark.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sign {
+    Comma,
+    /// It has only numbers such as 1.234, whose points were taken for decimal ones.
+    AssumedPoint,
 }
 
 /// What separates a number's whole part from its fraction.
@@ -92,7 +110,8 @@ pub fn is_digits(text: &str) -> bool {
 
 /// Whether text looks like a number in some dress: 1,234 or $5 or 12%.
 pub fn is_amount(text: &str) -> bool {
-    let amount = text.trim_start_matches(|c| "$€£¥ (+-−".contains(c)).trim_end_matches(|c| "$€£¥ )%\u{a0}".contains(c));
+    let amount =
+        text.trim_start_matches(|c| "$€£¥₹₩₽₺ (+-−".contains(c)).trim_end_matches(|c| "$€£¥₹₩₽₺ )%\u{a0}".contains(c));
     let is_address = amount.matches('.').count() > 1 && !amount.contains(',') && !is_grouped(amount, '.');
     !is_address && amount.split(|c| matches!(c, ',' | '.') || SPACERS.contains(&c)).all(is_digits)
 }

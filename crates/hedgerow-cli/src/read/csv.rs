@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::chunk::Chunk;
 use super::dialect::Dialect;
-use super::pieces::{self, Guess, Piece};
+use super::pieces::{self, Fault, Guess, Piece};
 use super::text_file::TextFile;
 use super::text_pipe::Pipe;
 use super::{Format, Reading};
@@ -101,12 +101,13 @@ impl Csv {
         let join =
             |(pieces, (_, reading)): (_, &(usize, Reading))| pieces::join(pieces, reading, self.dialect.notation);
         let columns: Vec<_> = pieces.into_par_iter().zip(wanted).with_min_len(least).map(join).collect();
-        let explain = |(column, (position, _)): (Result<_, pieces::Fault>, &(usize, Reading))| {
-            column.map_err(|fault| {
-                anyhow!("{}, column {:?} {}", self.place(fault.row), self.dialect.names[*position], fault.problem)
-            })
+        let check = |(joined, (position, _)): (Result<(_, Option<_>), Fault>, &(usize, Reading))| {
+            let name = &self.dialect.names[*position];
+            let (column, sign) =
+                joined.map_err(|Fault { row, problem }| anyhow!("{}, column {name:?} {problem}", self.place(row)))?;
+            sign.map_or(Ok(()), |sign| self.dialect.note(sign, name)).map(|()| column)
         };
-        columns.into_iter().zip(wanted).map(explain).collect()
+        columns.into_iter().zip(wanted).map(check).collect()
     }
 
     fn line_of(&self, mut row: usize) -> Result<usize> {

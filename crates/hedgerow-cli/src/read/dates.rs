@@ -47,7 +47,10 @@ impl Order {
 
 fn readings(text: &str) -> [Option<f64>; 2] {
     let as_it_is = time::parse(text);
-    ORDERS.map(|order| as_it_is.or_else(|| time::parse(&iso(text, order)?)))
+    // Where dates have points, the day is first.
+    let has_points = text.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with('.');
+    let read = |order| time::parse(&iso(text, if has_points { Order::DayFirst } else { order })?);
+    ORDERS.map(|order| as_it_is.or_else(|| read(order)))
 }
 
 /// The seconds that text stands for. Without an order, it must mean the same in both.
@@ -96,10 +99,10 @@ fn date(text: &str, order: Order) -> Option<String> {
         _ if is_month(first) => (third, first, second),
         _ if first.len() == 4 => (first, second, third),
         _ if is_month(second) => (third, second, first),
-        // 1.2.10 is a version. Where dates have points, the day is first.
+        // 1.2.10 is a version.
         _ if text.contains('.') && third.len() < 4 && text.len() < 8 => return None,
-        Order::MonthFirst if !text.contains('.') => (third, first, second),
-        _ => (third, second, first),
+        Order::MonthFirst => (third, first, second),
+        Order::DayFirst => (third, second, first),
     };
     let number =
         |digits: &str, most: usize| digits.parse::<u32>().ok().filter(|_| is_digits(digits) && digits.len() <= most);
@@ -118,7 +121,8 @@ fn date(text: &str, order: Order) -> Option<String> {
 
 fn clock(text: &str) -> Option<String> {
     let (hour, rest) = text.split_once(':')?;
-    let (hour, rest) = (hour.parse::<u32>().ok()?, rest.to_ascii_uppercase());
+    let (hour, rest) = (hour.parse::<u32>().ok()?, rest.to_ascii_uppercase().replace(" GMT", "Z").replace(',', "."));
+    let rest = if matches!(rest.as_bytes(), [.., b'+' | b'-', _, _]) { rest + ":00" } else { rest };
     Some(match (rest.strip_suffix("AM"), rest.strip_suffix("PM")) {
         (Some(rest), _) if hour <= 12 => format!("{:02}:{}", hour % 12, rest.trim_end()),
         (_, Some(rest)) if hour <= 12 => format!("{:02}:{}", hour % 12 + 12, rest.trim_end()),
@@ -156,6 +160,10 @@ mod tests {
             }
         }
         assert_eq!(parse("31/12/69", Some(Order::DayFirst)), Some(-86_400.0));
+        assert_eq!(parse("01.02.1970", Some(Order::MonthFirst)), Some(86_400.0));
+        for text in ["1970-01-01 01:00:00+01", "Thu, 01 Jan 1970 00:00:00 GMT", "1970-01-01 00:00:00,000"] {
+            assert_eq!(parse(text, None), Some(0.0), "{text}");
+        }
         assert_eq!(parse("12:30 PM", None), Some(45_000.0));
     }
 

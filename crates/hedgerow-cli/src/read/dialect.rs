@@ -2,13 +2,13 @@
 //!
 //! A wrong guess about the header cannot pass unseen: it is remarked on, and the columns that are asked for are not found.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashMap;
 use hedgerow::table::text::boolean;
 
-use super::cells::{Decimal, Notation, is_amount, is_missing};
+use super::cells::{Decimal, Notation, Sign, is_amount, is_missing};
 use super::records::{Records, count_lines, record_end, unquote};
 use super::{FileFlags, Options, dates};
 use crate::output::{counted, remark};
@@ -28,6 +28,8 @@ pub struct Dialect {
     pub notation: Notation,
     pub keeps_empty_rows: bool,
     pub names: Arc<[String]>,
+    /// For each [`Sign`], a column that has shown it in any of the file's batches.
+    signs: Arc<Mutex<[Option<String>; 2]>>,
 }
 
 /// A record that is not blank.
@@ -39,6 +41,10 @@ struct Line {
 impl Line {
     fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+
+    fn starts_with_word(&self) -> bool {
+        self.cells.iter().find(|cell| !cell.is_empty()).is_some_and(|cell| shape(cell) != Shape::Number)
     }
 }
 
@@ -64,7 +70,17 @@ fn usual_width(lines: &[Line]) -> (usize, usize) {
 }
 
 /// The delimiter that gives the most lines equally many cells. Commas lose a tie, since they may be decimal marks.
-fn delimiter(text: &str, start: usize) -> u8 {
+fn delimiter(text: &str, start: usize, decimal: Option<Decimal>) -> u8 {
+    let is_number =
+        |line: &Line| matches!(&line.cells[..], [cell] if is_missing(cell) || Decimal::Comma.parse(cell).is_some());
+    if let [top, rest @ ..] = &sample(text, start, b'\t')[..]
+        && !rest.is_empty()
+        && rest.iter().all(is_number)
+        && if is_number(top) { decimal == Some(Decimal::Comma) } else { !top.cells[0].contains([',', ';', '|']) }
+    {
+        // It has one column.
+        return b'\t';
+    }
     let merit = |&delimiter: &u8| match usual_width(&sample(text, start, delimiter)) {
         (_, ..=1) => (0, false, 0),
         (lines, width) => (lines, matches!(delimiter, b'\t' | b';'), width),
@@ -128,23 +144,28 @@ fn count_up(cells: &[&String]) -> bool {
         }
 }
 
-/// How many of the first lines are titles or remarks.
+/// How many of the first lines are titles or remarks, if there is no header. One that has all its cells may be a row
+/// that is mostly missing.
+fn short_titles(lines: &[Line]) -> usize {
+    let (_, width) = usual_width(lines);
+    lines
+        .iter()
+        .take_while(|line| line.cells.len() < width && 2 * line.filled() <= width && line.starts_with_word())
+        .count()
+}
+
+/// The same, if there may be a header.
 fn titles(lines: &[Line]) -> usize {
     let ((_, width), fullest) = (usual_width(lines), lines.iter().map(Line::filled).max().unwrap_or(0));
-    let starts_with_word =
-        |line: &Line| line.cells.iter().find(|cell| !cell.is_empty()).is_some_and(|cell| shape(cell) != Shape::Number);
     // R and pandas leave the name of their row labels blank.
     let lacks_one_name = |line: &Line| line.cells.len() == width && line.cells[1..].iter().all(|cell| !cell.is_empty());
-    let is_sparse = |line: &&Line| 2 * line.filled() <= fullest && !lacks_one_name(line);
-    let sparse = lines.iter().take_while(is_sparse).count();
-    let unfit = lines.iter().take_while(|line| is_sparse(line) || line.cells.len() != width).count();
-    if role(&lines[unfit..]) == Role::Header {
-        unfit
-    } else if role(&lines[sparse..]) == Role::LikelyHeader && lines[..sparse].iter().all(starts_with_word) {
-        sparse
-    } else {
-        // Without a header below it, a line that has all its cells may be a row that is mostly missing.
-        lines[..sparse].iter().take_while(|line| line.cells.len() < width && starts_with_word(line)).count()
+    let is_whole = |line: &Line| line.cells.len() == width && (line.filled() == fullest || lacks_one_name(line));
+    let sparse = lines.iter().take_while(|line| 2 * line.filled() <= fullest && !lacks_one_name(line)).count();
+    let is_all_words = |line: &Line| line.cells.iter().all(|cell| shape(cell) == Shape::Word);
+    match lines.iter().position(is_whole) {
+        Some(whole) if is_all_words(&lines[whole]) && role(&lines[whole..]) == Role::Header => whole,
+        _ if role(&lines[sparse..]) != Role::Data && lines[..sparse].iter().all(Line::starts_with_word) => sparse,
+        _ => short_titles(lines),
     }
 }
 
@@ -166,7 +187,7 @@ impl Dialect {
     /// With the byte where the rows start.
     pub fn of(text: &str, Options { flags, keeps_empty_rows, .. }: Options) -> Result<(Self, usize)> {
         let start = flags.header.map_or(Ok(0), |number| start_of_line(text, number))?;
-        let delimiter = flags.delimiter.unwrap_or_else(|| delimiter(text, start));
+        let delimiter = flags.delimiter.unwrap_or_else(|| delimiter(text, start, flags.decimal));
         let lines = sample(text, start, delimiter);
         if lines.is_empty() {
             ensure!(
@@ -175,24 +196,36 @@ impl Dialect {
             );
             bail!("the file is empty");
         }
-        let lines = &lines[if flags.header.is_some() { 0 } else { titles(&lines) }..];
+        let (titles, lines) = lines.split_at(match flags.header {
+            Some(_) => 0,
+            None if flags.no_header || !flags.names.is_empty() => short_titles(&lines),
+            None => titles(&lines),
+        });
         let number = 1 + count_lines(&text.as_bytes()[..lines[0].bytes.start]);
-        if flags.header.is_none()
-            && !text[..lines[0].bytes.start].trim_matches([delimiter.into(), ' ', '"', '\r', '\n']).is_empty()
-        {
+        if !titles.is_empty() {
             remark(&format!(
                 "note: the table is taken to start on line {number}, after a title; --header can name another line"
             ));
         }
         let (names, body) = match header(lines, flags, number)? {
             Header::Read(names) => (names, after(text, &lines[0])),
-            Header::MadeUp(names) => (names, lines[0].bytes.start),
+            Header::MadeUp(names) => (names, if titles.is_empty() { 0 } else { lines[0].bytes.start }),
         };
-        let mut cells = lines.iter().flat_map(|line| &line.cells);
-        let doubts_points =
-            delimiter == b';' || (delimiter != b',' && cells.any(|cell| Decimal::Comma.is_marked_in(cell)));
-        let notation = Notation { decimal: flags.decimal, doubts_points, dates: flags.dates };
-        Ok((Self { delimiter, notation, keeps_empty_rows, names: names.into() }, body))
+        let notation = Notation { decimal: flags.decimal, doubts_points: delimiter == b';', dates: flags.dates };
+        Ok((Self { delimiter, notation, keeps_empty_rows, names: names.into(), signs: Arc::default() }, body))
+    }
+
+    /// Fails once a file has shown both signs, in whichever columns and batches.
+    pub fn note(&self, sign: Sign, column: &str) -> Result<()> {
+        let mut signs = self.signs.lock().unwrap_or_else(PoisonError::into_inner);
+        signs[sign as usize].get_or_insert_with(|| column.into());
+        match (&*signs, self.notation.decimal) {
+            ([Some(comma), Some(point)], None) => bail!(
+                "column {point:?} has numbers such as 1.234, whose point may separate thousands, since column {comma:?} \
+                 has decimal commas: say --decimal point or --decimal comma"
+            ),
+            _ => Ok(()),
+        }
     }
 
     pub fn columns(&self) -> usize {
@@ -230,6 +263,9 @@ fn header(lines: &[Line], flags: &FileFlags, number: usize) -> Result<Header> {
         ));
         Ok(Header::MadeUp(positions()))
     } else {
+        if flags.header.is_none() && top.iter().all(|name| shape(name) == Shape::Number) {
+            remark(&format!("note: line {number} is taken for a header; if it is data, say --no-header"));
+        }
         // A delimiter at the end of the header alone makes no column.
         let named = top.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         Ok(Header::Read(top[..width.clamp(named, top.len())].to_vec()))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Cursor;
 
 use anyhow::{Context, Result, bail, ensure};
-use calamine::{Data, Reader, SheetType, SheetVisible, Sheets};
+use calamine::{Data, DataRef, Reader, SheetType, SheetVisible, Sheets, XlsxCellFormula};
 
 use super::FileFlags;
 use super::cells::{Decimal, is_grouped};
@@ -51,10 +51,16 @@ fn cells(workbook: &mut Workbook, sheet: &str) -> Result<Cells> {
     let mut cells = Cells::new();
     if let Sheets::Xlsx(workbook) = workbook {
         // A range would take memory for every cell up to the furthest.
-        let mut reader = workbook.worksheet_cells_reader(sheet)?;
-        while let Some(cell) = reader.next_cell()? {
-            cells.push((cell.get_position(), cell.get_value().clone().into()));
+        let (mut reader, mut formulas, mut results) = (workbook.worksheet_cells_reader(sheet)?, 0, 0);
+        while let Some(XlsxCellFormula { pos, value, formula }) = reader.next_cell_with_formula()? {
+            formulas += usize::from(formula.is_some());
+            results += usize::from(formula.is_some() && value != DataRef::Empty);
+            cells.push((pos, value.into()));
         }
+        ensure!(
+            formulas == 0 || results > 0,
+            "the formulas of sheet {sheet:?} were saved without their results; open it in a spreadsheet, and save it again"
+        );
     } else {
         let range = workbook.worksheet_range(sheet)?;
         let (top, left) = range.start().unwrap_or_default();
@@ -71,7 +77,11 @@ fn write(mut cells: Cells, flags: &FileFlags) -> Result<Vec<u8>> {
     cells.sort_by_key(|&(place, _)| place);
     let columns = BTreeSet::from_iter(cells.iter().map(|&((_, column), _)| column));
     let (places, mut next_row): (BTreeMap<u32, usize>, _) = (columns.into_iter().zip(0..).collect(), 0);
-    let mut writer = csv::WriterBuilder::new().delimiter(flags.delimiter.unwrap_or(b'\t')).from_writer(Vec::new());
+    // Quotes keep a sheet of one column from seeming to have another delimiter.
+    let mut writer = csv::WriterBuilder::new()
+        .quote_style(csv::QuoteStyle::NonNumeric)
+        .delimiter(flags.delimiter.unwrap_or(b'\t'))
+        .from_writer(Vec::new());
     for cells in cells.chunk_by(|a, b| a.0.0 == b.0.0) {
         let (row, mut record) = (cells[0].0.0, vec![String::new(); places.len()]);
         ensure!(row < MOST_ROWS, "it is damaged: it has a cell in row {row}");
@@ -93,7 +103,7 @@ fn spell(value: &Data, decimal: Option<Decimal>) -> String {
         }
         Data::DateTime(days) if days.is_duration() => (days.as_f64() * 86_400.0).round().to_string(),
         Data::DateTime(days) => match days.as_datetime() {
-            Some(instant) if days.as_f64() < 1.0 => instant.time().to_string(),
+            Some(instant) if (0.0..1.0).contains(&days.as_f64()) => instant.time().to_string(),
             Some(instant) => instant.to_string().trim_end_matches(" 00:00:00").into(),
             None => value.to_string(),
         },

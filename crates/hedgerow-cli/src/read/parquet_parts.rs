@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
-use arrow_schema::{DataType, Field, Schema};
-use hedgerow::table::text::is_code;
+use arrow_array::{ArrayRef, RecordBatch, StringArray};
+use arrow_schema::{DataType, Field, Schema, TimeUnit};
+use hedgerow::table::text::{boolean, is_code};
+use hedgerow::table::time;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use rayon::prelude::*;
 use walkdir::WalkDir;
@@ -20,6 +21,19 @@ pub struct Part {
     pub metadata: ArrowReaderMetadata,
     /// The columns that the names of its folders give, such as `year=2024`.
     keys: Vec<(String, Option<String>)>,
+}
+
+/// The type of a value in a folder's name.
+fn type_of(value: Option<&str>) -> DataType {
+    match value {
+        None => DataType::Null,
+        Some(value) if is_code(value) => DataType::Utf8,
+        Some(value) if value.parse::<i64>().is_ok() => DataType::Int64,
+        Some(value) if value.parse::<f64>().is_ok() => DataType::Float64,
+        Some(value) if boolean(value).is_some() => DataType::Boolean,
+        Some(value) if value.len() == "2024-01-31".len() && time::parse(value).is_some() => DataType::Date32,
+        Some(_) => DataType::Utf8,
+    }
 }
 
 impl Part {
@@ -50,11 +64,7 @@ impl Part {
     }
 
     fn fields(&self) -> Vec<Field> {
-        let is_whole = |value: &String| value.parse::<i64>().is_ok() && !is_code(value);
-        let key = |(name, value): &(String, Option<String>)| match value {
-            None => Field::new(name, DataType::Null, true),
-            Some(value) => Field::new(name, if is_whole(value) { DataType::Int64 } else { DataType::Utf8 }, true),
-        };
+        let key = |(name, value): &(String, Option<String>)| Field::new(name, type_of(value.as_deref()), true);
         self.metadata
             .schema()
             .fields()
@@ -67,14 +77,11 @@ impl Part {
     /// One column of some of its rows, as the type that the whole table has there.
     pub fn column(&self, rows: &RecordBatch, field: &Field) -> Result<ArrayRef> {
         let value = self.keys.iter().find(|(name, _)| name == field.name()).and_then(|(_, value)| value.as_deref());
-        let values = std::iter::repeat_n(value, rows.num_rows());
-        Ok(match (rows.column_by_name(field.name()), field.data_type()) {
-            (Some(stored), wanted) => arrow_cast::cast(stored, wanted)?,
-            (None, DataType::Utf8) => Arc::new(StringArray::from_iter(values)),
-            (None, wanted) => {
-                arrow_cast::cast(&Int64Array::from_iter(values.map(|value| value?.parse().ok())), wanted)?
-            }
-        })
+        let repeated = || Arc::new(StringArray::from_iter(std::iter::repeat_n(value, rows.num_rows()))) as ArrayRef;
+        match (rows.column_by_name(field.name()), field.data_type()) {
+            (None, DataType::Null) => Ok(arrow_array::new_null_array(&DataType::Null, rows.num_rows())),
+            (stored, wanted) => Ok(arrow_cast::cast(&stored.cloned().unwrap_or_else(repeated), wanted)?),
+        }
     }
 }
 
@@ -104,7 +111,11 @@ pub fn fields(parts: &[Part]) -> Result<Vec<Field>> {
     for part in &parts[1..] {
         let (own, paths) =
             (Schema::new(part.fields()), format!("{} and {}", parts[0].path.display(), part.path.display()));
-        ensure!(own.fields().len() == fields.len(), "{paths} have different numbers of columns");
+        let is_new =
+            |name: &&String| own.fields().len() > fields.len() && fields.iter().all(|field| field.name() != *name);
+        if let Some(name) = own.fields().iter().map(|field| field.name()).find(is_new) {
+            bail!("only one of {paths} has column {name:?}");
+        }
         for field in &mut fields {
             let name = field.name();
             let theirs =
@@ -115,6 +126,10 @@ pub fn fields(parts: &[Part]) -> Result<Vec<Field>> {
             let common = match (field.data_type(), theirs.data_type()) {
                 (ours, theirs) if ours == theirs => ours.clone(),
                 (DataType::Null, other) | (other, DataType::Null) => other.clone(),
+                (DataType::Timestamp(_, ours), DataType::Timestamp(_, theirs)) if ours == theirs => {
+                    DataType::Timestamp(TimeUnit::Microsecond, ours.clone())
+                }
+                (ours, theirs) if ours.is_signed_integer() && theirs.is_signed_integer() => DataType::Int64,
                 (ours, theirs) if ours.is_numeric() && theirs.is_numeric() => DataType::Float64,
                 (ours, theirs) if (is_text(ours) && is_text(theirs)) || part.keys.iter().any(|key| key.0 == *name) => {
                     DataType::Utf8

@@ -9,7 +9,7 @@ use hedgerow::table::text::is_code;
 use hedgerow::table::{Kind, Values, time};
 
 use super::Reading;
-use super::cells::{Decimal, Notation, is_grouped, is_missing};
+use super::cells::{Decimal, Notation, Sign, is_grouped, is_missing};
 use super::decimal::short_decimal;
 use super::records::unquote;
 pub use super::text::Fault;
@@ -57,11 +57,19 @@ impl Marks {
         Self((u8::from(is_there) | u8::from(is_there & is_sure) << 1) << (2 * decimal as u8))
     }
 
+    fn has(self, decimal: Decimal, is_sure: bool) -> bool {
+        self.0 & Self::of(decimal, true, is_sure).0 == Self::of(decimal, true, is_sure).0
+    }
+
+    fn sign(self) -> Option<Sign> {
+        let is_assumed = self.has(Decimal::Point, false) && !self.has(Decimal::Point, true);
+        if self.has(Decimal::Comma, false) { Some(Sign::Comma) } else { is_assumed.then_some(Sign::AssumedPoint) }
+    }
+
     /// Whether it was right to take each mark for a decimal one.
     fn are_decimal(self, notation: Notation) -> bool {
-        let has = |decimal, is_sure| self.0 & Self::of(decimal, true, is_sure).0 == Self::of(decimal, true, is_sure).0;
-        let is_decimal = |decimal| notation.decimal.map_or(has(decimal, true), |given| given == decimal);
-        match (has(Decimal::Point, false), has(Decimal::Comma, false)) {
+        let is_decimal = |decimal| notation.decimal.map_or(self.has(decimal, true), |given| given == decimal);
+        match (self.has(Decimal::Point, false), self.has(Decimal::Comma, false)) {
             (true, true) => false,
             (true, false) => is_decimal(Decimal::Point) || notation.has_plain_points(),
             (false, true) => is_decimal(Decimal::Comma),
@@ -104,7 +112,7 @@ fn extend_numbers(
     numbers.extend(cells.map(|cell| {
         let short = short_decimal(text.as_bytes(), cell.clone(), likely.marks().0 as u8);
         let short = short.map(|(number, decimals)| {
-            (number, Marks::of(likely, decimals > 0, (decimals != 3) | (number.abs() < 1.0)))
+            (number, Marks::of(likely, decimals > 0, (decimals != 3) | !(1.0..1000.0).contains(&number.abs())))
         });
         let (number, marks) = short.or_else(|| any_number(&text[cell])).unwrap_or_else(|| {
             all_numbers = false;
@@ -144,7 +152,8 @@ impl Piece {
     ) {
         let fits = match self {
             Self::Numbers(numbers, marks) => {
-                let more = match notation.has_plain_points() || marks.0 & Marks::of(Decimal::Point, true, false).0 != 0
+                let more = match marks.has(Decimal::Point, false)
+                    || (notation.has_plain_points() && !marks.has(Decimal::Comma, false))
                 {
                     true => extend_numbers(numbers, text, cells, Decimal::Point),
                     false => extend_numbers(numbers, text, cells, Decimal::Comma),
@@ -166,18 +175,26 @@ impl Piece {
     }
 }
 
-/// Whether a column is what its pieces were taken for.
-pub fn agree(pieces: &[Piece], notation: Notation) -> bool {
-    let marks = pieces.iter().try_fold(Marks::default(), |all, piece| match piece {
+/// `None` if some piece is not what it was taken for.
+fn marks_of(pieces: &[Piece]) -> Option<Marks> {
+    pieces.iter().try_fold(Marks::default(), |all, piece| match piece {
         Piece::Numbers(_, marks) => Some(all | *marks),
         Piece::Times(_) | Piece::Text(_) => Some(all),
         Piece::Other => None,
-    });
-    marks.is_some_and(|marks| marks.are_decimal(notation))
+    })
 }
 
-/// The column that some pieces make, if they [`agree`].
-pub fn join(pieces: Vec<Piece>, reading: &Reading, notation: Notation) -> Result<Column<'static>, Fault> {
+/// Whether a column is what its pieces were taken for.
+pub fn agree(pieces: &[Piece], notation: Notation) -> bool {
+    marks_of(pieces).is_some_and(|marks| marks.are_decimal(notation))
+}
+
+/// The column that some pieces make, if they [`agree`], and what it says of the decimal mark.
+pub fn join(
+    pieces: Vec<Piece>,
+    reading: &Reading,
+    notation: Notation,
+) -> Result<(Column<'static>, Option<Sign>), Fault> {
     let make = match pieces.first() {
         Some(Piece::Numbers(..)) => |runs: Runs| Column::numbers(runs),
         Some(Piece::Times(_)) => |runs: Runs| Column::times(runs),
@@ -187,14 +204,14 @@ pub fn join(pieces: Vec<Piece>, reading: &Reading, notation: Notation) -> Result
             return Text::join(texts.collect()).interpret(reading, notation);
         }
     };
-    let mut runs = Runs::default();
+    let (sign, mut runs) = (marks_of(&pieces).and_then(Marks::sign), Runs::default());
     for piece in pieces {
         if let Piece::Numbers(values, _) | Piece::Times(values) = piece {
             runs.ends.push(runs.rows() + values.len());
             runs.values.push(values);
         }
     }
-    Ok(make(runs))
+    Ok((make(runs), sign))
 }
 
 /// Numbers that stay where they were parsed, since fresh memory to join them in would cost as much again.

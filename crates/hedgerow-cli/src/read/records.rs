@@ -134,6 +134,10 @@ impl<'a> Records<'a> {
                 while end < closed {
                     end = self.next_stop();
                 }
+                // A stray quote that a later line's happens to close would swallow the rows between them.
+                if !self.text[closed..end].trim_ascii().is_empty() && count_lines(&self.text[quote..closed]) > 0 {
+                    return Err(OpenQuote(quote));
+                }
             }
             cells.push(start..end);
             self.position = end + 1;

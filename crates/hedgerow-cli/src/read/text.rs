@@ -6,7 +6,7 @@ use hedgerow::table::{Interner, Kind};
 use rayon::prelude::*;
 
 use super::Reading;
-use super::cells::{Notation, is_amount, is_digits, is_grouped, is_measure, is_missing};
+use super::cells::{Decimal, Notation, Sign, is_amount, is_digits, is_grouped, is_measure, is_missing, is_placeholder};
 use super::dates::{self, Order};
 use super::records::unquote;
 
@@ -69,18 +69,30 @@ impl Text {
         all
     }
 
-    pub fn interpret(self, reading: &Reading, notation: Notation) -> Result<Column<'static>, Fault> {
+    pub fn interpret(self, reading: &Reading, notation: Notation) -> Result<(Column<'static>, Option<Sign>), Fault> {
         match reading {
             Reading::As(kind) => self.parse(*kind, notation),
-            Reading::Text(known) => Ok(self.into_categories(|cell| known.contains(cell))),
+            Reading::Text(known) => Ok((self.into_categories(|cell| known.contains(cell)), None)),
             Reading::Inferred => match self.infer() {
-                Kind::Category => Ok(self.into_categories(|_| false)),
+                Kind::Category => self.check_last_row().map(|()| (self.into_categories(|_| false), None)),
                 kind => self.parse(kind, notation).map_err(|Fault { row, problem }| {
                     let remedy = "If the column is text, name it in --categorical-features or --ignore";
                     Fault { row, problem: format!("{problem}. {remedy}") }
                 }),
             },
         }
+    }
+
+    /// A row of totals would be learned from as if it were one more, and a huge one.
+    fn check_last_row(&self) -> Result<(), Fault> {
+        let Some((last, earlier)) = self.codes.split_last() else { return Ok(()) };
+        let cell = self.cells[*last as usize].trim();
+        let is_total =
+            ["total", "totals", "grand total"].iter().any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word));
+        let problem = format!(
+            "has {cell:?}, which seems to be a row of totals. Delete it, or name the column in --categorical-features"
+        );
+        if is_total && !earlier.contains(last) { Err(Fault { row: earlier.len(), problem }) } else { Ok(()) }
     }
 
     /// The kind that nearly all cells have. The stray ones are then errors: one typing slip must not quietly turn
@@ -96,7 +108,7 @@ impl Text {
                 present.par_iter().with_min_len(CELLS_A_TASK).partition(|(cell, _)| passes(cell));
             rows(&stray) * 9 <= rows(&usual)
                 || stray.len() * 10 <= usual.len()
-                || (rows(&stray) == 1 && usual.len() > 2)
+                || (usual.len() > 2 && (rows(&stray) == 1 || stray.iter().all(|(cell, _)| is_placeholder(cell))))
         };
         // Codes are all of one length, or often start with a zero. One padded number makes no column of codes.
         let (codes, others): (Vec<&(&str, usize)>, Vec<_>) = present.iter().partition(|(cell, _)| is_code(cell));
@@ -122,7 +134,7 @@ impl Text {
         }
     }
 
-    fn parse(&self, kind: Kind, notation: Notation) -> Result<Column<'static>, Fault> {
+    fn parse(&self, kind: Kind, notation: Notation) -> Result<(Column<'static>, Option<Sign>), Fault> {
         let cells = self.cells.iter().map(|cell| cell.trim());
         let (decimal, order) = match kind {
             Kind::Time => (None, notation.dates.or_else(|| Order::shown_by(cells))),
@@ -156,10 +168,13 @@ impl Text {
         };
         let values = self.codes.iter().enumerate().map(|(row, &code)| by_code[code as usize].ok_or_else(|| fault(row)));
         let values = values.collect::<Result<Vec<f64>, _>>()?;
+        let is_assumed = decimal.is_none() && self.cells.iter().any(|cell| is_grouped(cell.trim(), '.'));
+        let sign =
+            if decimal == Some(Decimal::Comma) { Some(Sign::Comma) } else { is_assumed.then_some(Sign::AssumedPoint) };
         Ok(match kind {
-            Kind::Time => Column::times(values),
-            Kind::Boolean => Column::booleans(values),
-            _ => Column::numbers(values),
+            Kind::Time => (Column::times(values), None),
+            Kind::Boolean => (Column::booleans(values), None),
+            _ => (Column::numbers(values), sign),
         })
     }
 
