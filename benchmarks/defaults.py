@@ -79,7 +79,7 @@ def main() -> None:
     def show(name: str, ratios: Any) -> None:
         print(f"| {name} | {' | '.join(f'{loss:.3f} in {seconds:.2f}' for loss, seconds in ratios)} |", flush=True)
 
-    print(f"| Table | {' | '.join(list(contenders('Regressor', []))[1:])} |\n|---|--:|--:|--:|")
+    print(f"| Table | {' | '.join(list(contenders('Regressor', []))[1:])} |\n|---|--:|--:|--:|--:|")
     all_ratios = []
     for name, (target, is_class) in TABLES.items():
         found = np.array(
