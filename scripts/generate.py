@@ -20,7 +20,7 @@ PYTHON_TYPES = {
     "f64": "float",
     "bool": "bool",
     **dict.fromkeys(["Preset", "Sampling", "Algorithm", "Voting", "Weighting", "Solver"], "str"),
-    **dict.fromkeys(["Distribution", "Step", "Schedule", "Device"], "str"),
+    **dict.fromkeys(["Distribution", "Step", "Schedule"], "str"),
     "LossName": "str | object",
     "LineSearch": "bool | str",
     "Numbers": "float | Iterable[float]",

@@ -3,14 +3,12 @@
 import signal
 import sys
 
-from . import _core, _cuda
+from . import _core
 
 
 def main() -> int:
     # Python would hold Ctrl-C back until the command returned.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    if any(argument.endswith("cuda") for argument in sys.argv):
-        _cuda.load_compiler()
     return _core.command(sys.argv)
 
 

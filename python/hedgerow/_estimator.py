@@ -16,7 +16,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from . import _core, _cuda, _data, _input
+from . import _core, _data, _input
 from ._columns import is_instance
 from ._encode import Request, encode, explain_unknown
 from ._hooks import Hooks, take_objects
@@ -146,8 +146,6 @@ class Estimator(BaseEstimator):
         if len(targets) == 1 and len(getattr(y, "shape", ())) == 2:
             message = "A column-vector y was passed when a 1d array was expected. It is taken as one target."
             warnings.warn(message, DataConversionWarning, stacklevel=4)
-        if params.get("device") == "cuda":
-            _cuda.load_compiler()
         hooks = take_objects(params, targets=len(targets), classifies=is_classifier(self))
         earlier = self.model_._core if params.pop("warm_start", False) and hasattr(self, "model_") else None
         data = _data.data(table, targets, sample_weight, qid, groups, time)

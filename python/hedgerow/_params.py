@@ -62,7 +62,6 @@ class BoostingParams(BaseEstimator):
         checkpoint_every: int | None = None,
         random_state: int | RandomState | None = None,
         n_jobs: int | None = None,
-        device: str = "cpu",
         verbose: int = 0,
         callbacks: Iterable[Callable[[Progress], object]] | None = None,
         warm_start: bool = False,
@@ -186,8 +185,6 @@ class BoostingParams(BaseEstimator):
         n_jobs : a whole number from 1 to 1,024, or -1
             The number of threads. By default, or at -1, it is every core that the process may use. It does not change
             the model.
-        device : "cpu" or "cuda"
-            Where the trees are grown: "cuda" is an NVIDIA GPU. It does not change the model.
         verbose : a whole number, 0 or more
             Has Python and the command print the progress every so many rounds, on standard error. The Rust library
             itself prints nothing.
@@ -239,7 +236,6 @@ class BoostingParams(BaseEstimator):
         self.checkpoint_every = checkpoint_every
         self.random_state = random_state
         self.n_jobs = n_jobs
-        self.device = device
         self.verbose = verbose
         self.callbacks = callbacks
         self.warm_start = warm_start

@@ -61,20 +61,6 @@ pub enum Error {
     /// The operating system refused memory.
     #[error("out of memory: about {} MB more are needed", .0.div_ceil(1_000_000))]
     OutOfMemory(usize),
-    /// The GPU has too little memory left.
-    #[error(
-        "the GPU is out of memory: {} MB more were needed, and {} MB are free; use fewer rows, columns or averaged_folds, or the CPU",
-        .wanted.div_ceil(1_000_000), .free / 1_000_000
-    )]
-    CardIsFull {
-        /// The bytes that were asked for.
-        wanted: usize,
-        /// The bytes that were free.
-        free: usize,
-    },
-    /// The GPU or its driver failed.
-    #[error("cannot use the GPU: {0}")]
-    Card(String),
     /// The model cannot do what was asked of it.
     #[error("{0}")]
     Unsupported(String),

@@ -68,7 +68,7 @@ pub use model::{
     Vocabulary, Workspace,
 };
 pub use params::{
-    Algorithm, ClassWeight, ColumnId, Device, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures,
-    Method, Monotonic, Numbers, Params, Preset, Sampling, Schedule, Solver, Spec, Step, Voting, Weighting,
+    Algorithm, ClassWeight, ColumnId, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures, Method,
+    Monotonic, Numbers, Params, Preset, Sampling, Schedule, Solver, Spec, Step, Voting, Weighting,
 };
 pub use table::{Cell, Column, Row, Table};

@@ -38,14 +38,6 @@ impl Encoder<'_> {
         self.sparse_cuts().filter(|_| is_thin).map(|cuts| cuts.bin_of(self.reader.absent()))
     }
 
-    /// If what is [read](Self::read) is a level's number: the bin that each level has in one of the column's features.
-    pub fn bins_of_levels(&self, feature: usize) -> Option<impl Iterator<Item = u8>> {
-        let Lookup::Levels(_, homes) = &self.entry.lookup else { return None };
-        let own = (feature - self.entry.features.start) as u32;
-        let bin = move |level| homes.get(level).iter().find(|home| home.0 == own).map_or(0, |home| home.1);
-        Some((0..homes.starts.len() - 1).map(bin))
-    }
-
     /// Visits the position and bin of each stored value of a sparse column.
     pub fn for_each_stored(&self, rows: &Rows, positions: Range<usize>, mut visit: impl FnMut(usize, u8)) {
         if let Some(cuts) = self.sparse_cuts() {

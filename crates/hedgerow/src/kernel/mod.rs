@@ -5,8 +5,6 @@
 
 pub mod abreast;
 pub mod buffer;
-#[cfg(feature = "train")]
-pub mod cuda;
 pub mod gradients;
 pub mod group;
 pub mod histogram;

@@ -14,7 +14,7 @@ use super::run::{Run, Trained};
 use crate::model::{Labelled, Model};
 use crate::params::Settings;
 use crate::threads::Team;
-use crate::{Device, Result, Schedule};
+use crate::{Result, Schedule};
 
 /// The most bins, rows and cells that recipes are tried on.
 pub const MOST_BINS: usize = 63;
@@ -177,8 +177,6 @@ impl<'a> Audition<'a> {
             // A run that goes on from a checkpoint must come to the same recipe.
             max_time: settings.max_time.filter(|_| settings.checkpoint.is_none()).map(|seconds| seconds / 4.0),
             checkpoint: None,
-            // Such small runs gain nothing from a GPU.
-            device: Device::Cpu,
             ..settings
         };
         Recipe { settings, ideas, key }

@@ -8,7 +8,6 @@ use super::fit::Wishes;
 use super::footprint::{BYTES_A_LABEL, footprint};
 use super::heritage::{self, Acquaintance};
 use super::preset::{self, Situation};
-use crate::kernel::cuda::Card;
 use crate::kernel::random::Key;
 use crate::loss::{self, Curvature, Loss, Setup, Shape};
 use crate::model::{Classes, Dataset, Fingerprint, Labelled};
@@ -16,7 +15,7 @@ use crate::params::{Base, Settings};
 use crate::table::{Schema, Table};
 use crate::threads::Team;
 use crate::tree::Constraints;
-use crate::{Device, Error, Method, Result, Schedule, Step};
+use crate::{Error, Method, Result, Schedule, Step};
 
 /// All that is decided before any rows are held out.
 pub struct Course<'a> {
@@ -42,9 +41,6 @@ impl<'a> Course<'a> {
         let params =
             earlier.map_or(Ok(wishes.params.clone()), |model| heritage::inherit(wishes, base, model, data.table))?;
         params.check_scope(method, base)?;
-        if params.device == Device::Cuda {
-            Card::open()?;
-        }
         crate::afford(data.table.rows() * data.targets.len() * BYTES_A_LABEL)?;
         let (classes, shape, all) = read_targets(data, wishes.task, &params, earlier, team)?;
         checks::wishes(wishes, data, shape)?;

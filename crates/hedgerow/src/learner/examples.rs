@@ -3,12 +3,12 @@
 use super::statistic::StandIns;
 use super::{checks, weights};
 use crate::Task;
-use crate::features::{Codebook, Columns, Encoder, Feature};
+use crate::features::{Codebook, Columns, Feature};
 use crate::kernel::Tile;
 use crate::linear::{Basis, Design};
 use crate::loss::{Goal, Loss, Shape, Targets};
 use crate::model::{Classes, Dataset, Labelled, Model, offsets};
-use crate::table::{Rows, Schema, Table};
+use crate::table::{Schema, Table};
 use crate::threads::Team;
 use crate::{Error, LossName, Params, Result};
 
@@ -100,17 +100,7 @@ impl<'a> Part<'a> {
     }
 
     pub fn columns(&self, plan: &[Feature], schema: &Schema, team: &Team) -> Result<Columns> {
-        self.encode(plan, schema, |encoders, rows| Columns::encode(encoders, rows, team))
-    }
-
-    /// Binds a plan to the rows, for something to make their bins.
-    pub fn encode<T>(
-        &self,
-        plan: &[Feature],
-        schema: &Schema,
-        make: impl FnOnce(&[Encoder], &Rows) -> Result<T>,
-    ) -> Result<T> {
         let codebook = Codebook::new(&self.stand_ins.in_plan(plan));
-        make(&codebook.bind(schema, self.table)?, &self.labelled.rows)
+        Columns::encode(&codebook.bind(schema, self.table)?, &self.labelled.rows, team)
     }
 }

@@ -1,9 +1,9 @@
 //! About how much memory a fit takes besides its table and its model, so that one that cannot fit is refused at once.
 
 use super::course::Course;
+use crate::Method;
 use crate::params::Base;
 use crate::table::Column;
-use crate::{Device, Method};
 
 /// For a row's target, weight and place in the lists that are made while they are read.
 pub const BYTES_A_LABEL: usize = 32;
@@ -19,7 +19,7 @@ pub fn footprint(Course { wishes, base, table, settings, loss, .. }: &Course, ro
     // Bins are kept by row and by column, and a sparse entry with its place.
     let (dense, stored) = if *base == Base::Linear { (8, 24) } else { (2, 16) };
     let cells = |column: &Column| column.stored().map_or(dense * rows, |entries| stored * entries) + BYTES_A_COLUMN;
-    let features = if settings.device == Device::Cpu { table.columns().iter().map(cells).sum() } else { 0 };
+    let features: usize = table.columns().iter().map(cells).sum();
     let state = rows * (BYTES_A_LABEL + BYTES_A_SCORE * loss.outputs);
     match (wishes.method, settings.averaged_folds) {
         (Method::Forest | Method::Bagging, _) => features + state + threads * rows * BYTES_A_LABEL,

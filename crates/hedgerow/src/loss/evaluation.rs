@@ -90,11 +90,6 @@ impl Positions<'_> {
     }
 }
 
-/// The rows that are added up one after another into so many totals, before the parts are.
-pub fn part_rows(totals: usize) -> usize {
-    PART_ROWS.max(totals.next_multiple_of(TILE))
-}
-
 pub struct Evaluation<'a> {
     loss: &'a Loss<'a>,
     targets: &'a Targets<'a>,
@@ -126,7 +121,7 @@ impl Loss<'_> {
     ) -> Result<Vec<f64>> {
         let sheet = &mut Sheet::default();
         let evaluation = self.at(targets, scores, wanted, sheet)?;
-        let parts = targets.team.map(ranges(targets.rows(), part_rows(count)), |part| {
+        let parts = targets.team.map(ranges(targets.rows(), PART_ROWS.max(count.next_multiple_of(TILE))), |part| {
             let (mut totals, mut derivatives) = (vec![0.0; count], Derivatives::new(self.outputs));
             for first in part.clone().step_by(TILE) {
                 let rows = first..part.end.min(first + TILE);

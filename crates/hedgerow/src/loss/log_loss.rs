@@ -13,17 +13,13 @@ pub const LABEL: Domain = Domain { allows: |target| target == 0.0 || target == 1
 pub fn loss(setup: &Setup) -> Option<Loss<'static>> {
     match setup.shape {
         Shape::Classes(classes) => Some(of_classes(classes)),
-        shape => Some(Loss { goal: Goal::Probability, is_canonical: true, ..yes_or_no(shape, inlined!(logistic))? }),
+        shape => Some(Loss { goal: Goal::Probability, ..yes_or_no(shape, inlined!(logistic))? }),
     }
 }
 
 pub fn of_classes(classes: usize) -> Loss<'static> {
     let many = || Loss { link: Link::Softmax, ..Loss::new(classes, Form::ByRow(Box::new(multinomial))) };
-    Loss {
-        goal: Goal::Class,
-        is_canonical: true,
-        ..yes_or_no(Shape::Classes(classes), inlined!(logistic)).unwrap_or_else(many)
-    }
+    Loss { goal: Goal::Class, ..yes_or_no(Shape::Classes(classes), inlined!(logistic)).unwrap_or_else(many) }
 }
 
 /// A loss on each of some log-odds. The target may be a probability.

@@ -27,7 +27,7 @@ mod targets;
 mod tweedie;
 
 pub use custom::{CustomLoss, adopt};
-pub use evaluation::{Derivatives, Evaluation, Positions, Sheet, Wanted, part_rows};
+pub use evaluation::{Derivatives, Evaluation, Positions, Sheet, Wanted};
 pub use goal::Goal;
 pub use link::Link;
 pub use runs::Runs;
@@ -218,8 +218,6 @@ pub struct Loss<'a> {
     pub link: Link,
     pub goal: Goal,
     pub curvature: Curvature,
-    /// Whether it is the one that goes with its link: squared error with none, or log loss. A GPU knows those.
-    pub is_canonical: bool,
     /// A limit on a step besides the link's.
     pub reach: f64,
     /// The hessian of a typical row, if the target's scale decides that.
@@ -239,7 +237,6 @@ impl<'a> Loss<'a> {
             link: Link::Identity,
             goal: Goal::Mean { power: 0.0 },
             curvature: Curvature::Exact,
-            is_canonical: false,
             reach: f64::INFINITY,
             hessian_unit: 1.0,
             domain: None,

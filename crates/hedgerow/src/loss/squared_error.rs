@@ -7,6 +7,5 @@ pub fn loss(setup: &Setup) -> Option<Loss<'static>> {
 }
 
 pub fn of_outputs(outputs: usize) -> Loss<'static> {
-    let term = |target: f64, score: f64| [0.5 * (score - target) * (score - target), score - target, 1.0];
-    Loss { is_canonical: true, ..Loss::alike(outputs, term) }
+    Loss::alike(outputs, |target, score| [0.5 * (score - target) * (score - target), score - target, 1.0])
 }

@@ -13,8 +13,8 @@ pub(crate) use scope::Base;
 pub use scope::Method;
 use serde_json::{Map, Value};
 pub use types::{
-    Algorithm, ClassWeight, ColumnId, Device, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures,
-    Monotonic, Numbers, Preset, Sampling, Schedule, Solver, Step, Voting, Weighting,
+    Algorithm, ClassWeight, ColumnId, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures, Monotonic,
+    Numbers, Preset, Sampling, Schedule, Solver, Step, Voting, Weighting,
 };
 
 use crate::{Error, LossName, Metric, Result};
@@ -188,8 +188,6 @@ parameters! {
         /// change the model.
         n_jobs: Option<i32> = None, ALL,
             Domain::of("a whole number from 1 to 1,024, or -1", |jobs| matches!(jobs, None | Some(-1 | 1..=1024)));
-        /// Where the trees are grown: "cuda" is an NVIDIA GPU. It does not change the model.
-        device: Device = Device::Cpu, BOOSTED_TREES, Domain::any("\"cpu\" or \"cuda\"");
         /// Has Python and the command print the progress every so many rounds, on standard error. The Rust library
         /// itself prints nothing.
         verbose: usize = 0, ALL, Domain::any("a whole number, 0 or more");
@@ -273,7 +271,7 @@ impl Settings {
         let values = serde_json::json!(self);
         let entry = |&(name, reads): &(&str, scope::Scope)| match name {
             _ if !reads(method, base) => None,
-            "n_jobs" | "device" | "verbose" | "checkpoint" | "checkpoint_every" => None,
+            "n_jobs" | "verbose" | "checkpoint" | "checkpoint_every" => None,
             _ if !self.is_read_by_loss(name, method) => None,
             "estimator" if base == Base::Custom => None,
             "learning_rate" if self.fixed_rate().is_none() => Some((name.to_owned(), "auto".into())),

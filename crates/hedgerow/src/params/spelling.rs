@@ -35,7 +35,6 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
     ("n_iter_no_change", &["early_stopping_rounds", "early_stopping_round"]),
     ("scoring", &["metric", "eval_metric"]),
     ("random_state", &["seed", "random_seed"]),
-    ("device", &["device_type", "task_type", "gpu_id"]),
     ("n_jobs", &["num_threads", "nthread", "thread_count"]),
 ];
 

@@ -221,16 +221,6 @@ pub enum Sampling {
     Gradient,
 }
 
-/// Where boosted trees are grown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Device {
-    /// On the processor's cores.
-    Cpu,
-    /// On an NVIDIA card.
-    Cuda,
-}
-
 /// How many columns are tried at each split.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

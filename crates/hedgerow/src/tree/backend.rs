@@ -5,19 +5,19 @@ use super::gauge::Reading;
 use super::sampling::ColumnSample;
 use super::{Grower, RowSample, Tree};
 use crate::Result;
-use crate::features::Feature;
+use crate::features::{Columns, Feature};
 use crate::kernel::gradients::{Cell, Scale};
 use crate::kernel::random::Key;
 use crate::kernel::route::Rule;
 use crate::loss::{Loss, Targets};
 
-/// All that a backend is built from. Each takes the rows' `Features` in a form of its own. The weights average 1.
-pub struct Problem<'a, Features> {
+/// All that a backend is built from. The weights average 1.
+pub struct Problem<'a> {
     pub plan: &'a [Feature],
     pub loss: &'a Loss<'a>,
     pub sample: RowSample,
-    pub training: (Features, Targets<'a>),
-    pub validation: Option<(Features, Targets<'a>)>,
+    pub training: (Columns, Targets<'a>),
+    pub validation: Option<(Columns, Targets<'a>)>,
 }
 
 /// Mean losses at the current scores.

@@ -7,8 +7,6 @@ mod categories;
 mod constraints;
 mod cpu;
 mod criterion;
-#[cfg(feature = "train")]
-mod cuda;
 mod gauge;
 mod grove;
 mod grow;
@@ -21,8 +19,6 @@ pub use backend::{Backend, Losses, Problem};
 pub use cart::{Cart, Limits};
 pub use constraints::Constraints;
 pub use cpu::Cpu;
-#[cfg(feature = "train")]
-pub use cuda::{CardColumns, Cuda};
 pub use grove::{Grove, Trail};
 pub use grow::Grower;
 pub use outline::Outline;

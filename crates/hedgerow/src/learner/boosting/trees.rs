@@ -5,22 +5,17 @@
 use super::checkpoint::Checkpoints;
 use super::{Stepper, baseline, boost, leaves};
 use crate::features::Feature;
-use crate::kernel::cuda::{Card, Queue};
 use crate::kernel::random::Key;
 use crate::learner::committee;
-use crate::learner::examples::Part;
 use crate::learner::job::{Binned, Job, Outcome};
 use crate::learner::monitor::Monitor;
 use crate::model::Members;
 use crate::threads::Team;
-use crate::tree::{Backend, CardColumns, Cpu, Cuda, Grower, Losses, Problem, RowSample, Tree};
-use crate::{Device, Result, Sampling};
+use crate::tree::{Backend, Cpu, Grower, Losses, Problem, RowSample, Tree};
+use crate::{Result, Sampling};
 
 pub fn boost_trees(job: Job, monitor: &mut Monitor) -> Result<Outcome> {
-    let is_shared = !job.folds.is_empty()
-        && job.binned.is_none()
-        && job.derivation.is_empty()
-        && job.settings.device == Device::Cpu;
+    let is_shared = !job.folds.is_empty() && job.binned.is_none() && job.derivation.is_empty();
     let own = is_shared.then(|| Binned::new(job.course, &job.training.labelled.rows, job.settings.max_bins, job.team));
     let own = own.transpose()?;
     let job = Job { binned: job.binned.or(own.as_ref()), ..job };
@@ -67,20 +62,6 @@ fn scaled(trees: &[Tree], factor: f64) -> Vec<Tree> {
     trees.iter().map(|tree| tree.clone().scaled(factor)).collect()
 }
 
-fn problem<'a, Bins>(
-    job: Job<'a>,
-    plan: &'a [Feature],
-    (training, validation): (Bins, Option<Bins>),
-) -> Problem<'a, Bins> {
-    Problem {
-        plan,
-        loss: job.loss,
-        sample: RowSample { share: job.settings.subsample, method: job.settings.sampling },
-        training: (training, job.targets()),
-        validation: validation.zip(job.validation.map(|part| part.targets(job.team))),
-    }
-}
-
 /// The only model, or one fold's.
 struct Member<'a> {
     backend: Box<dyn Backend + Send + 'a>,
@@ -90,19 +71,16 @@ struct Member<'a> {
 
 impl<'a> Member<'a> {
     fn new(job: Job<'a>, plan: &'a [Feature]) -> Result<Self> {
-        let backend: Box<dyn Backend + Send> = match job.settings.device {
-            Device::Cpu => Box::new(Cpu::new(problem(job, plan, job.bin(plan)?))?),
-            Device::Cuda => {
-                let queue = Queue::new(&Card::open()?)?;
-                let bin = |part: &Part| {
-                    part.encode(plan, job.schema, |encoders, rows| {
-                        CardColumns::encode(plan, encoders, rows, &queue, job.team)
-                    })
-                };
-                Box::new(Cuda::new(problem(job, plan, (bin(job.training)?, job.with_validation(bin)?)))?)
-            }
+        let (training, validation) = job.bin(plan)?;
+        let problem = Problem {
+            plan,
+            loss: job.loss,
+            sample: RowSample { share: job.settings.subsample, method: job.settings.sampling },
+            training: (training, job.targets()),
+            validation: validation.zip(job.validation.map(|part| part.targets(job.team))),
         };
-        Ok(Self { backend, say: job.validation.map_or(1.0, |part| part.unit_weight * part.labelled.len() as f64) })
+        let say = job.validation.map_or(1.0, |part| part.unit_weight * part.labelled.len() as f64);
+        Ok(Self { backend: Box::new(Cpu::new(problem)?), say })
     }
 }
 

@@ -12,10 +12,9 @@ mod trial;
 use std::slice::from_ref;
 use std::sync::Mutex;
 
-pub(super) use scores::Scores;
-use scores::with_router;
+use scores::{Scores, with_router};
 use splitter::{CpuSplitter, Workspace};
-pub(super) use trial::Trial;
+use trial::Trial;
 
 use super::criterion::Criterion;
 use super::gauge::Gauge;
@@ -55,7 +54,7 @@ pub struct Cpu<'a> {
 }
 
 impl<'a> Cpu<'a> {
-    pub fn new(problem: Problem<'a, Columns>) -> Result<Self> {
+    pub fn new(problem: Problem<'a>) -> Result<Self> {
         let Problem { plan, loss, sample, training: (columns, targets), validation } = problem;
         let (team, training) = (targets.team, Scores::new(targets, loss)?);
         let layout = Layout::new(plan, &columns, team)?;

@@ -12,8 +12,8 @@ use crate::tree::Tree;
 
 /// The rows' scores with some trees added, and their leaves in the last. Its pages cost nothing until they are used.
 pub struct Trial {
-    pub scores: Buffer<Tile>,
-    pub leaves: Buffer<Tile<u32>>,
+    scores: Buffer<Tile>,
+    leaves: Buffer<Tile<u32>>,
     /// The round's draw. A row that it left out is put one past the last leaf.
     pub chance: Option<(f32, Key)>,
 }
