@@ -4,7 +4,6 @@ use std::io::Read;
 
 use anyhow::{Result, bail};
 
-use super::chunk::Chunk;
 use super::records::{OpenQuote, count_lines, record_end};
 
 /// The longest record. Without a limit, a stray quote would swallow the rest of a file.
@@ -15,12 +14,6 @@ pub struct Block {
     pub text: Vec<u8>,
     /// The number of the line that it starts on.
     pub line: usize,
-}
-
-impl Block {
-    pub fn into_chunk(self) -> Result<Chunk> {
-        Chunk::new(self.text, vec![(0, self.line)])
-    }
 }
 
 /// The blocks of a stream of text, which starts with a record.

@@ -74,7 +74,7 @@ impl Decimal {
     }
 
     /// Whether a number has this mark where it cannot separate thousands.
-    pub fn is_marked_in(self, text: &str) -> bool {
+    fn is_marked_in(self, text: &str) -> bool {
         let (mark, _) = self.marks();
         text.contains(mark) && !is_grouped(text, mark) && self.parse(text).is_some()
     }

@@ -34,8 +34,8 @@ impl Csv {
 
     pub fn of_pipe(mut pipe: Pipe) -> Result<Self> {
         let mut chunks = Vec::new();
-        while let Some(block) = pipe.next_block() {
-            chunks.push(block?.into_chunk()?);
+        while let Some(chunk) = pipe.next_chunk() {
+            chunks.push(chunk?);
             // A small archive may unpack without end. Its columns will take about as much again as its text.
             hedgerow::afford(chunks.len() * pipe.dialect.batch_bytes())?;
         }

@@ -32,8 +32,6 @@ pub enum Order {
     MonthFirst,
 }
 
-const ORDERS: [Order; 2] = [Order::DayFirst, Order::MonthFirst];
-
 impl Order {
     /// The order of the first cell that can be read in only one.
     pub fn shown_by<'a>(mut cells: impl Iterator<Item = &'a str>) -> Option<Self> {
@@ -45,18 +43,20 @@ impl Order {
     }
 }
 
+fn read(text: &str, order: Order) -> Option<f64> {
+    time::parse(text).or_else(|| time::parse(&iso(text, order)?))
+}
+
+/// What text means with the day first, and with the month first. Where dates have points, the day is always first.
 fn readings(text: &str) -> [Option<f64>; 2] {
-    let as_it_is = time::parse(text);
-    // Where dates have points, the day is first.
     let has_points = text.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with('.');
-    let read = |order| time::parse(&iso(text, if has_points { Order::DayFirst } else { order })?);
-    ORDERS.map(|order| as_it_is.or_else(|| read(order)))
+    [Order::DayFirst, if has_points { Order::DayFirst } else { Order::MonthFirst }].map(|order| read(text, order))
 }
 
 /// The seconds that text stands for. Without an order, it must mean the same in both.
 pub fn parse(text: &str, order: Option<Order>) -> Option<f64> {
     match order {
-        Some(order) => time::parse(text).or_else(|| time::parse(&iso(text, order)?)),
+        Some(order) => read(text, order),
         None => Some(readings(text)).filter(|[a, b]| a == b)?[0],
     }
 }

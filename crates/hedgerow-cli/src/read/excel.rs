@@ -5,6 +5,7 @@ use std::io::Cursor;
 
 use anyhow::{Context, Result, bail, ensure};
 use calamine::{Data, DataRef, Reader, SheetType, SheetVisible, Sheets, XlsxCellFormula};
+use hedgerow::table::time;
 
 use super::FileFlags;
 use super::cells::{Decimal, is_grouped};
@@ -104,7 +105,7 @@ fn spell(value: &Data, decimal: Option<Decimal>) -> String {
         Data::DateTime(days) if days.is_duration() => (days.as_f64() * 86_400.0).round().to_string(),
         Data::DateTime(days) => match days.as_datetime() {
             Some(instant) if (0.0..1.0).contains(&days.as_f64()) => instant.time().to_string(),
-            Some(instant) => instant.to_string().trim_end_matches(" 00:00:00").into(),
+            Some(instant) => time::format(time::seconds(instant.and_utc().timestamp_millis(), 1_000)),
             None => value.to_string(),
         },
         _ => value.to_string(),

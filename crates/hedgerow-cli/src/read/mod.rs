@@ -10,6 +10,7 @@ mod dates;
 mod decimal;
 mod dialect;
 mod excel;
+mod header;
 mod input;
 pub mod libsvm;
 mod options;
@@ -24,7 +25,7 @@ mod text_file;
 mod text_pipe;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 pub use batches::Batches;
@@ -82,14 +83,22 @@ pub struct Source {
     format: Box<dyn Format>,
     /// Each name's position, unless it appears twice.
     positions: HashMap<String, Option<usize>>,
-    /// The same, by [`loose`] names.
-    loosely: HashMap<String, Option<usize>>,
+    /// The same, by [`loose`] names. Most batches never ask.
+    loosely: OnceLock<HashMap<String, Option<usize>>>,
     pool: Arc<rayon::ThreadPool>,
 }
 
 /// A name as it is matched where no column has it exactly. People vary the case, and LightGBM saves spaces as underscores.
 fn loose(name: &str) -> String {
     name.trim().to_lowercase().replace(char::is_whitespace, "_")
+}
+
+fn positions(names: impl Iterator<Item = String>) -> HashMap<String, Option<usize>> {
+    let mut positions = HashMap::default();
+    for (position, name) in names.enumerate() {
+        positions.entry(name).and_modify(|twice| *twice = None).or_insert(Some(position));
+    }
+    positions
 }
 
 fn pool(threads: usize) -> Result<Arc<rayon::ThreadPool>> {
@@ -117,15 +126,8 @@ impl Source {
     }
 
     fn new(path: &Path, format: Box<dyn Format>, pool: Arc<rayon::ThreadPool>) -> Self {
-        let index = |spell: fn(&str) -> String| {
-            let mut positions = HashMap::default();
-            for (position, name) in format.names().iter().enumerate() {
-                positions.entry(spell(name)).and_modify(|twice| *twice = None).or_insert(Some(position));
-            }
-            positions
-        };
-        let (positions, loosely) = (index(str::to_owned), index(loose));
-        Self { path: path.into(), format, positions, loosely, pool }
+        let positions = positions(format.names().iter().cloned());
+        Self { path: path.into(), format, positions, loosely: OnceLock::new(), pool }
     }
 
     pub fn is_libsvm(&self) -> bool {
@@ -137,7 +139,8 @@ impl Source {
     }
 
     pub fn position(&self, name: &str) -> Result<usize> {
-        let loosely = || self.loosely.get(&loose(name)).copied().filter(Option::is_some);
+        let index = || positions(self.names().iter().map(|name| loose(name)));
+        let loosely = || self.loosely.get_or_init(index).get(&loose(name)).copied().filter(Option::is_some);
         match self.positions.get(name).copied().or_else(|| self.format.unlisted(name).map(Some)).or_else(loosely) {
             Some(Some(position)) => Ok(position),
             Some(None) => bail!("{}: column {name:?} appears twice", self.path.display()),

@@ -54,7 +54,7 @@ pub(super) fn recipe(dialect: &Dialect, chunk: Option<Chunk>) -> Recipe {
 }
 
 pub(super) fn next_recipe(pipe: &mut Pipe) -> Option<Result<Recipe>> {
-    Some(pipe.next_block()?.and_then(|block| Ok(recipe(&pipe.dialect, Some(block.into_chunk()?)))))
+    Some(pipe.next_chunk()?.map(|chunk| recipe(&pipe.dialect, Some(chunk))))
 }
 
 pub enum Opened {

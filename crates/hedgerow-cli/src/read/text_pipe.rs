@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::Options;
 use super::blocks::{Block, Blocks, MAX_RECORD_BYTES};
+use super::chunk::Chunk;
 use super::dialect::{BATCH_BYTES, Dialect};
 use super::input::{Bytes, as_text};
 use super::records::count_lines;
@@ -43,7 +44,7 @@ impl Pipe {
         })
     }
 
-    pub fn next_block(&mut self) -> Option<Result<Block>> {
-        self.blocks.next()
+    pub fn next_chunk(&mut self) -> Option<Result<Chunk>> {
+        Some(self.blocks.next()?.and_then(|Block { text, line }| Chunk::new(text, vec![(0, line)])))
     }
 }

@@ -35,7 +35,7 @@ pub fn parse(text: &str) -> Option<f64> {
     Some(with_fraction(instant.timestamp(), instant.timestamp_subsec_nanos()))
 }
 
-/// A date, perhaps with a time to the second, read by position. That is ten times as quick as by a format.
+/// A date, perhaps with a time to the second, read by position. That spares interpreting a format for each cell.
 #[inline]
 fn in_usual_form(text: &[u8]) -> Option<NaiveDateTime> {
     let pair = |at: usize| Some(10 * char::from(text[at]).to_digit(10)? + char::from(text[at + 1]).to_digit(10)?);
