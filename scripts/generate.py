@@ -32,6 +32,7 @@ PYTHON_TYPES = {
     "Callbacks": "Iterable[Callable[[Progress], object]] | None",
     "Rates": "float | Iterable[float] | Callable[[int], float] | str",
     "Estimator": "str | BaseEstimator | None",
+    "Option<Bytes>": "int | str | None",
     "MaxFeatures": "int | float | str",
     "Option<usize>": "int | None",
     "Option<i32>": "int | None",

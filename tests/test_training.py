@@ -109,7 +109,7 @@ TUNINGS = {
 }
 
 
-ONLY_FOR_RUNNING = ["n_jobs", "verbose", "oob_score", "checkpoint", "checkpoint_every", "warm_start"]
+ONLY_FOR_RUNNING = ["n_jobs", "verbose", "oob_score", "checkpoint", "checkpoint_every", "memory_limit", "warm_start"]
 
 # What a parameter needs in order to matter.
 PENALTIES = {name: {"estimator": "linear"} for name in ("l1_regularization", "l2_regularization")}

@@ -43,6 +43,10 @@ def is_instance(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
+def is_lazy(values: object) -> bool:
+    return hasattr(values, "__dask_graph__")
+
+
 def native(array: NDArray[Any]) -> NDArray[Any]:
     """An array of numbers as the core can read it, which is nearly always the array itself."""
     if array.dtype.kind == "c":

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from typing import Any, final
 
@@ -10,6 +10,7 @@ from ._data import Data
 from ._encode import Request
 from ._hooks import Hooks
 from ._input import Table
+from ._link import Seat
 from ._weak import Member
 
 VERSION: str
@@ -18,6 +19,9 @@ _Floats = NDArray[np.float64]
 
 @final
 class Stages: ...
+
+@final
+class Spooled: ...
 
 @final
 class Model:
@@ -63,11 +67,18 @@ class Model:
 def check_params(params: list[tuple[str, str]]) -> int: ...
 def check_name(name: str, method: str) -> None: ...
 def param_specs() -> str: ...
-def fit(request: Request, hooks: Hooks, validation: Data | None) -> Model: ...
+def spool(batches: Iterable[Data], params: list[tuple[str, str]]) -> Spooled: ...
+def fit(
+    request: Request,
+    hooks: Hooks,
+    training: list[Data] | Spooled,
+    validation: list[Data] | Spooled | None,
+    seat: Seat | None,
+) -> Model: ...
 def cross_validate(
-    request: Request, hooks: Hooks, folds: int | Column
+    request: Request, hooks: Hooks, training: Data, folds: int | Column
 ) -> tuple[list[tuple[Model, NDArray[np.uintp], list[tuple[str, float]]]], _Floats, list[tuple[str, float, float]]]: ...
-def partial_fit(earlier: Model | None, request: Request, classes: Column | None) -> Model: ...
+def partial_fit(earlier: Model | None, request: Request, training: Data, classes: Column | None) -> Model: ...
 def minimize(
     function: Callable[[_Floats], float | tuple[float, _Floats]],
     has_gradient: bool,

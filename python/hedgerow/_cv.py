@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from . import _core, _data
 from ._estimator import Estimator
+from ._given import Given
 from ._model import Model, squeeze
 
 
@@ -48,7 +49,7 @@ def cv(
     """
     if not isinstance(estimator, Estimator):
         raise TypeError(f"cv needs one of hedgerow's estimators, not {type(estimator).__name__}")
-    request, hooks = estimator._request(X, y, sample_weight, offset, qid, groups, time)
+    request, hooks, data = estimator._request(Given(X, y, sample_weight, offset, qid, groups, time))
     if hasattr(folds, "split") and not isinstance(folds, str):
         folds = folds.split(X, y, qid if groups is None else groups)
     if isinstance(folds, Iterator):
@@ -56,7 +57,7 @@ def cv(
     if isinstance(folds, list) and folds and isinstance(folds[0], tuple):
         folds = _fold_of_each_row(folds)
     plan = max(int(folds), 0) if isinstance(folds, Integral) else _data.ids(folds, "folds")
-    trained, predictions, summary = _core.cross_validate(request, hooks, plan)
+    trained, predictions, summary = _core.cross_validate(request, hooks, data, plan)
 
     fold = np.full(len(predictions), -1, np.intp)
     for at, (_, rows, _) in enumerate(trained):

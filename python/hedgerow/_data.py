@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _input
-from ._columns import Column, Numbers, as_array, column, is_instance
+from ._columns import Categories, Column, Numbers, as_array, column, is_instance
 
 
 class Data(NamedTuple):
@@ -36,7 +36,7 @@ def data(
 
 
 def ids(values: Any, name: str) -> Column:
-    """Describes ids. Hashes of 64 bits are numbered afresh, since a float could not tell them apart."""
+    """Describes ids. Hashes of 64 bits become text, since a float could not tell them apart."""
     if str(getattr(values, "dtype", getattr(values, "type", "int64"))).lower().endswith("int64"):
         array = np.asarray(values)
         if (
@@ -45,7 +45,8 @@ def ids(values: Any, name: str) -> Column:
             and array.size
             and max(int(array.max()), -int(array.min())) >= 2**53
         ):
-            return Numbers(np.unique(array, return_inverse=True)[1])
+            distinct, codes = np.unique(array, return_inverse=True)
+            return Categories(codes, distinct.astype(str).tolist())
     return column(values, name)
 
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from . import _core
 from ._columns import level
-from ._data import Data
 
 Arguments = ParamSpec("Arguments")
 
@@ -22,7 +21,6 @@ class Request(NamedTuple):
     method: str
     task: str
     params: list[tuple[str, str]]
-    training: Data
     target_names: Sequence[str] = ()
     offset_names: Sequence[str] = ()
     query_name: str | None = None

@@ -10,8 +10,8 @@ from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from . import _data
 from ._estimator import Classifier, Estimator, Regressor, ScoringClassifier
+from ._given import Given
 from ._linear import LinearClassifier, LinearRegressor
 from ._params import AdaBoostParams, BaggingParams, BoostingParams, ForestParams
 from ._weak import WeakLearner
@@ -91,10 +91,13 @@ class _Bagged(_Scored):
 
     def _describe(self, record: dict[str, Any]) -> None:
         super()._describe(record)
-        if (predictions := self.model_._core.take_out_of_bag()) is None:
+        if not self.params_["oob_score"]:
             return
         scores = record["estimate"]["scores"] if record["estimate"] else {}
         self.oob_score_ = scores.get("accuracy" if is_classifier(self) else "r2", np.nan)
+        # Each row's prediction stays on a cluster.
+        if (predictions := self.model_._core.take_out_of_bag()) is None:
+            return
         if is_classifier(self):
             self.oob_decision_function_ = predictions
         else:
@@ -128,7 +131,7 @@ class GradientBoostingRanker(_Ensemble, BoostingParams):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         qid: Any = None,
@@ -148,9 +151,8 @@ class GradientBoostingRanker(_Ensemble, BoostingParams):
         Without `qid`, a column of that name is used, and is not learned from. The other arguments are those of
         `GradientBoostingRegressor.fit`.
         """
-        qid_val = _data.column_called("qid", X_val) if qid_val is None else qid_val
-        validation = X_val, y_val, sample_weight_val, offset_val, qid_val, groups_val, time_val
-        return self._fit((X, y, sample_weight, offset, qid, groups, time), validation)
+        validation = Given(X_val, y_val, sample_weight_val, offset_val, qid_val, groups_val, time_val)
+        return self._fit(Given(X, y, sample_weight, offset, qid, groups, time), validation)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, qid: Any = None, offset: Any = None) -> float:
         """NDCG@10."""

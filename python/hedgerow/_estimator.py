@@ -2,8 +2,9 @@
 
 import functools
 import inspect
+import itertools
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from os import PathLike
 from types import MappingProxyType
 from typing import Any, Self
@@ -17,11 +18,13 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core, _data, _input
-from ._columns import is_instance
+from ._batches import batches, is_source
+from ._columns import is_instance, is_lazy
 from ._encode import Request, encode, explain_unknown
+from ._given import Given
 from ._hooks import Hooks, take_objects
 from ._model import Model
-from ._weak import WeakLearner, original
+from ._weak import WeakLearner
 
 
 class Estimator(BaseEstimator):
@@ -46,7 +49,7 @@ class Estimator(BaseEstimator):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         offset: Any = None,
@@ -66,25 +69,60 @@ class Estimator(BaseEstimator):
 
         `X_val` and `y_val` are scored, and never learned from. Early stopping watches them instead of rows held out
         of `X`.
-        """
-        validation = X_val, y_val, sample_weight_val, offset_val, None, groups_val, time_val
-        return self._fit((X, y, sample_weight, offset, None, groups, time), validation)
 
-    def _fit(self, training: tuple[Any, ...], validation: tuple[Any, ...]) -> Self:
-        """Each has the arguments of `_request`."""
-        (X_val, y_val, weights_val, offset_val, *others_val), data_val = validation, None
-        if (X_val is None or y_val is None) and any(each is not None for each in validation):
+        `X` may also be a Dask collection, an Arrow stream or an iterable of frames, as `docs/scale.md` describes. Any
+        other argument may be the name of one of its columns.
+        """
+        validation = Given(X_val, y_val, sample_weight_val, offset_val, None, groups_val, time_val)
+        return self._fit(Given(X, y, sample_weight, offset, None, groups, time), validation)
+
+    def _fit(self, training: Given, validation: Given) -> Self:
+        if validation.X is not None and validation.y is None and isinstance(training.y, str):
+            validation = validation._replace(y=training.y)
+        lacks_targets = validation.y is None and not is_source(validation, is_limited=False)
+        if (validation.X is None or lacks_targets) and any(each is not None for each in validation):
             raise ValueError("X_val and y_val go together, and the other _val arguments need both")
-        request, hooks = self._request(*training)
-        if X_val is not None:
-            names = _input.names(request.training.table)
-            table = _data.with_offset(
-                _for_members(_input.table(X_val, names), X_val, names, hooks.weak_learner), offset_val
-            )
-            targets, _ = _data.split(_data.in_order(y_val, request.target_names), "y")
-            data_val = _data.data(table, targets, weights_val, *others_val)
-        self._adopt(Model(_core.fit(request, hooks, data_val), self.n_jobs), *training[:2])
+        both = [training] if validation.X is None else [training, validation]
+        if is_lazy(training.X):
+            from ._dask import train
+
+            model, first = train(self, both)
+        else:
+            model, first = self._train([self._parts(each) for each in both])
+        self._adopt(model, first.X, first.looked_up().y)
         return self
+
+    def _parts(self, given: Given) -> Iterable[Given]:
+        if any(map(is_lazy, given)):
+            from ._partitions import in_turn
+
+            return in_turn(given)
+        return (
+            batches(given) if is_source(given, is_limited=getattr(self, "memory_limit", None) is not None) else [given]
+        )
+
+    def _train(self, parts: list[Iterable[Given]], seat: Any = None) -> tuple[Model, Given]:
+        """Takes the parts of the training data and of any validation data, and returns the first with the model.
+
+        A list of parts stays in memory, and any others go to disk.
+        """
+        later = iter(parts[0])
+        if (first := next(later, None)) is None:
+            raise ValueError("the table has no rows")
+        request, hooks, data = self._request(first)
+        if hooks.weak_learner is not None and (seat or not all(isinstance(own, list) for own in parts)):
+            raise ValueError("estimator cannot be your own on a cluster, or on a table that comes in batches")
+        names, targets = _input.names(data.table), request.target_names
+        training = (part.describe(None, part.features(), targets) for part in map(self._completed, later))
+        validation = (
+            part.describe(hooks.weak_learner, names, targets) for own in parts[1:] for part in map(self._completed, own)
+        )
+        described = [
+            list(rows) if isinstance(own, list) else _core.spool(rows, request.params)
+            for own, rows in zip(parts, [itertools.chain([data], training), validation], strict=False)
+        ]
+        core = _core.fit(request, hooks, described[0], described[1] if len(parts) > 1 else None, seat)
+        return Model(core, self.n_jobs), first
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """For each row: a number or several, a classifier's likeliest label, or a ranker's score."""
@@ -131,29 +169,24 @@ class Estimator(BaseEstimator):
     def _weak_learner(self) -> WeakLearner | None:
         return None
 
-    def _request(
-        self, X: Any, y: Any, sample_weight: Any, offset: Any, qid: Any = None, groups: Any = None, time: Any = None
-    ) -> tuple[Request, Hooks]:
+    def _completed(self, given: Given) -> Given:
+        return given.with_own_queries() if self._task == "ranking" else given
+
+    def _request(self, given: Given) -> tuple[Request, Hooks, _data.Data]:
         """What the core is asked to learn."""
-        if y is None:
+        if given.y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        needed = None
-        if self._task == "ranking" and qid is None and (qid := _data.column_called("qid", X)) is not None:
-            needed = [str(name) for name in _data.column_titles(X) if name != "qid"]
-        weak_learner, table, params = self._weak_learner(), _input.table(X, needed), self._core_params()
-        table = _data.with_offset(_for_members(table, X, _input.names(table), weak_learner), offset)
-        targets, names = _data.split(y, "y")
-        if len(targets) == 1 and len(getattr(y, "shape", ())) == 2:
+        given, weak_learner, params = self._completed(given), self._weak_learner(), self._core_params()
+        data = given.describe(weak_learner, given.features())
+        if len(data.targets) == 1 and len(getattr(given.y, "shape", ())) == 2:
             message = "A column-vector y was passed when a 1d array was expected. It is taken as one target."
-            warnings.warn(message, DataConversionWarning, stacklevel=4)
-        hooks = take_objects(params, targets=len(targets), classifies=is_classifier(self))
+            warnings.warn(message, DataConversionWarning, stacklevel=5)
+        hooks = take_objects(params, targets=len(data.targets), classifies=is_classifier(self))
         earlier = self.model_._core if params.pop("warm_start", False) and hasattr(self, "model_") else None
-        data = _data.data(table, targets, sample_weight, qid, groups, time)
-        offset_names, query_names = ([] if each is None else _data.names(each) for each in (offset, qid))
-        request = Request(
-            self._method, self._task, encode(params), data, names, offset_names, next(iter(query_names), None)
-        )
-        return request, hooks._replace(weak_learner=weak_learner, warm_start=earlier)
+        targets = [given.y] if isinstance(given.y, str) else _data.split(given.y, "y")[1]
+        query = next(iter(given.names("qid")), None)
+        request = Request(self._method, self._task, encode(params), targets, given.names("offset"), query)
+        return request, hooks._replace(weak_learner=weak_learner, warm_start=earlier), data
 
     def _adopt(self, model: Model, X: Any, y: Any, earlier: Model | None = None) -> None:
         """Sets the fitted attributes. If the model goes on from an earlier one, its columns are the same."""
@@ -236,12 +269,6 @@ class ScoringClassifier(Classifier):
     def decision_function(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
         """For two classes the log-odds of the second, and for more a score for each."""
         return self._model_for(X).predict_raw(X, offset=offset)
-
-
-def _for_members(
-    table: _input.Table, X: Any, names: list[str] | None, weak_learner: WeakLearner | None
-) -> _input.Table:
-    return table if weak_learner is None else _input.Extended(table, original(X, names))
 
 
 @functools.cache

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _core, _data
 from ._estimator import Estimator, Regressor, ScoringClassifier
+from ._given import Given
 from ._model import Model
 from ._params import LinearParams
 
@@ -44,11 +45,11 @@ class _Linear(Estimator, LinearParams):
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, offset: Any, classes: Any) -> Self:
         earlier = getattr(self, "model_", None)
         table = X if earlier is None else self._model_for(X)._table(X)
-        request, hooks = self._request(table, y, sample_weight, offset)
+        request, hooks, data = self._request(Given(table, y, sample_weight, offset))
         if any(hooks):
             raise ValueError("partial_fit needs a built-in loss, and a learning_rate that is a number")
         labels = None if classes is None else _data.split(classes, "classes")[0][0]
-        model = Model(_core.partial_fit(earlier and earlier._core, request, labels), self.n_jobs)
+        model = Model(_core.partial_fit(earlier and earlier._core, request, data, labels), self.n_jobs)
         self._adopt(model, X, y, earlier)
         self.n_iter_ = 1
         return self

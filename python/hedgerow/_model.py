@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _data, _input
+from ._columns import is_lazy
 from ._encode import Request, encode
 
 
@@ -27,7 +28,7 @@ class Model:
 
     Its methods take a frame, an array, a sparse matrix, a dict (of one row, or of columns) or a list of dicts.
     Columns are matched by name where both sides have names, and otherwise by position. A model that was trained
-    with an `offset` needs one for every row.
+    with an `offset` needs one for every row. Given a Dask collection, `predict` and its like return a lazy one.
     """
 
     goal: str
@@ -82,19 +83,21 @@ class Model:
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """For each row: a number, one for each target or quantile, the likeliest class, or 0 or 1 for each label."""
+        if is_lazy(X):
+            return self._lazily("predict", X, offset)
         return self._decide(self._run(X, offset, raw=False))
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
         """A classifier's probability for each row and class, or each of several labels."""
         self._check_classifier()
-        return self._run(X, offset, raw=False)
+        return self._lazily("predict_proba", X, offset) if is_lazy(X) else self._run(X, offset, raw=False)
 
     def predict_raw(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
         """The scores before the link: for two classes the log-odds, and for more a score a class.
 
         In bagging they are the probabilities themselves.
         """
-        return squeeze(self._run(X, offset, raw=True))
+        return self._lazily("predict_raw", X, offset) if is_lazy(X) else squeeze(self._run(X, offset, raw=True))
 
     def predict_interval(self, X: Any, coverage: float = 0.9, *, offset: Any = None) -> NDArray[np.float64]:
         """A lower and an upper bound for each row (and target), along the last axis.
@@ -170,10 +173,9 @@ class Model:
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:
         """Has a linear model go on learning from more rows, with the parameters that it was trained with."""
-        request = Request(
-            "linear", self._task, encode({"n_jobs": self.n_jobs}), self._labelled(X, y, sample_weight, offset)
-        )
-        learned = Model(_core.partial_fit(self._core, request, None), self.n_jobs)
+        request = Request("linear", self._task, encode({"n_jobs": self.n_jobs}))
+        data = self._labelled(X, y, sample_weight, offset)
+        learned = Model(_core.partial_fit(self._core, request, data, None), self.n_jobs)
         if self.classes is not None and learned.classes is not None and len(learned.classes) == len(self.classes):
             learned.classes = self.classes
         vars(self).pop("expected_value", None)
@@ -296,6 +298,12 @@ class Model:
 
     def _in_order(self, y: Any) -> Any:
         return _data.in_order(y, self.training()["names"]["targets"]) if len(_data.names(y)) > 1 else y
+
+    def _lazily(self, method: str, X: Any, offset: Any) -> NDArray[Any]:
+        from ._partitions import predict
+
+        lazy: NDArray[Any] = predict(self, method, X, offset)
+        return lazy
 
     def _run(self, X: Any, offset: Any, raw: bool) -> NDArray[np.float64]:
         if offset is None and (few := self._core.predict_few(X, raw)) is not None:

@@ -60,6 +60,7 @@ class BoostingParams(BaseEstimator):
         max_time: float | None = None,
         checkpoint: str | PathLike[str] | None = None,
         checkpoint_every: int | None = None,
+        memory_limit: int | str | None = None,
         random_state: int | RandomState | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -180,6 +181,9 @@ class BoostingParams(BaseEstimator):
             A file that training saves its progress to. If it exists, training goes on from it.
         checkpoint_every : a whole number above 0
             The rounds between checkpoints. By default one is saved every second or so, if that takes little time.
+        memory_limit : a size such as "2GB" or "500MiB", or a number of bytes
+            The memory that training may take. Bins that would not fit are kept in a temporary file. It does not change
+            the model.
         random_state : a whole number, 0 or more
             The seed of all sampling. By default it is 0, so that runs repeat.
         n_jobs : a whole number from 1 to 1,024, or -1
@@ -234,6 +238,7 @@ class BoostingParams(BaseEstimator):
         self.max_time = max_time
         self.checkpoint = checkpoint
         self.checkpoint_every = checkpoint_every
+        self.memory_limit = memory_limit
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose

@@ -21,6 +21,7 @@ pub fn to_python(error: Error) -> PyErr {
             Some(number) => PyOSError::new_err((number, cause.kind().to_string(), path.as_os_str().to_owned())),
             None => PyOSError::new_err(error.to_string()),
         },
+        Error::Scratch { .. } => PyOSError::new_err(error.to_string()),
         _ => PyValueError::new_err(error.to_string()),
     }
 }

@@ -1,19 +1,23 @@
 //! Training, and the parameters that steer it.
 
-use hedgerow::{ColumnNames, Folds, Learner, Method, Online, Params, RateSchedule, Task};
+use std::sync::Arc;
+
+use hedgerow::{ColumnNames, Dataset, Error, Folds, Learner, Method, Online, Params, RateSchedule, Task};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use serde_json::Value;
 
 use crate::arrays::{Matrix, matrix};
+use crate::cluster::Seat;
 use crate::errors::to_python;
 use crate::input::{ColumnInput, DataInput};
 use crate::model::Model;
+use crate::parts::PartsInput;
 use crate::{hooks, interrupt, weak};
 
 /// Parameters from their names and JSON values. What is not JSON, such as NaN, is refused as the text that it is.
-fn parse_params(given: Vec<(String, String)>) -> PyResult<Params> {
+pub fn parse_params(given: Vec<(String, String)>) -> PyResult<Params> {
     let mut params = Params::default();
     for (name, json) in given {
         params.set(&name, &serde_json::from_str(&json).unwrap_or(Value::String(json))).map_err(to_python)?;
@@ -45,17 +49,16 @@ pub fn param_specs() -> String {
 
 /// What is to be learned, and how.
 #[derive(FromPyObject)]
-pub struct Request<'py> {
+pub struct Request {
     method: String,
     task: String,
     params: Vec<(String, String)>,
-    training: DataInput<'py>,
     target_names: Vec<String>,
     offset_names: Vec<String>,
     query_name: Option<String>,
 }
 
-impl Request<'_> {
+impl Request {
     fn parse(&self) -> PyResult<(Method, Task, Params, ColumnNames)> {
         let task = serde_json::from_value(self.task.clone().into())
             .map_err(|error| PyValueError::new_err(error.to_string()))?;
@@ -100,21 +103,38 @@ impl Hooks {
 }
 
 #[pyfunction]
-pub fn fit(py: Python, request: Request, hooks: Hooks, validation: Option<DataInput>) -> PyResult<Model> {
-    let (parsed, training, validation) =
-        (request.parse()?, request.training.view(), validation.as_ref().map(DataInput::view));
-    let model = interrupt::run(py, |cancel, print| {
-        let (threads, verbose) = (Some(parsed.2.threads()), parsed.2.verbose);
-        let training = training.build(threads)?;
-        let validation = validation.map(|view| view.build(threads)).transpose();
-        let validation = validation.map_err(|error| hedgerow::Error::Validation(error.into()))?;
-        hooks.with_learner(parsed, |learner| {
-            let learner = learner.cancel_on(cancel).on_round(|progress| {
-                if progress.round.is_multiple_of(verbose) {
-                    print(progress.to_string());
+pub fn fit(
+    py: Python,
+    request: Request,
+    hooks: Hooks,
+    training: PartsInput,
+    validation: Option<PartsInput>,
+    seat: Option<Seat>,
+) -> PyResult<Model> {
+    let (parsed, training, validation) = (request.parse()?, training.view(), validation.as_ref().map(PartsInput::view));
+    let (among, client) = seat.map(|Seat { link, client, numbers }| ((Arc::new(link), numbers), client)).unzip();
+    let model = interrupt::run(py, client.as_ref().map(|client| &client.hear), |cancel, print| {
+        let (params, blame) = (&parsed.2.clone(), |error: Error| Error::Validation(error.into()));
+        let training = training.build(Some(params.threads()))?;
+        let validation = validation.map(|view| view.build(Some(params.threads()))).transpose().map_err(blame)?;
+        let fit = |training: Dataset, validation: Option<Dataset>| {
+            hooks.with_learner(parsed, |learner| {
+                let learner = learner.cancel_on(cancel).on_round(|progress| {
+                    if progress.round.is_multiple_of(params.verbose) {
+                        print(progress.to_string());
+                    }
+                });
+                let learner = client.iter().fold(learner, |learner, client| learner.vault(client));
+                let learner = validation.into_iter().fold(learner, Learner::validation);
+                match among {
+                    Some((link, numbers)) => learner.fit_among(link, training, numbers),
+                    None => learner.fit(training),
                 }
-            });
-            validation.iter().fold(learner, |learner, data| learner.validation(data.dataset())).fit(training.dataset())
+            })
+        };
+        training.lend(params, |training| match &validation {
+            Some(parts) => parts.lend(params, |validation| fit(training?, Some(validation.map_err(blame)?))),
+            None => fit(training?, None),
         })
     })?;
     Ok(model.into())
@@ -135,14 +155,15 @@ pub fn cross_validate<'py>(
     py: Python<'py>,
     request: Request,
     hooks: Hooks,
+    training: DataInput,
     folds: FoldsInput,
 ) -> PyResult<Validated<'py>> {
-    let (parsed, training) = (request.parse()?, request.training.view());
+    let (parsed, training) = (request.parse()?, training.view());
     let (count, given) = match &folds {
         FoldsInput::Count(count) => (*count, None),
         FoldsInput::Given(folds) => (0, Some(folds.view("folds".into()))),
     };
-    let found = interrupt::run(py, |cancel, _| {
+    let found = interrupt::run(py, None, |cancel, _| {
         let threads = Some(parsed.2.threads());
         let (training, given) = (training.build(threads)?, given.map(|view| view.build(threads)).transpose()?);
         let folds = given.as_ref().map_or(Folds::Count(count), Folds::Given);
@@ -160,10 +181,11 @@ pub fn partial_fit(
     py: Python,
     earlier: Option<&Model>,
     request: Request,
+    training: DataInput,
     classes: Option<ColumnInput>,
 ) -> PyResult<Model> {
-    let ((_, task, params, names), rows) = (request.parse()?, request.training.rows());
-    let (training, classes) = (request.training.view(), classes.as_ref().map(|labels| labels.view("classes".into())));
+    let ((_, task, params, names), rows) = (request.parse()?, training.rows());
+    let (training, classes) = (training.view(), classes.as_ref().map(|labels| labels.view("classes".into())));
     let model = interrupt::run_rows(py, rows, move |cancel| {
         let threads = Some(params.threads());
         let mut learner = match earlier {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use hedgerow::table::{Compressed, Number, Values, time};
-use hedgerow::{Column, Dataset, Error, Result, Table};
+use hedgerow::{Column, Error, OwnedDataset, Result, Table};
 use numpy::ndarray::{ArrayView1, Axis};
 use numpy::{PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyTypeError;
@@ -18,7 +18,7 @@ use rayon::prelude::*;
 pub struct View<'a, T>(Box<dyn FnOnce(Option<usize>) -> Result<T> + Send + 'a>);
 
 impl<'a, T> View<'a, T> {
-    fn new(build: impl FnOnce(Option<usize>) -> Result<T> + Send + 'a) -> Self {
+    pub fn new(build: impl FnOnce(Option<usize>) -> Result<T> + Send + 'a) -> Self {
         Self(Box::new(build))
     }
 
@@ -309,37 +309,20 @@ pub struct DataInput<'py> {
     times: Option<ColumnInput<'py>>,
 }
 
-pub struct Data<'a> {
-    table: Table<'a>,
-    targets: Vec<Column<'a>>,
-    /// The weights, queries, groups and times: one column each, or none.
-    others: Vec<Vec<Column<'a>>>,
-}
-
 impl DataInput<'_> {
     pub fn rows(&self) -> usize {
         self.table.rows()
     }
 
-    pub fn view(&self) -> View<'_, Data<'_>> {
+    pub fn view(&self) -> View<'_, OwnedDataset<'_>> {
         let (table, targets) = (self.table.view(), view_all(&self.targets, "y"));
         let others =
             [(&self.weights, "sample_weight"), (&self.queries, "qid"), (&self.groups, "groups"), (&self.times, "time")];
         let others = others.map(|(column, name)| view_all(column, name));
         View::new(move |threads| {
             let (table, targets) = (table.build(threads)?, targets.build(threads)?);
-            Ok(Data {
-                table,
-                targets,
-                others: others.into_iter().map(|view| view.build(threads)).collect::<Result<_>>()?,
-            })
+            let [weights, queries, groups, times] = others.map(|view| view.build(threads).map(|mut one| one.pop()));
+            Ok(OwnedDataset { table, targets, others: [weights?, queries?, groups?, times?] })
         })
-    }
-}
-
-impl Data<'_> {
-    pub fn dataset(&self) -> Dataset<'_> {
-        let [weights, queries, groups, times] = std::array::from_fn(|at| self.others[at].first());
-        Dataset { table: &self.table, targets: &self.targets, weights, queries, groups, times }
     }
 }

@@ -16,8 +16,11 @@ const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Runs `work` on another thread, since only the calling one can handle signals. It is given a flag that says when
 /// to stop, and a way to print a line to `sys.stderr`.
+///
+/// On a worker, `hear` is given the lines instead. Between them it is given `None`, and may raise to stop the work.
 pub fn run<T: Send>(
     py: Python,
+    hear: Option<&Py<PyAny>>,
     work: impl FnOnce(&AtomicBool, &dyn Fn(String)) -> hedgerow::Result<T> + Send,
 ) -> PyResult<T> {
     let (cancel, (sender, lines)) = (&AtomicBool::new(false), mpsc::channel());
@@ -26,7 +29,7 @@ pub fn run<T: Send>(
             // The listener only goes away once the work has been told to stop.
             let worker =
                 thread::Builder::new().spawn_scoped(scope, move || work(cancel, &|line| _ = sender.send(line)))?;
-            let listened = listen(&lines);
+            let listened = listen(&lines, hear);
             cancel.store(listened.is_err(), Ordering::Relaxed);
             let outcome = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             listened.and_then(|()| outcome.map_err(to_python))
@@ -42,19 +45,21 @@ pub fn run_rows<T: Send>(
 ) -> PyResult<T> {
     match rows {
         ..=BRIEF_ROWS => py.detach(|| work(&AtomicBool::new(false))).map_err(to_python),
-        _ => run(py, |cancel, _| work(cancel)),
+        _ => run(py, None, |cancel, _| work(cancel)),
     }
 }
 
 /// Prints lines and handles signals until the work ends or Python raises.
-fn listen(lines: &mpsc::Receiver<String>) -> PyResult<()> {
+fn listen(lines: &mpsc::Receiver<String>, hear: Option<&Py<PyAny>>) -> PyResult<()> {
     loop {
         let line = match lines.recv_timeout(SIGNAL_INTERVAL) {
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
             line => line.ok(),
         };
         Python::attach(|py| {
-            if let Some(line) = line {
+            if let Some(hear) = hear {
+                hear.call1(py, (line,))?;
+            } else if let Some(line) = line {
                 py.import("sys")?.getattr("stderr")?.call_method1("write", (line + "\n",))?;
             }
             py.check_signals()

@@ -1,6 +1,7 @@
 //! The compiled part of the Python package. `python/hedgerow/_core.pyi` gives its signatures.
 
 mod arrays;
+mod cluster;
 mod descent;
 mod errors;
 mod fit;
@@ -8,6 +9,7 @@ mod hooks;
 mod input;
 mod interrupt;
 mod model;
+mod parts;
 mod rows;
 mod weak;
 
@@ -34,6 +36,8 @@ mod _core {
     use super::fit::{check_name, check_params, cross_validate, fit, param_specs, partial_fit};
     #[pymodule_export]
     use super::model::{Model, Stages};
+    #[pymodule_export]
+    use super::parts::{Spooled, spool};
     #[pymodule_export]
     use super::{command, instruction_set};
 

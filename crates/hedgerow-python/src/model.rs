@@ -202,7 +202,7 @@ impl Model {
 
     fn calibrated(&self, py: Python, data: DataInput, n_jobs: Option<usize>) -> PyResult<Self> {
         let view = data.view();
-        let model = interrupt::run(py, |cancel, _| {
+        let model = interrupt::run(py, None, |cancel, _| {
             Predictor { model: &self.0, n_jobs, cancel: Some(cancel) }.calibrated(view.build(n_jobs)?.dataset())
         });
         model.map(Self::from)
@@ -217,7 +217,7 @@ impl Model {
     ) -> PyResult<Vec<(String, f64)>> {
         let metrics = metrics.iter().map(|name| name.parse()).collect::<Result<Vec<_>, String>>();
         let (view, metrics) = (data.view(), metrics.map_err(PyValueError::new_err)?);
-        let scores = interrupt::run(py, |cancel, _| {
+        let scores = interrupt::run(py, None, |cancel, _| {
             Predictor { model: &self.0, n_jobs, cancel: Some(cancel) }.evaluate(view.build(n_jobs)?.dataset(), &metrics)
         })?;
         Ok(scores.into_iter().map(|(metric, value)| (metric.to_string(), value)).collect())
@@ -276,7 +276,7 @@ impl Model {
     ) -> PyResult<Matrix<'py>> {
         let metric = metric.map(|name| name.parse()).transpose().map_err(PyValueError::new_err::<String>)?;
         let (view, how) = (data.view(), Permutation { columns: None, metric, repeats, random_state });
-        let (_, losses) = interrupt::run(py, |cancel, _| {
+        let (_, losses) = interrupt::run(py, None, |cancel, _| {
             Predictor { model: &self.0, n_jobs, cancel: Some(cancel) }
                 .permutation_importances(view.build(n_jobs)?.dataset(), how)
         })?;

@@ -58,6 +58,14 @@ pub enum Error {
         /// What the operating system said.
         error: std::io::Error,
     },
+    /// What does not fit in memory could not be kept on disk.
+    #[error("cannot keep scratch data in {}: {error}. Set TMPDIR to another folder", .folder.display())]
+    Scratch {
+        /// The folder for temporary files.
+        folder: PathBuf,
+        /// What the operating system said.
+        error: std::io::Error,
+    },
     /// The operating system refused memory.
     #[error("out of memory: about {} MB more are needed", .0.div_ceil(1_000_000))]
     OutOfMemory(usize),

@@ -47,6 +47,7 @@ mod memory;
 mod metric;
 mod model;
 mod params;
+mod peers;
 pub mod table;
 #[allow(unsafe_code)]
 mod threads;
@@ -58,17 +59,20 @@ pub use explain::{Cells, Comparison, Dependence, Line, Permutation, TreeText};
 pub use interop::ExportFormat;
 pub use kernel::instruction_set;
 #[cfg(feature = "train")]
-pub use learner::{CrossValidation, Fold, Folds, Learner, Lesson, Online, Progress, RateSchedule, WeakLearner};
+pub use learner::{
+    CrossValidation, Fold, Folds, Learner, Lesson, Online, Progress, RateSchedule, RowNumbers, Vault, WeakLearner,
+};
 pub use loss::{CustomLoss, Goal, Link, LossName};
 pub use memory::afford;
 pub use metric::{CustomMetric, Judged, Metric};
 pub use model::{
-    Classes, Coefficient, ColumnNames, Dataset, Derived, Estimate, EstimateKind, FORMAT_VERSION, Factor, Fitted,
-    History, Ingredient, Label, Model, Node, NodeSplit, Predictions, Predictor, Stages, Task, Test, Training,
-    Vocabulary, Workspace,
+    Batches, Classes, Coefficient, ColumnNames, Dataset, Derived, Estimate, EstimateKind, FORMAT_VERSION, Factor,
+    Fitted, History, Ingredient, Label, Model, Node, NodeSplit, OwnedDataset, Predictions, Predictor, Stages, Task,
+    Test, Training, Vocabulary, Workspace,
 };
 pub use params::{
-    Algorithm, ClassWeight, ColumnId, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures, Method,
-    Monotonic, Numbers, Params, Preset, Sampling, Schedule, Solver, Spec, Step, Voting, Weighting,
+    Algorithm, Bytes, ClassWeight, ColumnId, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures,
+    Method, Monotonic, Numbers, Params, Preset, Sampling, Schedule, Solver, Spec, Step, Voting, Weighting,
 };
+pub use peers::Collective;
 pub use table::{Cell, Column, Row, Table};

@@ -46,7 +46,8 @@ impl Cv {
             problem.request(&source, Roles { fold: self.fold_column.clone(), ..problem.roles(&source)? })?;
         let (data, mut kept) = (source.read(&request)?, source.verbatim(source.listed(&self.keep)?)?);
         let learner = Learner::new(method, problem.task(&data, None)?, params).column_names(request.roles.names());
-        let found = learner.cross_validate(data.dataset(), data.folds().map_or(Folds::Count(self.folds), Folds::Given));
+        let found =
+            learner.cross_validate(data.dataset(), data.folds.as_ref().map_or(Folds::Count(self.folds), Folds::Given));
         let found = found.map_err(|error| source.explain(error))?;
 
         if let Some(path) = &self.output {

@@ -56,7 +56,7 @@ impl Listing {
                 source.features_for(&model, &others)?;
             }
             under_way.fetch_add(1, Relaxed);
-            let table = source.read(&request)?.table;
+            let table = source.read(&request)?.rows.table;
             let n_jobs = Some(options.threads.div_ceil(under_way.load(Relaxed)));
             let columns =
                 work(Predictor { n_jobs, ..model.predictor() }, &table).map_err(|error| source.explain(error))?;

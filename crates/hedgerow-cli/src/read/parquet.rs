@@ -117,7 +117,7 @@ impl Parquet {
     }
 
     /// Batches from the first row to the last, each of which reads only the columns that it is asked for.
-    pub(super) fn in_order(self) -> impl Iterator<Item = Recipe> {
+    pub(super) fn in_order(&self) -> impl Iterator<Item = Recipe> + use<> {
         let size = (WINDOW_CELLS / self.names.len().max(1)).clamp(1 << 10, 1 << 18);
         let windows = groups(&self.parts).into_iter().flat_map(move |group| {
             group
@@ -126,7 +126,7 @@ impl Parquet {
                 .step_by(size)
                 .map(move |start| Window { rows: start..group.rows.end.min(start + size), ..group })
         });
-        windows.map(move |window| self.within(Scope::Unread(vec![window])))
+        Vec::from_iter(windows.map(|window| self.within(Scope::Unread(vec![window])))).into_iter()
     }
 
     /// Batches that each take the next rows of several row groups, which are opened in a random order.

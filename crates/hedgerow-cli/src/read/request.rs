@@ -1,7 +1,7 @@
 //! Which of a file's columns are to be read, and as what.
 
 use hedgerow::table::Kind;
-use hedgerow::{Column, ColumnNames, Dataset, Table};
+use hedgerow::{Column, ColumnNames, OwnedDataset, Table};
 
 use super::Reading;
 
@@ -27,10 +27,16 @@ pub struct Request {
 
 /// What was read.
 pub struct Data {
-    pub table: Table<'static>,
-    pub targets: Vec<Column<'static>>,
-    /// In the order of [`Roles::singles`].
-    singles: [Option<Column<'static>>; 5],
+    pub rows: OwnedDataset<'static>,
+    pub folds: Option<Column<'static>>,
+}
+
+impl std::ops::Deref for Data {
+    type Target = OwnedDataset<'static>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.rows
+    }
 }
 
 impl Roles {
@@ -65,32 +71,29 @@ impl Request {
         let table = Table::new(self.features.iter().map(|(name, _)| name).zip(&mut columns))?;
         let targets = columns.by_ref().take(self.roles.targets.len()).collect();
         let table = table.with_offsets(columns.by_ref().take(self.roles.offsets.len()))?;
-        Ok(Data {
-            table,
-            targets,
-            singles: self.roles.singles().map(|(name, _)| name.as_ref().and_then(|_| columns.next())),
-        })
+        let [others @ .., folds] = self.roles.singles().map(|(name, _)| name.as_ref().and_then(|_| columns.next()));
+        Ok(Data { rows: OwnedDataset { table, targets, others }, folds })
     }
 
-    /// A request that reads more rows as the same kinds that these turned out to be. Those need no groups or times.
-    pub fn alike(&self, data: &Data) -> Self {
-        let mut alike =
-            Self { features: self.features.clone(), roles: Roles { groups: None, time: None, ..self.roles.clone() } };
-        let readings = alike.features.iter_mut().chain(&mut alike.roles.targets).map(|(_, reading)| reading);
-        for (reading, column) in readings.zip(data.table.columns().iter().chain(&data.targets)) {
-            *reading = if column.kind() == Kind::Category { Reading::text([]) } else { Reading::As(column.kind()) };
+    /// A request that reads more rows as the same kinds that these turned out to be, in the columns that `counts` for.
+    pub fn settled(&self, data: &Data, counts: impl Fn(&Column) -> bool) -> Self {
+        let mut settled = self.clone();
+        let readings = settled.features.iter_mut().chain(&mut settled.roles.targets).map(|(_, reading)| reading);
+        for (reading, column) in
+            readings.zip(data.table.columns().iter().chain(&data.targets)).filter(|(_, own)| counts(own))
+        {
+            *reading = match (&*reading, column.kind()) {
+                (Reading::Text(_), _) => continue,
+                (_, Kind::Category) => Reading::text([]),
+                (_, kind) => Reading::As(kind),
+            };
         }
-        alike
-    }
-}
-
-impl Data {
-    pub fn dataset(&self) -> Dataset<'_> {
-        let [weights, queries, groups, times, _] = self.singles.each_ref().map(Option::as_ref);
-        Dataset { table: &self.table, targets: &self.targets, weights, queries, groups, times }
+        settled
     }
 
-    pub fn folds(&self) -> Option<&Column<'_>> {
-        self.singles[4].as_ref()
+    /// The same in every column, for rows that need no groups or times.
+    pub fn alike(&self, data: &Data) -> Self {
+        let Self { features, roles } = self.settled(data, |_| true);
+        Self { features, roles: Roles { groups: None, time: None, ..roles } }
     }
 }

@@ -1,13 +1,14 @@
 //! A file that is read a batch of rows at a time, so that it need not fit in memory.
 //!
-//! Files are often sorted, and a learner that takes rows in order would end up knowing only the last. So where the
-//! file allows it, each batch is gathered from random places.
+//! Files are often sorted, and a learner that takes rows as they come would end up knowing only the last. For that one,
+//! where the file allows it, each batch is gathered from random places.
 
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
 use anyhow::{Context, Result, bail};
+use hedgerow::{Batches, Params};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
@@ -33,7 +34,8 @@ pub struct Stream {
     path: PathBuf,
     pool: Arc<rayon::ThreadPool>,
     supply: Supply,
-    random: Xoshiro256PlusPlus,
+    /// `None` if the rows are to come in the file's order.
+    random: Option<Xoshiro256PlusPlus>,
     /// A batch that has been looked at, and not yet learned from.
     peeked: Option<Source>,
 }
@@ -63,8 +65,8 @@ pub enum Opened {
 }
 
 impl Opened {
-    /// Opens a file as a stream if it is large, or in any case if `always`.
-    pub fn open(path: &Path, options: Options, always: bool, seed: u64) -> Result<Self> {
+    /// Opens a file as a stream if it is large, or in any case if `always`. With a seed, it is shuffled.
+    pub fn open(path: &Path, options: Options, always: bool, seed: Option<u64>) -> Result<Self> {
         let input = Input::open(path, options.flags).with_context(|| path.display().to_string())?;
         let supply = match input {
             Input::Parquet(parquet) if always || parquet.cells() > LARGE_PARQUET_CELLS => Ok(Supply::Parquet(parquet)),
@@ -85,21 +87,38 @@ impl Opened {
             Input::Libsvm(_) if always => bail!("{}: a LIBSVM file cannot be streamed", path.display()),
             input => return Source::of(path, input, options).map(Self::Whole),
         };
-        let (supply, pool) =
-            (supply.with_context(|| path.display().to_string())?, super::pool(options.threads.min(MOST_PARSERS))?);
+        let (supply, pool) = (
+            supply.with_context(|| path.display().to_string())?,
+            super::pool(options.threads.min(seed.map_or(usize::MAX, |_| MOST_PARSERS)))?,
+        );
         Ok(Self::Stream(
-            Stream { path: path.into(), pool, supply, random: Xoshiro256PlusPlus::seed_from_u64(seed), peeked: None }
-                .into(),
+            Stream {
+                path: path.into(),
+                pool,
+                supply,
+                random: seed.map(Xoshiro256PlusPlus::seed_from_u64),
+                peeked: None,
+            }
+            .into(),
         ))
     }
 }
 
 impl Supply {
-    fn recipes(&mut self, random: &mut Xoshiro256PlusPlus) -> Box<dyn Iterator<Item = Result<Recipe>> + Send + '_> {
-        match self {
-            Self::Pipe(pipe) => Box::new(std::iter::from_fn(|| next_recipe(pipe))),
-            Self::Text(file) => Box::new(file.shuffled(random).map(|chunk| Ok(recipe(&file.dialect, Some(chunk?))))),
-            Self::Parquet(parquet) => Box::new(parquet.recipes(random)),
+    fn recipes(
+        &mut self,
+        random: Option<&mut Xoshiro256PlusPlus>,
+    ) -> Box<dyn Iterator<Item = Result<Recipe>> + Send + '_> {
+        match (self, random) {
+            (Self::Pipe(pipe), _) => Box::new(std::iter::from_fn(|| next_recipe(pipe))),
+            (Self::Text(file), Some(random)) => {
+                Box::new(file.shuffled(random).map(|chunk| Ok(recipe(&file.dialect, Some(chunk?)))))
+            }
+            (Self::Text(file), None) => {
+                Box::new((0..file.batches()).map(|at| Ok(recipe(&file.dialect, Some(file.in_order(at)?)))))
+            }
+            (Self::Parquet(parquet), Some(random)) => Box::new(parquet.recipes(random)),
+            (Self::Parquet(parquet), None) => Box::new(parquet.in_order().map(Ok)),
         }
     }
 }
@@ -131,10 +150,27 @@ impl Stream {
     pub fn peek(&mut self) -> Result<&Source> {
         let recipe = match &mut self.supply {
             Supply::Text(file) => Some(file.sample().map(|chunk| recipe(&file.dialect, Some(chunk)))),
-            supply => supply.recipes(&mut self.random).next(),
+            supply => supply.recipes(self.random.as_mut()).next(),
         };
         let recipe = recipe.with_context(|| format!("{}: the table has no rows", self.path.display()))?;
         Ok(self.peeked.insert(make(recipe, &self.path, &self.pool)?))
+    }
+
+    /// The file as a whole, to say where a row is.
+    pub fn into_source(self) -> Source {
+        let format: Box<dyn Format> = match self.supply {
+            Supply::Pipe(pipe) => Box::new(Csv::of_chunks(pipe.dialect, Vec::new())),
+            Supply::Text(file) => Box::new(Csv::of_file(file)),
+            Supply::Parquet(parquet) => Box::new(parquet),
+        };
+        Source::new(&self.path, format, self.pool)
+    }
+
+    /// Reads all the rows into a temporary file.
+    pub fn spool(&mut self, request: &Request, params: &Params) -> Result<Data> {
+        let mut batches = Batches::new(params);
+        self.pass(request, |source, data| batches.spool(data.dataset()).map_err(|error| source.explain(error)))?;
+        Ok(Data { rows: batches.finish().with_context(|| self.path.display().to_string())?, folds: None })
     }
 
     /// Reads the rows once. Other threads read and parse the next batches while `take` is busy with one.
@@ -143,7 +179,7 @@ impl Stream {
         if let Some(source) = self.peeked.take().filter(|_| !self.repeats()) {
             take(&source, source.read(request)?)?;
         }
-        let recipes = self.supply.recipes(&mut self.random);
+        let recipes = self.supply.recipes(self.random.as_mut());
         let parse = |source: Source| Ok((source.read(request)?, source));
         pipeline((&self.path, &self.pool), recipes, parse, |(data, source)| take(&source, data))
     }

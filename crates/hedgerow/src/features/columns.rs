@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Encoder;
 use crate::Result;
 use crate::kernel::TILE;
-use crate::kernel::buffer::Buffer;
+use crate::kernel::scratch::{Opened, Shelf, Storage};
 use crate::table::Rows;
 use crate::threads::{Team, ranges};
 
@@ -85,7 +85,15 @@ pub struct Columns {
     places: Vec<Place>,
     dense_features: usize,
     /// Shard after shard, and feature after feature within each.
-    dense: Buffer<u8>,
+    dense: Shelf,
+    pub storage: Storage,
+}
+
+/// One shard's bins, at hand.
+pub struct Shard<'a> {
+    columns: &'a Columns,
+    pub rows: Range<usize>,
+    dense: Opened<'a>,
 }
 
 /// Keeps a shard's features, whose length may be a power of two, out of the same cache sets.
@@ -93,14 +101,18 @@ const PADDING: usize = 64;
 
 /// A few shards a thread, each small enough for its scores and gradients to stay in cache. A thin feature is
 /// spread out a shard at a time, so shards are smaller where there are any.
-fn shard_rows(rows: usize, threads: usize, has_thin: bool) -> usize {
-    let largest = if has_thin { 1 << 14 } else { 1 << 16 };
+fn shard_rows(rows: usize, threads: usize, (dense, all): (usize, usize), storage: Storage) -> usize {
+    let cached = if all > dense { 1 << 14 } else { 1 << 16 };
+    let largest = match storage {
+        Storage::Memory => cached,
+        Storage::Disk(bytes) => (bytes / threads / (2 * dense).max(1)).clamp(1024, cached) / TILE * TILE,
+    };
     let shards_a_thread = rows.div_ceil(threads * largest).max((rows / (threads * 8192)).clamp(1, 4));
-    rows.div_ceil(threads * shards_a_thread).max(rows.min(1024)).next_multiple_of(TILE)
+    rows.div_ceil(threads * shards_a_thread).max(rows.clamp(1, 1024)).next_multiple_of(TILE)
 }
 
 impl Columns {
-    pub fn encode(encoders: &[Encoder], rows: &Rows, team: &Team) -> Result<Self> {
+    pub fn encode(encoders: &[Encoder], rows: &Rows, storage: Storage, team: &Team) -> Result<Self> {
         let thins = team.map(encoders, |encoder| {
             let mut thin = Thin { default: encoder.thin_default()?, rows: Vec::new(), bins: Vec::new() };
             encoder.for_each_stored(rows, 0..rows.len(), |position, bin| {
@@ -122,8 +134,8 @@ impl Columns {
         }
 
         // Dense columns go a tile at a time, since they may be interleaved in a matrix.
-        let step = if encoders.iter().all(Encoder::is_sparse) { usize::MAX / 2 } else { TILE };
-        Self::filled(rows.len(), places, dense_features, team, |shard, bins, stride| {
+        let step = if encoders.iter().all(Encoder::likes_long_runs) { usize::MAX / 2 } else { TILE };
+        Self::filled(rows.len(), places, dense_features, storage, team, |shard, bins, stride| {
             for tile in ranges(shard.len(), step) {
                 team.check()?;
                 for &(encoder, first) in &dense_encoders {
@@ -145,12 +157,12 @@ impl Columns {
                 Place::Thin(thin)
             }
         })?;
-        Self::filled(rows.len(), places, self.dense_features, team, |shard, bins, stride| {
+        Self::filled(rows.len(), places, self.dense_features, self.storage, team, |shard, bins, stride| {
             let mut done = 0;
             for run in rows[shard].chunk_by(|&a, &b| a as usize / self.shard_rows == b as usize / self.shard_rows) {
-                let source = run[0] as usize / self.shard_rows;
+                let source = self.open(run[0] as usize / self.shard_rows)?;
                 for (at, bins) in bins.chunks_mut(stride).enumerate() {
-                    let (from, first) = (self.dense_bins(at, source), source * self.shard_rows);
+                    let (from, first) = (source.dense_bins(at), source.rows.start);
                     bins[done..].iter_mut().zip(run).for_each(|(bin, &row)| *bin = from[row as usize - first]);
                 }
                 done += run.len();
@@ -164,19 +176,15 @@ impl Columns {
         rows: usize,
         places: Vec<Place>,
         dense_features: usize,
+        storage: Storage,
         team: &Team,
         fill: impl Fn(Range<usize>, &mut [u8], usize) -> Result<()> + Sync,
     ) -> Result<Self> {
-        let shard_rows = shard_rows(rows, team.size(), places.len() > dense_features);
-        let (shards, stride) = (ranges(rows, shard_rows), shard_rows + PADDING);
-        let mut dense = Buffer::zeroed(shards.len() * dense_features * stride)?;
-        let pieces = dense.chunks_mut((dense_features * stride).max(1));
-        team.try_map(shards.zip(pieces), |(shard, bins), _| fill(shard, bins, stride))?;
-        Ok(Self { rows, shard_rows, places, dense_features, dense })
-    }
-
-    fn dense_bins(&self, at: usize, shard: usize) -> &[u8] {
-        &self.dense[(shard * self.dense_features + at) * (self.shard_rows + PADDING)..]
+        let shard_rows = shard_rows(rows, team.size(), (dense_features, places.len()), storage);
+        let stride = shard_rows + PADDING;
+        let shards = ranges(rows, shard_rows).map(|shard| (shard, dense_features * stride)).collect();
+        let dense = Shelf::filled(storage, shards, team, |shard, bins| fill(shard, bins, stride))?;
+        Ok(Self { rows, shard_rows, places, dense_features, dense, storage })
     }
 
     pub fn features(&self) -> usize {
@@ -211,15 +219,33 @@ impl Columns {
         }
     }
 
-    /// A feature's bins in a shard, padded to whole tiles.
-    pub fn bins(&self, feature: usize, shard: usize) -> Cow<'_, [u8]> {
-        let rows = self.shard(shard);
-        let length = rows.len().next_multiple_of(TILE);
-        match &self.places[feature] {
-            Place::Dense(at) => Cow::Borrowed(&self.dense_bins(*at, shard)[..length]),
+    pub fn open(&self, shard: usize) -> Result<Shard<'_>> {
+        let bytes = self.dense_features * (self.shard_rows + PADDING);
+        Ok(Shard {
+            columns: self,
+            rows: self.shard(shard),
+            dense: self.dense.open(shard * bytes..(shard + 1) * bytes)?,
+        })
+    }
+}
+
+impl Shard<'_> {
+    fn dense_bins(&self, at: usize) -> &[u8] {
+        &self.dense[at * (self.columns.shard_rows + PADDING)..]
+    }
+
+    pub fn thin(&self, feature: usize) -> Option<&Thin> {
+        self.columns.thin(feature)
+    }
+
+    /// A feature's bins, padded to whole tiles.
+    pub fn bins(&self, feature: usize) -> Cow<'_, [u8]> {
+        let length = self.rows.len().next_multiple_of(TILE);
+        match &self.columns.places[feature] {
+            Place::Dense(at) => Cow::Borrowed(&self.dense_bins(*at)[..length]),
             Place::Thin(thin) => {
                 let mut bins = vec![thin.default; length];
-                thin.entries(rows.clone()).for_each(|(row, bin)| bins[row - rows.start] = bin);
+                thin.entries(self.rows.clone()).for_each(|(row, bin)| bins[row - self.rows.start] = bin);
                 Cow::Owned(bins)
             }
         }

@@ -7,6 +7,9 @@ use crate::kernel::TILE;
 use crate::kernel::search::CutTable;
 use crate::table::{Reader, Rows};
 
+/// The values that are read from a disk at a time.
+const DISK_RUN: usize = 1 << 13;
+
 /// One column of a table, bound to the features that are made from it. A derived feature may read another too.
 pub struct Encoder<'a> {
     pub(super) entry: &'a Entry,
@@ -32,6 +35,11 @@ impl Encoder<'_> {
         self.reader.column.stored().is_some()
     }
 
+    /// The same goes for a column that is read from a disk.
+    pub fn likes_long_runs(&self) -> bool {
+        self.is_sparse() || self.reader.column.is_on_disk()
+    }
+
     /// The bin of an absent entry, if the column is thin: sparse, with hardly any stored values.
     pub fn thin_default(&self) -> Option<u8> {
         let is_thin = self.reader.column.stored()? * 32 < self.reader.column.len();
@@ -45,7 +53,7 @@ impl Encoder<'_> {
         }
     }
 
-    /// Reads what is binned, for up to a tile of positions from `first` on.
+    /// Reads what is binned, for positions from `first` on: at most a tile, if the feature is derived.
     #[inline]
     pub fn read(&self, rows: &Rows, first: usize, values: &mut [f64]) {
         self.reader.read(rows, first, values);
@@ -70,8 +78,12 @@ impl Encoder<'_> {
             return self
                 .for_each_stored(rows, positions.clone(), |position, bin| bins[position - positions.start] = bin);
         }
-        let mut values = [0.0; TILE];
-        for tile in crate::threads::ranges(positions.len(), TILE) {
+        let (mut near, mut far) = ([0.0; TILE], Vec::new());
+        if self.reader.column.is_on_disk() && self.entry.calculator.is_none() {
+            far.resize(positions.len().min(DISK_RUN), 0.0);
+        }
+        let values = if far.is_empty() { &mut near[..] } else { &mut far };
+        for tile in crate::threads::ranges(positions.len(), values.len()) {
             let values = &mut values[..tile.len()];
             self.read(rows, positions.start + tile.start, values);
             match &self.entry.lookup {

@@ -7,10 +7,13 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::profile::{Profile, profiles};
 use super::{Columns, Feature};
 use crate::Result;
 use crate::kernel::gradients::Cell;
 use crate::kernel::histogram::LANES;
+use crate::kernel::scratch::Storage;
+use crate::peers::Peers;
 use crate::threads::Team;
 
 /// The most dense groups in a panel: a row of it then fills one cache line.
@@ -22,51 +25,6 @@ const SPARSE_GROUP_CELLS: usize = 1 << 15;
 /// What a sparse entry costs, and what visiting a row's entries costs, in dense updates.
 const SPARSE_ENTRY_COST: f64 = 2.5;
 const SPARSE_ROW_COST: f64 = 10.0;
-
-/// What the training rows show of a feature.
-#[derive(Clone, Copy)]
-struct Profile {
-    feature: usize,
-    /// 1 if no row is in bin 0, or else 0.
-    first_bin: u8,
-    /// The number of bins from `first_bin` on.
-    height: usize,
-    categorical: bool,
-    commonest_bin: u8,
-    /// The share of rows in other bins, roughly.
-    density: f64,
-    thin: bool,
-}
-
-impl Profile {
-    fn new(index: usize, feature: &Feature, columns: &Columns) -> Self {
-        let (uses_bin_zero, commonest_bin, density) = if let Some(thin) = columns.thin(index) {
-            let mut entries = thin.entries(0..columns.rows());
-            let density = entries.len() as f64 / columns.rows() as f64;
-            (entries.any(|(_, bin)| bin == 0), thin.default, density)
-        } else {
-            let (mut counts, mut uses_bin_zero) = ([0u32; 256], false);
-            for shard in 0..columns.shards() {
-                let bins = &columns.bins(index, shard)[..columns.shard(shard).len()];
-                uses_bin_zero = uses_bin_zero || bins.contains(&0);
-                bins.iter().step_by((columns.rows() / 1000) | 1).for_each(|&bin| counts[usize::from(bin)] += 1);
-            }
-            let commonest = (0..=u8::MAX).max_by_key(|&bin| counts[usize::from(bin)]).unwrap_or(0);
-            let share = f64::from(counts[usize::from(commonest)]) / f64::from(counts.iter().sum::<u32>());
-            (uses_bin_zero, commonest, 1.0 - share)
-        };
-        let first_bin = u8::from(!uses_bin_zero);
-        Self {
-            feature: index,
-            first_bin,
-            height: feature.bins() - usize::from(first_bin),
-            categorical: feature.is_categorical(),
-            commonest_bin,
-            density,
-            thin: columns.thin(index).is_some(),
-        }
-    }
-}
 
 /// Where a feature's sums lie among its group's cells.
 #[derive(Clone, Copy, Debug)]
@@ -278,19 +236,21 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(plan: &[Feature], columns: &Columns, team: &Team) -> Result<Self> {
-        let mut profiles =
-            team.map(plan.iter().enumerate(), |(index, feature)| Profile::new(index, feature, columns))?;
+    /// Every process that shares the rows gets the same.
+    pub fn new(plan: &[Feature], columns: &Columns, peers: Peers, team: &Team) -> Result<Self> {
+        let mut profiles = profiles(plan, columns, peers, team)?;
         profiles.retain(|profile| profile.height > 1);
         profiles.sort_by(|a, b| b.height.cmp(&a.height).then(b.density.total_cmp(&a.density)));
 
         // Unpacking a lane costs as much as a row for each byte value, so small tables get small bundles.
-        let limit = (columns.rows() / 100).clamp(16, 256);
+        let limit = (peers.count(columns.rows())? / 100).clamp(16, 256);
         let saving = |profile: &Profile| {
             let share_of_lane = 1.0 / limit.ilog(profile.height).max(1) as f64;
             share_of_lane - SPARSE_ENTRY_COST * profile.density
         };
-        let sparse_pays = profiles.iter().map(|profile| saving(profile).max(0.0)).sum::<f64>() > SPARSE_ROW_COST;
+        // Sparse entries stay in memory.
+        let sparse_pays = columns.storage == Storage::Memory
+            && profiles.iter().map(|profile| saving(profile).max(0.0)).sum::<f64>() > SPARSE_ROW_COST;
         let (mut sparse, dense): (Vec<_>, Vec<_>) =
             profiles.iter().partition(|profile| profile.thin || (sparse_pays && saving(profile) > 0.0));
 
@@ -315,6 +275,11 @@ impl Layout {
             groups.push(group);
         }
         Ok(Self { groups, panels })
+    }
+
+    /// The size of the largest histogram among some groups.
+    pub fn most_bins(&self, groups: Range<usize>) -> usize {
+        self.groups[groups].iter().map(|group| group.bins).max().unwrap_or(0)
     }
 
     /// The memory that one node's sums take.

@@ -35,17 +35,17 @@ impl Matrix {
             (0..columns.features()).filter(|&feature| columns.thin(feature).is_none()).collect();
         let (rows, width) = (columns.rows(), dense_features.len());
         let mut dense = Buffer::zeroed(rows * width + LANES)?;
-        team.for_each(
-            dense[..rows * width].chunks_mut(columns.shard_rows() * width.max(1)).enumerate(),
-            |(shard, bytes)| {
-                for (tile, bytes) in ranges(columns.shard(shard).len(), TILE).zip(bytes.chunks_mut(TILE * width)) {
-                    for (offset, &feature) in dense_features.iter().enumerate() {
-                        let bins = &columns.bins(feature, shard)[tile.clone()];
-                        bytes.chunks_exact_mut(width).zip(bins).for_each(|(row, &bin)| row[offset] = bin);
-                    }
+        let shards = dense[..rows * width].chunks_mut(columns.shard_rows() * width.max(1)).enumerate();
+        team.try_map(shards, |(shard, bytes), _| {
+            let shard = columns.open(shard)?;
+            for (tile, bytes) in ranges(shard.rows.len(), TILE).zip(bytes.chunks_mut(TILE * width)) {
+                for (offset, &feature) in dense_features.iter().enumerate() {
+                    let bins = &shard.bins(feature)[tile.clone()];
+                    bytes.chunks_exact_mut(width).zip(bins).for_each(|(row, &bin)| row[offset] = bin);
                 }
-            },
-        )?;
+            }
+            Ok(())
+        })?;
         Ok(Self { rows, places: columns.into_places(), width, dense, thin_by_row: OnceLock::new() })
     }
 

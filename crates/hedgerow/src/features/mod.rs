@@ -10,15 +10,16 @@ mod formula;
 mod layout;
 mod matrix;
 mod plan;
+mod profile;
 mod row_major;
 
 pub use codebook::Codebook;
-pub use columns::{Columns, Thin};
+pub use columns::{Columns, Shard, Thin};
 pub use encoder::Encoder;
 pub use formula::{DatePart, Formula, Means};
 pub use layout::{Block, Group, Layout, Source};
 pub use matrix::{Bins, Matrix};
-pub use plan::{common_levels, cut_derived, fewest_level_rows, plan};
+pub use plan::{common_levels, cut_derived, fewest_level_rows, most_features, plan};
 pub use row_major::RowMajor;
 use serde::{Deserialize, Serialize};
 

@@ -5,12 +5,15 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Binning, Codebook, Feature, MAX_BINS, cuts};
 use crate::Result;
 use crate::kernel::TILE;
 use crate::kernel::math::sortable;
 use crate::kernel::random::Key;
 use crate::kernel::search::CutTable;
+use crate::peers::Peers;
 use crate::table::{Column, Level, Rows, Schema, Table, tally};
 use crate::threads::{Team, ranges};
 
@@ -25,18 +28,18 @@ const FEW_LEVELS: usize = 8;
 
 /// The features of a table, in the order of their columns. A constant column has none.
 pub fn plan(table: &Table, schema: &Schema, rows: &Rows, max_bins: usize, team: &Team) -> Result<Vec<Feature>> {
-    let sample = sample(rows, SAMPLE_ROWS);
+    let (sample, peers) = (sample(rows, SAMPLE_ROWS), rows.peers());
     let columns = || table.columns().iter().zip(schema.fields()).enumerate();
-    let mut surveys = team.map(columns(), |(_, (column, field))| {
-        (!field.categorical).then(|| Survey::of_sample(column, &sample, max_bins))
+    let mut surveys = peers.try_map(team, columns(), |(_, (column, field)), _| {
+        (!field.categorical).then(|| Survey::of_sample(column, &sample, peers, max_bins)).transpose()
     })?;
-    if sample.len() < rows.len() {
+    if SAMPLE_ROWS < rows.total() {
         find_rare_values(table, rows, &mut surveys, team)?;
     }
-    let binnings = team.try_map(columns().zip(surveys), |((position, _), survey), _| match survey {
+    let binnings = peers.try_map(team, columns().zip(surveys), |((position, _), survey), team| match survey {
         Some(survey) => Ok(Vec::from_iter(survey.binning(max_bins))),
         None => {
-            let levels = common_levels(table, position, rows, &team.alone())?;
+            let levels = common_levels(table, position, rows, team)?;
             Ok(levels.chunks(MAX_BINS).map(|levels| Binning::Levels(levels.into())).collect())
         }
     })?;
@@ -53,19 +56,22 @@ pub fn cut_derived(
     team: &Team,
 ) -> Result<()> {
     let (sample, codebook) = (sample(rows, 16 * max_bins), Codebook::new(features));
-    team.for_each(features.iter_mut().zip(codebook.bind(schema, table)?), |(feature, encoder)| {
+    rows.peers().try_map(team, features.iter_mut().zip(codebook.bind(schema, table)?), |(feature, encoder), _| {
         let mut values = vec![0.0; sample.len()];
         values.chunks_mut(TILE).enumerate().for_each(|(tile, values)| encoder.read(&sample, tile * TILE, values));
-        feature.binning = Survey::of_values(values, 0, max_bins).binning(max_bins).unwrap_or(Binning::Cuts(Vec::new()));
-    })
+        let survey = Survey::of_values(rows.peers().concat(values)?, 0, max_bins);
+        feature.binning = survey.binning(max_bins).unwrap_or(Binning::Cuts(Vec::new()));
+        Ok(())
+    })?;
+    Ok(())
 }
 
 /// One random row from each of so many equal stretches: even steps could fall in with a period in the data.
 fn sample(rows: &Rows, size: usize) -> Rows {
-    let size = rows.len().min(size);
-    rows.select((0..size).map(|stretch| {
-        let (start, end) = (stretch * rows.len() / size, (stretch + 1) * rows.len() / size);
-        start + (Key(0).child(stretch).0 % (end - start) as u64) as usize
+    let (size, total) = (rows.total().min(size), rows.total());
+    rows.select((0..size).filter_map(|stretch| {
+        let (start, end) = (stretch * total / size, (stretch + 1) * total / size);
+        rows.position_of_number(start + (Key(0).child(stretch).0 % (end - start) as u64) as usize)
     }))
 }
 
@@ -79,6 +85,11 @@ pub fn fewest_level_rows(levels: usize) -> usize {
     }
 }
 
+/// The most features that a column of so many levels can have.
+pub fn most_features(levels: usize) -> usize {
+    levels.clamp(1, MAX_LEVELS).div_ceil(MAX_BINS)
+}
+
 /// The levels of a column that are worth learning, commonest first.
 pub fn common_levels(table: &Table, column: usize, rows: &Rows, team: &Team) -> Result<Vec<Level>> {
     let counts = tally(&table.columns()[column], rows, team)?.map_err(|problem| table.fault(column, problem))?;
@@ -90,7 +101,7 @@ pub fn common_levels(table: &Table, column: usize, rows: &Rows, team: &Team) -> 
         .collect();
     levels.sort_unstable();
     // Further features cost time in every node, so they are only for levels that are not vanishingly rare.
-    let common = levels.partition_point(|&(Reverse(count), _)| count * MAX_LEVELS >= rows.len());
+    let common = levels.partition_point(|&(Reverse(count), _)| count * MAX_LEVELS >= rows.total());
     levels.truncate(common.max(MAX_BINS));
     Ok(levels.into_iter().map(|(_, level)| level.map(Cow::into_owned)).collect())
 }
@@ -110,7 +121,7 @@ struct Survey {
 }
 
 impl Survey {
-    fn of_sample(column: &Column, sample: &Rows, max_bins: usize) -> Self {
+    fn of_sample(column: &Column, sample: &Rows, peers: Peers, max_bins: usize) -> Result<Self> {
         let mut values = Vec::new();
         if column.stored().is_some() {
             column.for_each_stored(sample, 0..sample.len(), |_, value| values.push(value));
@@ -119,7 +130,7 @@ impl Survey {
             column.read(sample, 0, &mut values);
         }
         let absent_zeros = sample.len() - values.len();
-        Self::of_values(values, absent_zeros, max_bins)
+        Ok(Self::of_values(peers.concat(values)?, absent_zeros, max_bins))
     }
 
     fn of_values(values: Vec<f64>, absent_zeros: usize, max_bins: usize) -> Self {
@@ -154,7 +165,7 @@ impl Survey {
 }
 
 /// Values that a sample missed. Past `MAX_BINS` of them it keeps those that hash lowest, in whatever order they come.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct RareValues(BTreeSet<(u64, u64)>);
 
 impl RareValues {
@@ -199,7 +210,7 @@ fn find_rare_values(table: &Table, rows: &Rows, surveys: &mut [Option<Survey>], 
         ranges(dense.len(), 16).flat_map(|few| ranges(rows.len(), 1 << 16).map(move |part| (few.clone(), part)));
     let found = team.map(parts, |(few, part)| (few.start, rare_in_dense(&dense[few], rows, part)))?;
     let mut rare = vec![RareValues::default(); dense.len()];
-    for (first, found) in found {
+    for (first, found) in rows.peers().gather(found)?.into_iter().flatten() {
         rare[first..]
             .iter_mut()
             .zip(found)

@@ -3,25 +3,25 @@
 use std::ops::Range;
 
 use super::layout::{Digit, Slot};
-use super::{Columns, Group, Layout, Source};
+use super::{Columns, Group, Layout, Shard, Source};
 use crate::Result;
-use crate::kernel::buffer::Buffer;
 use crate::kernel::group::Groups;
 use crate::kernel::histogram::{LANES, Word};
+use crate::kernel::scratch::{Opened, Shelf};
 use crate::kernel::sparse::{Entries, OVERRUN};
 use crate::kernel::{TILE, vectorized};
-use crate::threads::{Team, deal, ranges};
+use crate::threads::{Team, ranges};
 
 /// The cells that each row of a shard adds to, in one sparse group.
-fn list_entries(slots: &[Slot], columns: &Columns, shard: usize) -> Entries {
-    let rows = columns.shard(shard);
+fn list_entries(slots: &[Slot], shard: &Shard) -> Entries {
+    let rows = &shard.rows;
     let mut by_feature = Vec::<(u16, u16)>::new();
     for slot in slots {
         let mut note = |row: usize, bin: u8| by_feature.push((row as u16, slot.cell(bin) as u16));
-        if let Some(thin) = columns.thin(slot.feature) {
+        if let Some(thin) = shard.thin(slot.feature) {
             thin.entries(rows.clone()).for_each(|(row, bin)| note(row - rows.start, bin));
         } else {
-            let bins = columns.bins(slot.feature, shard);
+            let bins = shard.bins(slot.feature);
             let filled = bins[..rows.len()].iter().enumerate().filter(|&(_, &bin)| Some(bin) != slot.omitted);
             filled.for_each(|(row, &bin)| note(row, bin));
         }
@@ -36,7 +36,7 @@ pub struct RowMajor {
     rows: usize,
     shard_rows: usize,
     /// Panel after panel; within each, row after row; within each, a word a dense group.
-    words: Buffer<Word>,
+    words: Shelf,
     dense_groups: usize,
     /// For each sparse group, for each shard.
     entries: Vec<Entries>,
@@ -46,18 +46,14 @@ impl RowMajor {
     pub fn new(columns: &Columns, layout: &Layout, team: &Team) -> Result<Self> {
         let (rows, shard_rows, shards) = (columns.rows(), columns.shard_rows(), columns.shards());
         let dense_groups = layout.groups.partition_point(|group| matches!(group.source, Source::Dense { .. }));
-        let panels: Vec<_> = layout.panels.iter().filter(|panel| panel.start < dense_groups).collect();
-        let padded_rows = rows.next_multiple_of(LANES);
-
-        let mut words = Buffer::<Word>::zeroed(padded_rows * dense_groups)?;
-        let by_panel = words.chunks_mut(padded_rows * panels[0].len()).zip(&panels);
-        let pieces = deal(shards, by_panel.map(|(words, panel)| words.chunks_mut(shard_rows * panel.len())));
-        team.try_map(pieces.into_iter().enumerate(), |(shard, pieces), _| {
-            for (words, &panel) in pieces.into_iter().zip(&panels) {
-                team.check()?;
-                transpose(&layout.groups[panel.clone()], columns, shard, words);
-            }
-            Ok(())
+        let block = |panel: &Range<usize>, shard: usize| {
+            let bytes = columns.shard(shard).len().next_multiple_of(LANES) * panel.len() * size_of::<Word>();
+            ((panel.clone(), shard), bytes)
+        };
+        let panels = layout.panels.iter().filter(|panel| panel.start < dense_groups);
+        let blocks = panels.flat_map(|panel| (0..shards).map(move |shard| block(panel, shard))).collect();
+        let words = Shelf::filled(columns.storage, blocks, team, |(panel, shard), bytes| {
+            columns.open(shard).map(|shard| transpose(&layout.groups[panel], &shard, bytes.as_chunks_mut().0))
         })?;
 
         let slots = layout.groups.iter().filter_map(|group| match &group.source {
@@ -65,13 +61,14 @@ impl RowMajor {
             Source::Dense { .. } => None,
         });
         let parts = slots.flat_map(|slots| (0..shards).map(move |shard| (slots, shard)));
-        let entries = team.map(parts, |(slots, shard)| list_entries(slots, columns, shard))?;
-        Ok(Self { rows: padded_rows, shard_rows, words, dense_groups, entries })
+        let entries = team.try_map(parts, |(slots, shard), _| Ok(list_entries(slots, &columns.open(shard)?)))?;
+        Ok(Self { rows: rows.next_multiple_of(LANES), shard_rows, words, dense_groups, entries })
     }
 
-    /// The words of a dense panel.
-    pub fn panel(&self, groups: &Range<usize>) -> &[Word] {
-        &self.words[groups.start * self.rows..groups.end * self.rows]
+    /// The words of some rows of a panel, as bytes. A sparse one has none.
+    pub fn open(&self, panel: &Range<usize>, rows: Range<usize>) -> Result<Opened<'_>> {
+        let place = |row: usize| (panel.start * self.rows + row * panel.len()) * size_of::<Word>();
+        self.words.open(if panel.start < self.dense_groups { place(rows.start)..place(rows.end) } else { 0..0 })
     }
 
     /// Some ascending rows shard by shard, each run with its shard's entries in a sparse group.
@@ -86,14 +83,14 @@ impl RowMajor {
 }
 
 /// Writes one shard's rows of one panel.
-fn transpose(groups: &[Group], columns: &Columns, shard: usize, words: &mut [Word]) {
-    for tile in ranges(columns.shard(shard).len(), TILE) {
+fn transpose(groups: &[Group], shard: &Shard, words: &mut [Word]) {
+    for tile in ranges(shard.rows.len(), TILE) {
         for (at, group) in groups.iter().enumerate() {
             let Source::Dense { lanes, .. } = &group.source else { continue };
             let mut packed = [0u64; TILE];
             for (lane, digits) in lanes.iter().enumerate() {
                 for &Digit { feature, first_bin, place } in digits {
-                    let bins = &columns.bins(feature, shard)[tile.clone()];
+                    let bins = &shard.bins(feature)[tile.clone()];
                     vectorized!(_ => for (word, bin) in packed.iter_mut().zip(bins) {
                         *word += u64::from((bin - first_bin) * place) << (8 * lane);
                     });

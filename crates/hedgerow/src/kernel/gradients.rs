@@ -1,14 +1,14 @@
 //! From a loss's derivatives to the integer cells that histograms add up.
 
-use std::iter::Sum;
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x16, f64x2, i64x2};
 
-use super::math::{ROUNDER, fold_sum, scale_to_bits};
+use super::math::{ROUNDER, scale_to_bits};
 use super::random::Key;
+use super::sum::Sum;
 use super::{TILE, Tile, vectorized};
 
 /// A row's weighted gradient and hessian.
@@ -41,7 +41,7 @@ impl Sub for Cell {
     }
 }
 
-impl Sum for Cell {
+impl std::iter::Sum for Cell {
     fn sum<I: Iterator<Item = Self>>(cells: I) -> Self {
         cells.fold(Self::default(), Add::add)
     }
@@ -97,30 +97,30 @@ impl Scale {
 }
 
 /// The sum of `values * weights`. Leaves `values` spoilt.
-pub fn weighted_sum(values: &mut Tile, weights: &Tile) -> f64 {
+pub fn weighted_sum(values: &mut Tile, weights: &Tile) -> Sum {
     vectorized!(_ => {
         values.iter_mut().zip(weights).for_each(|(value, weight)| *value *= weight);
-        fold_sum(values)
+        Sum::of(values)
     })
 }
 
 /// Weighs derivatives into pairs and returns the sums of their magnitudes. Leaves the derivatives spoilt.
 ///
-/// `units` bring gradients and hessians of any size within the range of an `f32`.
+/// `units` bring gradients and hessians of any size within the range of an `f32`. The sums are without them.
 pub fn weigh(
     gradients: &mut Tile,
     hessians: &mut Tile,
     weights: &Tile,
     units: [f64; 2],
     pairs: &mut Tile<Pair>,
-) -> [f64; 2] {
+) -> [Sum; 2] {
     vectorized!(_ => {
         for row in 0..TILE {
-            let (gradient, hessian) = (gradients[row] * weights[row] * units[0], hessians[row] * weights[row] * units[1]);
-            pairs[row] = [gradient as f32, hessian as f32];
+            let (gradient, hessian) = (gradients[row] * weights[row], hessians[row] * weights[row]);
+            pairs[row] = [(gradient * units[0]) as f32, (hessian * units[1]) as f32];
             (gradients[row], hessians[row]) = (gradient.abs(), hessian);
         }
-        [fold_sum(gradients), fold_sum(hessians)]
+        [Sum::of(gradients), Sum::of(hessians)]
     })
 }
 
@@ -160,12 +160,12 @@ pub enum Chance {
     ByGradient([f32; 2]),
 }
 
-/// Draws a sample of a tile's rows, as one bit a row.
-pub fn sample(pairs: &mut Tile<Pair>, chance: Chance, key: Key, first_row: u32) -> [u64; TILE / 64] {
+/// Draws a sample of a tile's rows, as one bit a row, by their numbers.
+pub fn sample(pairs: &mut Tile<Pair>, chance: Chance, key: Key, numbers: &Tile<u32>) -> [u64; TILE / 64] {
     vectorized!(simd => {
         let mut draws = [0.0; TILE];
-        for (row, draw) in draws.iter_mut().enumerate() {
-            *draw = key.uniform(first_row + row as u32);
+        for (draw, &number) in draws.iter_mut().zip(numbers) {
+            *draw = key.uniform(number);
         }
         let mut kept = [0; TILE / 64];
         for (at, (pairs, draws)) in pairs.as_chunks_mut::<16>().0.iter_mut().zip(draws.as_chunks().0).enumerate() {
@@ -203,6 +203,7 @@ mod tests {
             let expected: Tile<Pair> = std::array::from_fn(|row| [gradients[row] as f32, (hessians[row] * 2.0) as f32]);
             let mut pairs = [[0.0; 2]; TILE];
             let magnitudes = weigh(&mut gradients, &mut hessians, &[2.0; TILE], [0.5, 1.0], &mut pairs);
+            let magnitudes = [0.5 * magnitudes[0].value(), magnitudes[1].value()];
             assert_eq!(pairs, expected);
             assert!((magnitudes[0] - pairs.iter().map(|pair| f64::from(pair[0].abs())).sum::<f64>()).abs() < 1e-4);
 
@@ -222,7 +223,12 @@ mod tests {
         on_every_level(|rng| {
             let before: Tile<Pair> = std::array::from_fn(|_| [rng.random_range(-3.0..3.0), rng.random_range(0.1..1.0)]);
             let mut pairs = before;
-            let kept = sample(&mut pairs, Chance::ByGradient([0.3, 0.2]), Key(3), 512);
+            let kept = sample(
+                &mut pairs,
+                Chance::ByGradient([0.3, 0.2]),
+                Key(3),
+                &std::array::from_fn(|row| 512 + row as u32),
+            );
             for (row, [gradient, hessian]) in before.into_iter().enumerate() {
                 let chance = (gradient.abs() * 0.3 + hessian * 0.2).min(1.0);
                 assert_eq!(kept[row / 64] >> (row % 64) & 1 == 1, Key(3).uniform(512 + row as u32) < chance);

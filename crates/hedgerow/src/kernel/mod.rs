@@ -12,10 +12,12 @@ pub mod math;
 pub mod random;
 pub mod route;
 pub mod scan;
+pub mod scratch;
 pub mod search;
 pub mod select;
 pub mod shapley;
 pub mod sparse;
+pub mod sum;
 
 use std::sync::LazyLock;
 

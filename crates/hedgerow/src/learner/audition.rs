@@ -32,15 +32,15 @@ pub fn most_rows(course: &Course) -> usize {
 }
 
 /// The rows to try recipes on. Their order is kept.
-pub fn sample(course: &Course, all: &Labelled) -> Labelled {
+pub fn sample(course: &Course, all: &Labelled) -> Result<Labelled> {
     at_most(most_rows(course), all, course)
 }
 
-fn at_most(rows: usize, all: &Labelled, course: &Course) -> Labelled {
-    let (share, key) = (rows as f32 / all.len() as f32, course.key().child(5));
+fn at_most(rows: usize, all: &Labelled, course: &Course) -> Result<Labelled> {
+    let (share, key) = (rows as f32 / all.total() as f32, course.key().child(5));
     // A query stays whole.
     let queries = all.runs.as_ref().filter(|_| !course.loss.goal.is_survival());
-    all.filter(|row| key.uniform(queries.map_or(row, |queries| queries.id_of(row)) as u32) < share)
+    all.filter(|row| key.uniform(queries.map_or(all.rows.number(row), |queries| queries.key_of(row)) as u32) < share)
 }
 
 pub struct Audition<'a> {
@@ -92,6 +92,10 @@ impl<'a> Audition<'a> {
         Ok(Self { course, splits, binned, started, team })
     }
 
+    pub fn team(&self) -> &Team<'_> {
+        self.team
+    }
+
     /// The same, on other splits.
     pub fn on(&self, splits: Vec<Split>) -> Self {
         Self { splits, ..*self }
@@ -132,7 +136,7 @@ impl<'a> Audition<'a> {
         };
         let recipe = Recipe { settings, ideas: ideas.into(), key };
         self.team.try_map(&self.splits, |(training, _), _| {
-            let (rows, team) = (at_most(SCOUTED_ROWS, training, self.course), &self.team.share(self.splits.len()));
+            let (rows, team) = (at_most(SCOUTED_ROWS, training, self.course)?, &self.team.share(self.splits.len()));
             let model = self.pilot(&recipe).on(self.course, rows, &mut Observers::default(), team)?.model;
             let mut gains = vec![0.0; model.features().len()];
             for tree in model.trees() {

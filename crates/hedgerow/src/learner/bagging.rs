@@ -8,6 +8,7 @@ use super::weak::{Subject, Weak};
 use crate::loss::{Link, Targets};
 use crate::model::{Combination, Vote, Voter};
 use crate::params::Settings;
+use crate::peers::Peers;
 use crate::threads::{Team, ranges};
 use crate::{Result, Voting, Weighting};
 
@@ -21,12 +22,14 @@ const HEAVIEST_DRAW: f64 = 2.0;
 
 pub fn bag<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Outcome> {
     let &Settings { n_estimators, voting, estimator_weighting, oob_score, .. } = job.settings;
+    let vote = if voting == Voting::Hard { Vote::Hard } else { Vote::Scaled };
     let mut out_of_bag = OutOfBag::new(job)?;
-    let (mut rounds, mut weights, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-
-    for wave in ranges(n_estimators, WAVE * job.team.size()) {
+    let crew = job.course.wishes.crew.as_deref().map(Peers::of).unwrap_or_default();
+    let [first, end] = [0, 1].map(|next| n_estimators * (crew.rank() + next) / crew.size());
+    let (mut members, mut merits) = (Vec::new(), Vec::new());
+    for wave in ranges(end - first, WAVE * job.team.size()) {
         let fitted = job.team.try_map(wave.clone(), |member, _| {
-            fit_member(&weak, job, member, &out_of_bag, &job.team.share(wave.len()))
+            fit_member(&weak, job, first + member, &out_of_bag, &job.team.share(wave.len()))
         })?;
         let mut ballots = Vec::new();
         for (function, trial) in fitted {
@@ -34,24 +37,25 @@ pub fn bag<W: Weak>(weak: W, job: Job, monitor: &mut Monitor) -> Result<Outcome>
             let weight = error
                 .filter(|_| estimator_weighting == Weighting::OutOfBag)
                 .map_or(1.0, |error| out_of_bag.merit(error));
-            let vote = if voting == Voting::Hard { Vote::Hard(weight) } else { Vote::Scaled(weight) };
-            rounds.push(vec![Voter { function, vote, first_output: 0 }]);
-            weights.push(weight);
-            errors.extend(error);
-            ballots.extend(trial.filter(|_| oob_score).map(|trial| (trial, vote)));
+            members.push(function);
+            merits.push((weight, error));
+            ballots.extend(trial.filter(|_| oob_score).map(|trial| (trial, vote(weight))));
             monitor.count_round(None, None, None);
         }
         out_of_bag.add(&ballots)?;
     }
 
+    let (weights, errors): (Vec<f64>, Vec<_>) = crew.gather(merits)?.into_iter().flatten().unzip();
+    let voter = |(function, &weight)| vec![Voter { function, vote: vote(weight), first_output: 0 }];
+    let rounds = W::pool(members, crew)?.into_iter().zip(&weights).map(voter).collect();
     let link = if job.classes == 0 { Link::Identity } else { Link::Probability };
     let mut outcome = Outcome::sum(link, job.zeros(), weak.assemble(rounds)?);
     let total: f64 = weights.iter().sum();
     outcome.training.estimator_weights = weights.iter().map(|weight| weight / total).collect();
-    outcome.training.estimator_errors = errors;
+    outcome.training.estimator_errors = errors.into_iter().flatten().collect();
     if oob_score {
         (outcome.out_of_bag, outcome.training.estimate) =
-            out_of_bag.finish().map(|(all, estimate)| (Some(all), estimate))?;
+            out_of_bag.finish(crew).map(|(all, estimate)| (Some(all), estimate))?;
         // A row that is out of bag still has its group, and later rows, in the bag.
         let labelled = &job.training.labelled;
         outcome.training.estimate.take_if(|_| labelled.groups.is_some() || labelled.times.is_some());

@@ -51,9 +51,9 @@ fn mix(verdicts: &[&Verdict], weights: &[f64]) -> Vec<Tile> {
 fn weights(verdicts: &[&Verdict], loss: &Loss, team: &Team) -> Result<Vec<f64>> {
     let mut portions = vec![0.0; verdicts.len()];
     for given in 1..=PORTIONS {
-        let losses = team.try_map(0..verdicts.len(), |taker, _| {
+        let losses = verdicts[0].labelled.rows.peers().try_map(team, 0..verdicts.len(), |taker, team| {
             let share = |(at, own): (usize, &f64)| (own + f64::from(at == taker)) / given as f64;
-            let (weights, team) = (Vec::from_iter(portions.iter().enumerate().map(share)), &team.share(verdicts.len()));
+            let weights = Vec::from_iter(portions.iter().enumerate().map(share));
             loss.mean(&verdicts[0].targets(team), &mix(verdicts, &weights))
         })?;
         portions[(0..losses.len()).min_by(|&a, &b| losses[a].total_cmp(&losses[b])).unwrap_or(0)] += 1.0;

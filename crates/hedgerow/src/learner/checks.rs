@@ -152,12 +152,12 @@ pub fn loss(loss: &Loss, settings: &Settings, &Situation { method, shape, custom
 
 /// Fails where no model would be better than another.
 pub fn signal(rows: &Labelled, goal: &Goal) -> Result<()> {
-    let is_empty = |values: &[f64]| values.iter().all(|&value| value == 0.0);
+    let has_any = |values: &[f64]| rows.rows.peers().any(values.iter().any(|&value| value != 0.0));
     match goal {
-        Goal::Order if is_empty(&rows.targets) => {
+        Goal::Order if !has_any(&rows.targets)? => {
             Err(Error::Data("no row has a relevance above 0, so every order is as good as another".into()))
         }
-        Goal::Hazard | Goal::Lifetime if is_empty(&rows.more_targets[0]) => {
+        Goal::Hazard | Goal::Lifetime if !has_any(&rows.more_targets[0])? => {
             Err(Error::Data("no row has an event: every time is censored".into()))
         }
         _ => Ok(()),

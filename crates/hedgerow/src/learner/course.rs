@@ -1,14 +1,17 @@
 //! Sets a way of learning up for a dataset.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value};
 
 use super::checks;
 use super::examples::read_targets;
 use super::fit::Wishes;
-use super::footprint::{BYTES_A_LABEL, footprint};
+use super::footprint::{self, BYTES_A_LABEL};
 use super::heritage::{self, Acquaintance};
 use super::preset::{self, Situation};
 use crate::kernel::random::Key;
+use crate::kernel::scratch::Storage;
 use crate::loss::{self, Curvature, Loss, Setup, Shape};
 use crate::model::{Classes, Dataset, Fingerprint, Labelled};
 use crate::params::{Base, Settings};
@@ -18,6 +21,7 @@ use crate::tree::Constraints;
 use crate::{Error, Method, Result, Schedule, Step};
 
 /// All that is decided before any rows are held out.
+#[derive(Clone)]
 pub struct Course<'a> {
     pub wishes: &'a Wishes<'a>,
     pub base: Base,
@@ -28,20 +32,30 @@ pub struct Course<'a> {
     pub settings: Settings,
     /// What the preset would choose if no rows could be held out, where holding them out was its own idea.
     pub fallback: Option<Settings>,
-    pub loss: Loss<'a>,
+    pub loss: Arc<Loss<'a>>,
     pub constraints: Constraints,
     pub fingerprint: Fingerprint,
     pub acquaintance: Acquaintance,
+    pub storage: Storage,
 }
 
 impl<'a> Course<'a> {
-    /// With the dataset's rows.
-    pub fn new(wishes: &'a Wishes, data: Dataset<'a>, has_validation: bool, team: &Team) -> Result<(Self, Labelled)> {
+    /// With the dataset's rows. `validation` is the number of rows that there are to validate on, if any were given.
+    pub fn new(
+        wishes: &'a Wishes,
+        data: Dataset<'a>,
+        validation: Option<usize>,
+        team: &Team,
+    ) -> Result<(Self, Labelled)> {
         let (method, base, earlier) = (wishes.method, checks::base(wishes)?, wishes.warm_start.or(wishes.init));
         let params =
             earlier.map_or(Ok(wishes.params.clone()), |model| heritage::inherit(wishes, base, model, data.table))?;
         params.check_scope(method, base)?;
-        crate::afford(data.table.rows() * data.targets.len() * BYTES_A_LABEL)?;
+        footprint::check(
+            params.memory_limit,
+            data.table.rows(),
+            data.table.rows() * data.targets.len() * BYTES_A_LABEL,
+        )?;
         let (classes, shape, all) = read_targets(data, wishes.task, &params, earlier, team)?;
         checks::wishes(wishes, data, shape)?;
 
@@ -49,10 +63,11 @@ impl<'a> Course<'a> {
             method,
             base,
             shape,
-            rows: all.len(),
-            has_validation,
+            rows: all.total(),
+            has_validation: validation.is_some(),
             can_hold_out: true,
             can_fold: all.times.is_none()
+                && all.rows.peers().is_alone()
                 && earlier.map_or(Ok(true), |model| heritage::has_folded(model, &all, team))?,
             columns: data.table.columns().len(),
             targets: Some(all.truth(team)),
@@ -82,11 +97,11 @@ impl<'a> Course<'a> {
         let constraints =
             Constraints::new(settings.monotonic_cst.as_ref(), settings.interaction_cst.as_ref(), &schema)?;
         checks::constraints(&constraints, &loss)?;
-        let (table, fingerprint) = (data.table, Fingerprint::of(&all.targets, team)?.with_units(&all, team)?);
+        let (table, fingerprint) = (data.table, Fingerprint::of(&all, all.total(), team)?.with_units(&all, team)?);
         let acquaintance = earlier.map_or(Ok(Acquaintance::None), |model| {
             Acquaintance::of(model, &all, (&settings, &schema), &loss.goal, team)
         })?;
-        let course = Self {
+        let mut course = Self {
             wishes,
             base,
             table,
@@ -95,12 +110,13 @@ impl<'a> Course<'a> {
             shape,
             settings,
             fallback,
-            loss,
+            loss: loss.into(),
             constraints,
             fingerprint,
             acquaintance,
+            storage: Storage::Memory,
         };
-        crate::afford(footprint(&course, all.len(), team.size()))?;
+        course.storage = footprint::storage(&course, &all, validation.unwrap_or(0), team.size())?;
         Ok((course, all))
     }
 

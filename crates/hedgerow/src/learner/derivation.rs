@@ -49,7 +49,7 @@ impl Derivation {
             derivation.features.extend(match *idea {
                 Idea::Formula(column, ref formula) => Some(Feature::derived(column, formula.clone())),
                 Idea::Clock(column) => {
-                    Some(Feature::derived(column, Formula::Until(latest(course, column, &training.rows))))
+                    Some(Feature::derived(column, Formula::Until(latest(course, column, &training.rows)?)))
                 }
                 Idea::Statistic(..) => statistics.next().map(|statistic| statistic.feature.clone()),
             });
@@ -116,8 +116,8 @@ fn statistics(
 }
 
 /// The largest value of a column of numbers.
-fn latest(course: &Course, column: usize, rows: &Rows) -> f64 {
+fn latest(course: &Course, column: usize, rows: &Rows) -> Result<f64> {
     let mut values = vec![0.0; rows.len()];
     course.table.columns()[column].read(rows, 0, &mut values);
-    values.into_iter().fold(f64::MIN, f64::max).min(f64::MAX)
+    rows.peers().combine(values.into_iter().fold(f64::MIN, f64::max).min(f64::MAX), f64::max)
 }

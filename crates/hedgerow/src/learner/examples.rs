@@ -5,6 +5,7 @@ use super::{checks, weights};
 use crate::Task;
 use crate::features::{Codebook, Columns, Feature};
 use crate::kernel::Tile;
+use crate::kernel::scratch::Storage;
 use crate::linear::{Basis, Design};
 use crate::loss::{Goal, Loss, Shape, Targets};
 use crate::model::{Classes, Dataset, Labelled, Model, offsets};
@@ -78,7 +79,7 @@ impl<'a> Part<'a> {
         if loss.goal == Goal::Order {
             checks::signal(&labelled, &loss.goal)?;
         }
-        let (loss_weights, unit_weight) = weights::loss_weights(&labelled, class_factors, None)?;
+        let (loss_weights, unit_weight) = weights::loss_weights(&labelled, class_factors, None, team)?;
         let starts = match earlier {
             Some(model) => Some(model.raw_tiles(table, &labelled.rows, team)?),
             None => offsets(table, (&labelled.rows, 0..labelled.len()), (loss.link, loss.outputs), team)?,
@@ -99,8 +100,8 @@ impl<'a> Part<'a> {
         Design::new(&basis.bind(schema, self.table, team)?, &self.labelled.rows, 0..self.labelled.len(), team)
     }
 
-    pub fn columns(&self, plan: &[Feature], schema: &Schema, team: &Team) -> Result<Columns> {
+    pub fn columns(&self, plan: &[Feature], schema: &Schema, storage: Storage, team: &Team) -> Result<Columns> {
         let codebook = Codebook::new(&self.stand_ins.in_plan(plan));
-        Columns::encode(&codebook.bind(schema, self.table)?, &self.labelled.rows, team)
+        Columns::encode(&codebook.bind(schema, self.table)?, &self.labelled.rows, storage, team)
     }
 }

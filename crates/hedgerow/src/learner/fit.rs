@@ -1,21 +1,23 @@
 //! What a user asks of training.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::course::Course;
 use super::cross_validation::{self, CrossValidation, Folds};
 use super::monitor::{Observers, Progress};
 use super::preset::FEWEST_ROWS_TO_HOLD_OUT;
+use super::vault::{Files, Vault};
 use super::weak::WeakLearner;
 use crate::Task;
 use crate::model::{ColumnNames, Dataset, Estimate, EstimateKind, Model, Training};
 use crate::threads::Team;
-use crate::{CustomLoss, CustomMetric, Error, Method, Params, Preset, Result};
+use crate::{Collective, CustomLoss, CustomMetric, Error, Method, Params, Preset, Result};
 
-/// Trains a model on a table that fits in memory.
+/// Trains a model on a table.
 pub struct Learner<'a> {
-    wishes: Wishes<'a>,
-    validation: Option<Dataset<'a>>,
+    pub(super) wishes: Wishes<'a>,
+    pub(super) validation: Option<Dataset<'a>>,
     wants_estimate: bool,
     observers: Observers<'a>,
     cancel: Option<&'a AtomicBool>,
@@ -36,6 +38,9 @@ pub(super) struct Wishes<'a> {
     pub init: Option<&'a Model>,
     pub warm_start: Option<&'a Model>,
     pub names: ColumnNames,
+    pub vault: &'a dyn Vault,
+    /// The processes that share out the members of a forest, if each has all the rows.
+    pub crew: Option<Arc<dyn Collective>>,
 }
 
 /// A table with fewer cells than this for each thread is done sooner by fewer threads.
@@ -55,6 +60,8 @@ impl<'a> Learner<'a> {
             init: None,
             warm_start: None,
             names: ColumnNames::default(),
+            vault: &Files,
+            crew: None,
         };
         Self { wishes, validation: None, wants_estimate: false, observers: Observers::default(), cancel: None }
     }
@@ -114,6 +121,12 @@ impl<'a> Learner<'a> {
         self
     }
 
+    /// Keeps checkpoints somewhere other than in this machine's files.
+    pub fn vault(mut self, vault: &'a dyn Vault) -> Self {
+        self.wishes.vault = vault;
+        self
+    }
+
     /// Calls `report` after each round, or each step of a linear model, on the thread that called [`fit`](Self::fit).
     pub fn on_round(mut self, report: impl FnMut(Progress) + 'a) -> Self {
         self.observers.report = Some(Box::new(report));
@@ -132,19 +145,29 @@ impl<'a> Learner<'a> {
     }
 
     /// Trains a model. The same data and parameters give the same model on any CPU and number of threads.
-    pub fn fit(mut self, data: Dataset) -> Result<Model> {
+    pub fn fit(self, data: Dataset) -> Result<Model> {
+        let validation = self.validation;
+        self.fit_with(data, validation)
+    }
+
+    pub(super) fn fit_with(self, data: Dataset, validation: Option<Dataset>) -> Result<Model> {
+        let model = self.train(data, validation);
+        validation.iter().chain([&data]).try_for_each(|data| data.table.check_reads()).and(model)
+    }
+
+    fn train(mut self, data: Dataset, validation: Option<Dataset>) -> Result<Model> {
         if self.observers.is_enough.is_some() && !matches!(self.wishes.method, Method::Boosting | Method::AdaBoost) {
             return Err(Error::Unsupported(format!("{} has no rounds to stop at", self.wishes.method)));
         }
         let Params { preset, early_stopping, averaged_folds, .. } = self.wishes.params;
         let may_fold =
             self.wishes.method == Method::Boosting && preset != Preset::Plain && early_stopping != Some(false);
-        let team = &self
-            .team(data, averaged_folds.unwrap_or(if may_fold && self.validation.is_none() { 4 } else { 1 }).max(1));
-        let (course, all) = Course::new(&self.wishes, data, self.validation.is_some(), team)?;
-        let validation = self.validation.map(|data| Ok((data.table, course.read(data, team)?)));
+        let team =
+            &self.team(data, averaged_folds.unwrap_or(if may_fold && validation.is_none() { 4 } else { 1 }).max(1));
+        let (course, all) = Course::new(&self.wishes, data, validation.map(|data| data.table.rows()), team)?;
+        let validation = validation.map(|data| Ok((data.table, course.read(data, team)?)));
         let validation = validation.transpose().map_err(Error::in_validation)?;
-        let spare = (self.wants_estimate && all.len() >= FEWEST_ROWS_TO_HOLD_OUT).then(|| all.clone());
+        let spare = (self.wants_estimate && all.total() >= FEWEST_ROWS_TO_HOLD_OUT).then(|| all.clone());
         let mut model = course.train(all, validation, None, &mut self.observers, team)?;
 
         let Training { validation_rows, estimate, .. } = &mut model.parts.training;
@@ -168,8 +191,14 @@ impl<'a> Learner<'a> {
     /// folds train side by side. Early stopping holds out rows of its own, and never sees a fold's.
     pub fn cross_validate(self, data: Dataset, folds: Folds) -> Result<CrossValidation> {
         let Wishes { params, init, warm_start, .. } = &self.wishes;
-        if self.validation.is_some() || self.observers.is_enough.is_some() || params.checkpoint.is_some() {
-            return Err(Error::Unsupported("cross-validation takes no validation data, callback or checkpoint".into()));
+        if self.validation.is_some()
+            || self.observers.is_enough.is_some()
+            || params.checkpoint.is_some()
+            || params.memory_limit.is_some()
+        {
+            return Err(Error::Unsupported(
+                "cross-validation takes no validation data, callback, checkpoint or memory limit".into(),
+            ));
         }
         if init.or(*warm_start).is_some() {
             return Err(Error::Unsupported(
@@ -177,8 +206,9 @@ impl<'a> Learner<'a> {
             ));
         }
         let team = &self.team(data, 10);
-        let (course, all) = Course::new(&self.wishes, data, false, team)?;
-        cross_validation::run(&course, &all, folds, team)
+        let (course, all) = Course::new(&self.wishes, data, None, team)?;
+        let found = cross_validation::run(&course, &all, folds, team);
+        data.table.check_reads().and(found)
     }
 
     /// As many threads as about so many fits can use.

@@ -59,7 +59,7 @@ pub fn has_folded(earlier: &Model, all: &Labelled, team: &Team) -> Result<bool> 
     let Some(theirs) = earlier.training().fingerprint.filter(|_| earlier.training().has_own_folds()) else {
         return Ok(false);
     };
-    Ok(theirs.rows == all.len() && theirs.hash == Fingerprint::of(&all.targets, team)?.hash)
+    Ok(theirs.rows == all.total() && theirs.hash == Fingerprint::of(all, theirs.rows, team)?.hash)
 }
 
 /// What an earlier model knows of the rows that would be held out.
@@ -81,13 +81,13 @@ impl Acquaintance {
         team: &Team,
     ) -> Result<Self> {
         let Training { fingerprint, held_out, split_by, params, .. } = earlier.training();
-        let Some(theirs) = fingerprint.filter(|theirs| theirs.rows <= all.len()) else { return Ok(Self::Unknown) };
-        if Fingerprint::of(&all.targets[..theirs.rows], team)?.hash != theirs.hash {
+        let Some(theirs) = fingerprint.filter(|theirs| theirs.rows <= all.total()) else { return Ok(Self::Unknown) };
+        if Fingerprint::of(all, theirs.rows, team)?.hash != theirs.hash {
             return Ok(Self::Unknown);
         }
         let ours = settings.record(Method::Boosting, Base::Trees);
         let is_same_split = *held_out
-            && theirs.rows == all.len()
+            && theirs.rows == all.total()
             && theirs.with_units(all, team)? == theirs
             && all.times.is_none()
             && *split_by == holdout::shapers(all, goal)

@@ -4,8 +4,9 @@
 
 use crate::kernel::group::Groups;
 use crate::kernel::random::Key;
-use crate::loss::{Goal, Runs};
+use crate::loss::{Goal, Runs, Targets};
 use crate::model::Labelled;
+use crate::threads::Team;
 use crate::{Error, Result};
 
 /// With fewer groups, queries or times than this, one that is held out is missed more than it helps.
@@ -15,8 +16,9 @@ const FEWEST_UNITS: usize = 5;
 pub type Split = (Labelled, Labelled);
 
 /// Whether there are enough groups, queries with a relevant row, and times to spare some.
-pub fn is_ample(all: &Labelled, goal: &Goal) -> bool {
-    has_units(all, goal, FEWEST_UNITS)
+pub fn is_ample(all: &Labelled, goal: &Goal, team: &Team) -> Result<bool> {
+    let is_by_row = shapers(all, goal).is_empty();
+    Ok(is_by_row || has_units(all.gathered(team)?.as_ref().unwrap_or(all), goal, FEWEST_UNITS))
 }
 
 /// Whether each of so many folds can have a few of those, and of any events.
@@ -79,12 +81,22 @@ pub fn units(all: &Labelled, goal: &Goal) -> Result<Option<Vec<u32>>> {
     Ok(Units::new(all, goal)?.of_row)
 }
 
+/// A row's class, or the like: what both sides should have their share of. A query goes by its most relevant row.
+#[inline]
+fn kind(all: &Labelled, goal: &Goal, row: usize) -> usize {
+    match goal {
+        Goal::Class => (all.targets[row] + 0.5) as usize,
+        Goal::Hazard | Goal::Lifetime => all.more_targets[0][row] as usize,
+        Goal::Order => usize::from(all.targets[row] > 0.0),
+        _ => 0,
+    }
+}
+
 /// What is held out whole: groups, queries or single rows.
 struct Units {
     /// Each row's unit, unless each is its own.
     of_row: Option<Vec<u32>>,
     name: &'static str,
-    /// Each row's class, or the like: what both sides should have their share of.
     kinds: Vec<u32>,
     /// The rows of each kind.
     counts: Vec<usize>,
@@ -104,12 +116,9 @@ impl Units {
         {
             return Err(Error::row(all.rows.row(row), "is in another group than the rest of its query"));
         }
-        let kinds: Vec<u32> = match goal {
-            Goal::Class => all.targets.iter().map(|class| (class + 0.5) as u32).collect(),
-            Goal::Hazard | Goal::Lifetime => all.more_targets[0].iter().map(|&event| event as u32).collect(),
-            Goal::Order => (0..all.len()).map(|row| u32::from(all.targets[leader(row)] > 0.0)).collect(),
-            _ => vec![0; all.len()],
-        };
+        let kinds: Vec<u32> = (0..all.len())
+            .map(|row| kind(all, goal, if *goal == Goal::Order { leader(row) } else { row }) as u32)
+            .collect();
         let mut counts = vec![0; kinds.iter().max().map_or(0, |&kind| kind as usize + 1)];
         kinds.iter().for_each(|&kind| counts[kind as usize] += 1);
         Ok(Self { of_row, name, kinds, counts })
@@ -135,20 +144,6 @@ impl Units {
             Groups::new(self.counts.len(), (0..rows.starts.len() - 1).filter_map(rarest));
         starts.windows(2).for_each(|ends| key.child(ends[0]).draw(&mut items[ends[0]..ends[1]], 0..ends[1] - ends[0]));
         items
-    }
-
-    /// Whether each row is held out, where they are drawn one by one. Every kind keeps a row to train on.
-    fn draw_rows(&self, fraction: f64, key: Key) -> Vec<bool> {
-        let share = |&count: &usize| ((count as f64 * fraction).round() as usize).min(count.max(1) - 1);
-        let (mut unseen, mut wanted): (_, Vec<usize>) = (self.counts.clone(), self.counts.iter().map(share).collect());
-        // Selection sampling: each row is taken with the chance that leaves exactly enough for the rest.
-        let draw = |(row, &kind): (usize, &u32)| {
-            let (unseen, wanted) = (&mut unseen[kind as usize], &mut wanted[kind as usize]);
-            let taken = key.child(row).below(*unseen) < *wanted;
-            (*unseen, *wanted) = (*unseen - 1, *wanted - usize::from(taken));
-            taken
-        };
-        self.kinds.iter().enumerate().map(draw).collect()
     }
 
     /// Whether each unit is held out. One is taken when enough rows are owed, unless training would then lose more
@@ -184,14 +179,43 @@ impl Units {
 }
 
 /// Holds out about a fraction of the rows, if any can be.
-pub fn hold_out(all: &Labelled, goal: &Goal, fraction: f64, key: Key) -> Result<Option<Split>> {
+pub fn hold_out(all: &Labelled, goal: &Goal, fraction: f64, key: Key, team: &Team) -> Result<Option<Split>> {
+    if shapers(all, goal).is_empty() {
+        return draw_rows(all, goal, fraction, key, team);
+    }
+    if let Some(whole) = all.gathered(team)? {
+        // Its rows are not this process's, so an error must keep the number that it has.
+        let split = hold_out(&whole, goal, fraction, key, team).map_err(|error| Error::Data(error.to_string()))?;
+        let own = |side: Labelled| all.filter(|row| side.rows.position(all.rows.number(row)).is_some());
+        return split.map(|(training, held)| Ok((own(training)?, own(held)?))).transpose();
+    }
     let units = Units::new(all, goal)?;
     if all.times.is_some() {
-        return Ok(Timeline::new(all, units, goal).split(1.0 - fraction, 1.0, key));
+        return Timeline::new(all, units, goal).split(1.0 - fraction, 1.0, key);
     }
-    let held = if units.of_row.is_some() { units.draw_units(fraction, key) } else { units.draw_rows(fraction, key) };
-    let is_held = |row: usize| held[units.of(row)];
-    Ok(held.contains(&true).then(|| (all.filter(|row| !is_held(row)), all.filter(is_held))))
+    let held = units.draw_units(fraction, key);
+    parted(all, |row| held[units.of(row)]).map(if_both)
+}
+
+/// Of each kind, holds out the rows that draw the lowest lots. Every kind keeps a row to train on.
+fn draw_rows(all: &Labelled, goal: &Goal, fraction: f64, key: Key, team: &Team) -> Result<Option<Split>> {
+    let (rows, kind) = (Targets { weights: None, ..all.truth(team) }, |row: usize| kind(all, goal, row));
+    let last = team.map_rows(all.len(), |part| part.map(kind).fold(0, usize::max))?.into_iter().fold(0, usize::max);
+    let counts = rows.weights_by(1 + rows.peers().combine(last, usize::max)?, kind)?;
+    let shares = Vec::from_iter(
+        counts.iter().map(|count| (count * fraction).round().min(count - 1.0).max(0.0) / count.max(1.0)),
+    );
+    let lot = |row: usize| key.child(all.rows.number(row)).fraction();
+    let limits = rows.quantiles(&shares, |row| (kind(row), lot(row), 1.0))?;
+    parted(all, |row| lot(row) < limits[kind(row)] && shares[kind(row)] > 0.0).map(if_both)
+}
+
+fn parted(all: &Labelled, is_held: impl Fn(usize) -> bool) -> Result<Split> {
+    Ok((all.filter(|row| !is_held(row))?, all.filter(is_held)?))
+}
+
+fn if_both(split: Split) -> Option<Split> {
+    (split.0.total() > 0 && split.1.total() > 0).then_some(split)
 }
 
 /// Makes any fold's split.
@@ -214,7 +238,7 @@ pub fn deal<'a>(all: &'a Labelled, goal: &Goal, folds: usize, key: Key) -> Resul
             (Timeline::new(all, units, goal), move |fold: usize| (fold + 1) as f64 / (folds + 1) as f64);
         let too_many = || Error::parameter("folds", "are too many for the different times and groups that there are");
         return Ok(Box::new(move |fold| {
-            timeline.split(share(fold), share(fold + 1), key.child(fold)).ok_or_else(too_many)
+            timeline.split(share(fold), share(fold + 1), key.child(fold))?.ok_or_else(too_many)
         }));
     }
     let mut of_unit = vec![0; rows.starts.len()];
@@ -234,9 +258,7 @@ pub fn follow<'a>(all: &'a Labelled, goal: &Goal, folds: Vec<u32>) -> Result<Fol
 }
 
 fn by_number(all: &Labelled, folds: Vec<u32>) -> Folding<'_> {
-    Box::new(move |fold| {
-        Ok((all.filter(|row| folds[row] as usize != fold), all.filter(|row| folds[row] as usize == fold)))
-    })
+    Box::new(move |fold| parted(all, |row| folds[row] as usize == fold))
 }
 
 /// Rows in order of time.
@@ -263,7 +285,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// The rows before one share of the way, and those from there to another. Rows of one time stay together.
-    fn split(&self, from: f64, until: f64, key: Key) -> Option<Split> {
+    fn split(&self, from: f64, until: f64, key: Key) -> Result<Option<Split>> {
         let (Self { all, times, sorted, units }, rows) = (self, self.times.len());
         // The time that starts nearest to a share of the way.
         let time_at = |share: f64| {
@@ -279,7 +301,7 @@ impl<'a> Timeline<'a> {
         let is_late = |row: usize| !is_early(row) && end.is_none_or(|end| times[row] < end);
 
         // A group with rows on both sides can serve only one. Every third is validated on, and the rest learned from.
-        let mut sides = vec![[false; 2]; (0..rows).map(|row| units.of(row) + 1).max()?];
+        let mut sides = vec![[false; 2]; (0..rows).map(|row| units.of(row) + 1).fold(0, usize::max)];
         for row in 0..rows {
             let [early, late] = &mut sides[units.of(row)];
             (*early, *late) = (*early || is_early(row), *late || is_late(row));
@@ -289,8 +311,8 @@ impl<'a> Timeline<'a> {
         key.draw(&mut torn, 0..count);
         torn.into_iter().enumerate().for_each(|(at, unit)| sides[unit][usize::from(at % 3 != 0)] = false);
 
-        let training = all.filter(|row| is_early(row) && sides[units.of(row)][0]);
-        let validation = all.filter(|row| is_late(row) && sides[units.of(row)][1]);
-        (training.len() > 0 && validation.len() > 0).then_some((training, validation))
+        let training = all.filter(|row| is_early(row) && sides[units.of(row)][0])?;
+        let validation = all.filter(|row| is_late(row) && sides[units.of(row)][1])?;
+        Ok(if_both((training, validation)))
     }
 }

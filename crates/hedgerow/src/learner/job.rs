@@ -53,9 +53,14 @@ pub struct Binned<'a> {
 
 impl<'a> Binned<'a> {
     /// Bins depend on no target, so folds can share them.
-    pub fn new(Course { table, schema, .. }: &Course, rows: &'a Rows, max_bins: usize, team: &Team) -> Result<Self> {
+    pub fn new(
+        Course { table, schema, storage, .. }: &Course,
+        rows: &'a Rows,
+        max_bins: usize,
+        team: &Team,
+    ) -> Result<Self> {
         let plan = features::plan(table, schema, rows, max_bins, team)?;
-        let columns = Columns::encode(&Codebook::new(&plan).bind(schema, table)?, rows, team)?;
+        let columns = Columns::encode(&Codebook::new(&plan).bind(schema, table)?, rows, *storage, team)?;
         Ok(Self { plan, columns, rows, max_bins })
     }
 
@@ -99,9 +104,10 @@ impl<'a> Job<'a> {
     pub fn bin(&self, plan: &[Feature]) -> Result<(Columns, Option<Columns>)> {
         let encode = |part: &Part| match self.binned.filter(|_| self.derivation.is_empty()) {
             Some(binned) => binned.select(&part.labelled.rows, self.team),
-            None => part.columns(plan, self.schema, self.team),
+            None => part.columns(plan, self.schema, self.course.storage, self.team),
         };
-        Ok((encode(self.training)?, self.with_validation(encode)?))
+        let bins = (encode(self.training)?, self.with_validation(encode)?);
+        self.validation.iter().chain([&self.training]).try_for_each(|part| part.table.check_reads()).map(|()| bins)
     }
 
     /// Makes a model of an outcome, with so many of the run's rounds.
@@ -126,8 +132,8 @@ impl<'a> Job<'a> {
             method: wishes.method,
             params: self.course.record(self.recorded),
             names: wishes.names.clone(),
-            rows: self.rows(),
-            validation_rows: self.validation.map_or(0, |part| part.labelled.len()),
+            rows: self.training.labelled.total(),
+            validation_rows: self.validation.map_or(0, |part| part.labelled.total()),
             held_out: self.holds_out,
             split_by: holdout::shapers(&self.training.labelled, &goal),
             fingerprint: Some(self.course.fingerprint),

@@ -7,6 +7,7 @@ mod blend;
 mod boosting;
 mod bootstrap;
 mod checks;
+mod cluster;
 mod committee;
 mod course;
 mod cross_validation;
@@ -32,13 +33,16 @@ mod running;
 mod selection;
 mod statistic;
 mod train;
+mod vault;
 mod weak;
 mod weights;
 
+pub use cluster::RowNumbers;
 pub use cross_validation::{CrossValidation, Fold, Folds};
 pub use fit::{Learner, RateSchedule};
 pub use monitor::Progress;
 pub use online::Online;
 #[cfg(test)]
 pub(crate) use preset::{Situation, settings};
+pub use vault::Vault;
 pub use weak::{Lesson, WeakLearner};

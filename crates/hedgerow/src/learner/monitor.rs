@@ -115,7 +115,7 @@ impl<'a, 'o> Monitor<'a, 'o> {
             (last, loss) => last.is_none() && loss.is_none(),
         };
         let earlier = earlier.filter(|(_, history)| {
-            training.rows == self.job.rows()
+            training.rows == self.job.training.labelled.total()
                 && is_same(&history.training_loss, Some(losses.training))
                 && is_same(&history.validation_loss, losses.validation)
         });
@@ -228,8 +228,9 @@ impl<'a, 'o> Monitor<'a, 'o> {
         let score = self.score(predictions)?;
         let progress = self.count_round(training_loss, validation_loss, score);
         validation_loss.or(training_loss).inspect(|&loss| self.note(score, loss));
-        self.was_stopped = self.observers.is_enough.as_mut().map_or(Ok(false), |is_enough| is_enough(progress))?
+        let is_over = self.observers.is_enough.as_mut().map_or(Ok(false), |is_enough| is_enough(progress))?
             || self.job.settings.max_time.is_some_and(|seconds| progress.seconds >= seconds);
+        self.was_stopped = self.job.targets().peers().any(is_over)?;
         Ok(())
     }
 
@@ -242,7 +243,9 @@ impl<'a, 'o> Monitor<'a, 'o> {
         };
         let outcomes = Outcomes { predictions: &predictions()?, goal: &loss.goal, truth: watched.labelled.truth(team) };
         let Some(metric) = settings.scoring else {
-            return own.map(|metric| outcomes.measure_by(metric, course.classes.as_deref())).transpose();
+            return own
+                .map(|metric| outcomes.whole(|all| all.measure_by(metric, course.classes.as_deref())))
+                .transpose();
         };
         let undefined = || {
             Error::parameter(
@@ -250,7 +253,7 @@ impl<'a, 'o> Monitor<'a, 'o> {
                 format!("\"{metric}\" is undefined: the rows that it judges all have one target"),
             )
         };
-        metric.measure(&outcomes)?.ok_or_else(undefined).map(Some)
+        outcomes.whole(|all| metric.measure(all))?.ok_or_else(undefined).map(Some)
     }
 
     /// Sees whether the latest round is the best, and cuts an adaptive rate if none has been for a while.

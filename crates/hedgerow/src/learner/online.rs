@@ -141,12 +141,15 @@ impl<'a> Online<'a> {
         let labelled = labelled.fitted_to(data, (&loss.goal, loss.outputs), loss.domain, team)?;
         let rows = &labelled.rows;
         let offsets = offsets(data.table, (rows, 0..rows.len()), (loss.link, loss.outputs), team)?;
-        let factors =
-            settings.class_weight.as_ref().map(|by| weights::class_factors(by, self.classes.as_ref(), [&labelled]));
+        let factors = settings
+            .class_weight
+            .as_ref()
+            .map(|by| weights::class_factors(by, self.classes.as_ref(), [&labelled], team));
         let (weights, unit_weight) = weights::loss_weights(
             &labelled,
             factors.transpose()?.as_deref(),
             self.state.as_ref().map(|state| state.unit_weight),
+            team,
         )?;
         let targets = Targets { weights: weights.as_deref(), offsets: offsets.as_deref(), ..labelled.truth(team) };
 

@@ -1,5 +1,8 @@
 //! The model that boosting goes on from: a checkpoint, a warm start or an `init`.
 
+use std::path::PathBuf;
+
+use super::cluster::from_first;
 use super::course::Course;
 use super::heritage::of_columns;
 use crate::model::{Combination, Members, Model, Parts, Standing, Training};
@@ -43,7 +46,8 @@ impl Source {
 
 impl Origin {
     pub fn find(course: &Course, settings: &Settings, recorded: &Settings) -> Result<Option<Self>> {
-        let saved = settings.checkpoint.as_ref().filter(|path| path.exists()).map(Model::load).transpose()?;
+        let load = |path: &PathBuf| from_first(course.table.all_rows().peers(), || course.wishes.vault.load(path));
+        let saved = settings.checkpoint.as_ref().map(load).transpose()?.flatten();
         let earlier = [
             (Source::Checkpoint, saved.as_ref()),
             (Source::WarmStart, course.wishes.warm_start),

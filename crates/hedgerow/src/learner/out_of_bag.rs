@@ -5,6 +5,7 @@ use super::weak::Answers;
 use crate::Result;
 use crate::metric::Outcomes;
 use crate::model::{Estimate, EstimateKind, Predictions, Vote};
+use crate::peers::Peers;
 use crate::threads::ranges;
 
 /// A thread adds up this many rows at a time.
@@ -80,12 +81,13 @@ impl<'a> OutOfBag<'a> {
         )
     }
 
-    /// The predictions for every row of the table, and the scores of those that have one.
-    pub fn finish(self) -> Result<(Predictions, Option<Estimate>)> {
+    /// The predictions for every row of the table, and the scores of those that have one. Others may have more members.
+    pub fn finish(mut self, crew: Peers) -> Result<(Predictions, Option<Estimate>)> {
+        crew.add(&mut self.sums)?;
         let (part, width) = (self.job.training, self.job.classes.max(1));
         let (mut all, mut known) = (vec![f64::NAN; part.table.rows() * width], Vec::new());
         let sums = |position: usize| &self.sums[position * (1 + self.outputs)..][..1 + self.outputs];
-        let labelled = part.labelled.filter(|position| sums(position)[0] > 0.0);
+        let labelled = part.labelled.filter(|position| sums(position)[0] > 0.0)?;
         for position in (0..self.job.rows()).filter(|&position| sums(position)[0] > 0.0) {
             let (sums, out) = (sums(position), &mut all[part.labelled.rows.row(position) * width..][..width]);
             out.iter_mut().rev().zip(sums[1..].iter().rev()).for_each(|(out, sum)| *out = sum / sums[0]);

@@ -2,7 +2,6 @@
 
 use super::checks;
 use crate::kernel::math::{exp, ln};
-use crate::kernel::select::quantiles;
 use crate::loss::{Curvature, Shape, Targets};
 use crate::params::{Base, Choices, NO_RATE, RIDGE_AS_NEEDED, Settings, UNLIMITED};
 use crate::{
@@ -14,7 +13,7 @@ use crate::{
 pub const FEWEST_ROWS_TO_HOLD_OUT: usize = 100;
 
 /// With more rows than this, the error of one model is mostly bias, which averaging does not mend.
-const TALL: usize = 500_000;
+pub const TALL: usize = 500_000;
 
 /// What the choices depend on, besides the other parameters.
 #[derive(Clone, Copy)]
@@ -64,7 +63,7 @@ fn follow_scale(settings: &mut Settings, params: &Params, situation: &Situation,
     // The median of those of some values that pass a test, or zero.
     let median = |value: &(dyn Fn(usize) -> f64 + Sync), counts: fn(f64) -> bool| {
         let read = |row| (0, value(row), if counts(value(row)) { targets.weight(row) } else { 0.0 });
-        quantiles(targets.rows(), 1, 0.5, read, targets.team).map(|found| found[0])
+        targets.quantiles(&[0.5], read).map(|found| found[0])
     };
     if params.huber_delta.is_none() && settings.is_read_by_loss("huber_delta", situation.method) {
         let spread = |values: &[f64]| {

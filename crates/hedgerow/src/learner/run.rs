@@ -77,11 +77,11 @@ impl<'a> Run<'a> {
         let factors = settings
             .class_weight
             .as_ref()
-            .map(|by| weights::class_factors(by, course.classes.as_ref(), [&training].into_iter().chain(held)))
+            .map(|by| weights::class_factors(by, course.classes.as_ref(), [&training].into_iter().chain(held), team))
             .transpose()?;
         let setup = Setup { shape: course.shape, settings, smooth: false };
         let own_loss = (settings.loss != course.settings.loss).then(|| Loss::built_in(&setup)).transpose()?;
-        let loss = own_loss.as_ref().unwrap_or(&course.loss);
+        let loss = own_loss.as_ref().unwrap_or(&*course.loss);
         let origin = if is_pilot { None } else { Origin::find(course, settings, recorded)? };
         let earlier = origin.as_ref().map(|origin| &origin.model);
         let derivation = &Derivation::fit(ideas, course, &training, earlier, settings.max_bins, team)?;

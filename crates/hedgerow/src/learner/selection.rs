@@ -10,6 +10,7 @@ use super::ideas::{Clock, Idea, Prospects};
 use super::job::Binned;
 use super::preset::FEWEST_ROWS_TO_HOLD_OUT;
 use super::recipe::{Latitude, Recipe};
+use crate::kernel::scratch::Storage;
 use crate::model::{Labelled, Model};
 use crate::threads::Team;
 use crate::{Goal, LossName, Result};
@@ -33,11 +34,31 @@ impl Selection {
 }
 
 pub fn select(course: &Course, usual: &Recipe, all: &Labelled, started: Instant, team: &Team) -> Result<Selection> {
-    let (Course { settings, loss, .. }, challenger) = (course, challenger(course, usual, all));
+    let (Course { settings, .. }, challenger) = (course, challenger(course, usual, all));
     if challenger.is_none() && !settings.derived_features {
         return Ok(Selection::of(usual));
     }
-    let sample = audition::sample(course, all);
+    let sample = audition::sample(course, all)?;
+    let Some(whole) = sample.gathered(team)? else {
+        return improve(course, (usual, challenger), (sample, Some(all)), started, team);
+    };
+    // Every process holds the same audition on a copy of the sample, and so none may go by its own clock.
+    let untimed = |recipe: &Recipe| recipe.changed(|settings| settings.max_time = None);
+    let course = &Course { table: &course.table.gathered(&sample.rows)?, storage: Storage::Memory, ..course.clone() };
+    let mut selection =
+        improve(course, (&untimed(usual), challenger.as_ref().map(untimed)), (whole, None), started, team)?;
+    selection.recipe.settings.max_time = settings.max_time;
+    Ok(selection)
+}
+
+/// Goes by a sample, and by all the rows if they are at hand.
+fn improve(
+    course @ Course { settings, loss, .. }: &Course,
+    (usual, challenger): (&Recipe, Option<Recipe>),
+    (sample, all): (Labelled, Option<&Labelled>),
+    started: Instant,
+    team: &Team,
+) -> Result<Selection> {
     if sample.len() < FEWEST_ROWS_TO_HOLD_OUT || !holdout::fills_folds(&sample, &loss.goal, 4) {
         return Ok(Selection::of(usual));
     }
@@ -55,8 +76,8 @@ pub fn select(course: &Course, usual: &Recipe, all: &Labelled, started: Instant,
         return Ok(Selection::of(&base));
     }
     let prospects = Prospects::new(course, &sample, &binned.plan, &heard.models);
-    let mut selection = derive(&audition, &prospects, (&base, heard), all)?;
-    if let Some(clock) = prospects.unfinished_clock(&all.rows) {
+    let mut selection = derive(&audition, &prospects, (&base, heard), &sample, all)?;
+    if let Some(clock) = prospects.unfinished_clock(&all.unwrap_or(&sample).rows) {
         selection.recipe.ideas.extend(forget_clock(&audition, course, &base, &clock, &sample)?);
     }
     Ok(selection)
@@ -77,21 +98,22 @@ fn challenger(course: &Course, usual: &Recipe, all: &Labelled) -> Option<Recipe>
         return latitude.pointwise.then(|| usual.changed(|settings| settings.loss = LossName::SquaredError));
     }
     // A sample would favour trees that are too small for the whole.
-    (latitude.leaves && all.len() <= audition::most_rows(course)).then(|| {
+    (latitude.leaves && all.total() <= audition::most_rows(course)).then(|| {
         usual.changed(|settings| {
             (settings.max_leaf_nodes, settings.learning_rate) = (settings.max_leaf_nodes / 4 + 1, 0.1)
         })
     })
 }
 
-/// Adds to a recipe each kind of derived feature that beats it.
+/// Adds to a recipe each kind of derived feature that beats it. Statistics need the whole table.
 fn derive(
     audition: &Audition,
     prospects: &Prospects,
     (base, plain): (&Recipe, &Hearing),
-    all: &Labelled,
+    sample: &Labelled,
+    all: Option<&Labelled>,
 ) -> Result<Selection> {
-    let formulas = prospects.arithmetic(&all.rows);
+    let formulas = prospects.arithmetic(&sample.rows);
     let gains = if formulas.is_empty() { Vec::new() } else { audition.scout(base, &formulas)? };
     let leading = |gains: &[Vec<f64>]| {
         let total = |at: usize| gains.iter().map(|gains| gains[at]).sum::<f64>();
@@ -99,12 +121,13 @@ fn derive(
         order.sort_by_key(|&at| Reverse(total(at).to_bits()));
         Vec::from_iter(order.into_iter().take(MOST_FORMULAS).map(|at| formulas[at].clone()))
     };
+    let statistics = |with_pairs| all.map(|all| prospects.statistics(with_pairs, all)).unwrap_or_default();
     // Of each kind, only the best variant is taken.
     let mut variants = vec![
         (Kind::Arithmetic, leading(&gains)),
         (Kind::Calendar, prospects.calendar()),
-        (Kind::Statistics, prospects.statistics(false, all)),
-        (Kind::Statistics, prospects.statistics(true, all)),
+        (Kind::Statistics, statistics(false)),
+        (Kind::Statistics, statistics(true)),
     ];
     variants.retain(|(_, ideas)| !ideas.is_empty());
     let heard = audition.hear(variants.len(), |at, split| match &variants[at] {
@@ -146,8 +169,9 @@ fn forget_clock(
     let mut times = vec![0.0; rows.len()];
     course.table.columns()[clock.column].read(&rows.rows, 0, &mut times);
     let timed = Labelled { times: Some(times), ..rows.clone() };
-    let splits =
-        [0.2, clock.last_share].into_iter().map(|share| holdout::hold_out(&timed, &course.loss.goal, share, base.key));
+    let splits = [0.2, clock.last_share]
+        .into_iter()
+        .map(|share| holdout::hold_out(&timed, &course.loss.goal, share, base.key, audition.team()));
     let Some(splits) = splits.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
     let recipes = [base.clone(), base.with(&[Idea::Clock(clock.column)])];
     let heard = audition.on(splits).hear(2, |at, _| recipes[at].clone())?;

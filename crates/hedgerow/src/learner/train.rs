@@ -40,7 +40,7 @@ impl Course<'_> {
 
     /// A model that is fitted only to be scored on rows that are held out, if any can be.
     pub fn trial(&self, all: &Labelled, team: &Team) -> Result<Option<Model>> {
-        let Some((training, held)) = self.hold_out(all)? else { return Ok(None) };
+        let Some((training, held)) = self.hold_out(all, team)? else { return Ok(None) };
         let mut recipe = recipe::choose(self, &training, Instant::now(), team)?.swap_remove(0);
         recipe.settings.checkpoint = None;
         let (schedule, validation) = (self.wishes.schedule, Some((self.table, held)));
@@ -75,9 +75,9 @@ impl Course<'_> {
         if run.validation.is_some() || !watches {
             return run.on(self, all, observers, team);
         }
-        let is_worthwhile = self.fallback.is_none() || holdout::is_ample(&all, &self.loss.goal);
+        let is_worthwhile = self.fallback.is_none() || holdout::is_ample(&all, &self.loss.goal, team)?;
         let split =
-            if is_worthwhile && self.acquaintance != Acquaintance::Learned { self.hold_out(&all)? } else { None };
+            if is_worthwhile && self.acquaintance != Acquaintance::Learned { self.hold_out(&all, team)? } else { None };
         match (split, &self.fallback) {
             (Some((training, held)), _) => {
                 let all = all.times.is_some().then_some(all);
@@ -98,7 +98,7 @@ impl Course<'_> {
             (None, None) => {
                 let problem = format!(
                     "of {validation_fraction} holds out none of {} rows, given their classes, groups and times; raise it, or turn early_stopping off",
-                    all.len()
+                    all.total()
                 );
                 Err(Error::parameter("validation_fraction", problem))
             }
@@ -121,13 +121,14 @@ impl Course<'_> {
         let folding = holdout::deal(all, goal, count, self.key().child(0))?;
         let folds = team.try_map(0..count, |fold, _| folding(fold))?;
         let Some(classes) = self.classes.as_ref().filter(|_| !is_asked) else { return Ok(Some(folds)) };
-        let factors = self.settings.class_weight.as_ref().map(|by| weights::class_factors(by, Some(classes), [all]));
+        let factors =
+            self.settings.class_weight.as_ref().map(|by| weights::class_factors(by, Some(classes), [all], team));
         let factors = factors.transpose()?.unwrap_or_else(|| vec![1.0; classes.len()]);
         Ok(holdout::judge_fairly(&folds, &factors).then_some(folds))
     }
 
-    fn hold_out(&self, all: &Labelled) -> Result<Option<Split>> {
-        holdout::hold_out(all, &self.loss.goal, self.settings.validation_fraction, self.key().child(0))
+    fn hold_out(&self, all: &Labelled, team: &Team) -> Result<Option<Split>> {
+        holdout::hold_out(all, &self.loss.goal, self.settings.validation_fraction, self.key().child(0), team)
     }
 
     /// The latest rows say most about the future. So they only choose the rounds, which are then taken on all rows.

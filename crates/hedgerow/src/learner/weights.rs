@@ -1,6 +1,8 @@
 //! The weights that the loss sees: the rows' own times their classes', scaled to average 1.
 
+use crate::loss::Targets;
 use crate::model::{Classes, Labelled};
+use crate::threads::Team;
 use crate::{ClassWeight, Error, Result};
 
 /// A factor for each class.
@@ -8,6 +10,7 @@ pub fn class_factors<'a>(
     class_weight: &ClassWeight,
     classes: Option<&Classes>,
     parts: impl IntoIterator<Item = &'a Labelled, IntoIter: Clone>,
+    team: &Team,
 ) -> Result<Vec<f64>> {
     let parts = parts.into_iter();
     let classes =
@@ -17,7 +20,10 @@ pub fn class_factors<'a>(
     }
     let ClassWeight::ByLabel(given) = class_weight else {
         let mut totals = vec![0.0; classes.len()];
-        parts.flat_map(Labelled::iter).for_each(|(class, weight)| totals[class as usize] += weight);
+        for rows in parts {
+            let own = rows.truth(team).weights_by(classes.len(), |row| rows.targets[row] as usize)?;
+            totals.iter_mut().zip(own).for_each(|(total, weight)| *total += weight);
+        }
         let mean = totals.iter().sum::<f64>() / classes.len() as f64;
         return Ok(totals.into_iter().map(|total| mean / total).collect());
     };
@@ -45,18 +51,21 @@ pub fn loss_weights(
     rows: &Labelled,
     class_factors: Option<&[f64]>,
     unit: Option<f64>,
+    team: &Team,
 ) -> Result<(Option<Vec<f64>>, f64)> {
     if rows.weights.is_none() && class_factors.is_none() && unit.is_none_or(|unit| unit == 1.0) {
         return Ok((None, 1.0));
     }
     let weigh = |(target, weight): (f64, f64)| weight * class_factors.map_or(1.0, |factors| factors[target as usize]);
     let mut weights: Vec<f64> = rows.iter().map(weigh).collect();
-    let equal = weights.iter().all(|&weight| weight == weights[0]);
-    let unit =
-        unit.unwrap_or_else(|| if equal { weights[0] } else { weights.iter().sum::<f64>() / weights.len() as f64 });
+    let widen = |[least, most]: [f64; 2], [low, high]: [f64; 2]| [least.min(low), most.max(high)];
+    let own = weights.iter().fold([f64::MAX, 0.0], |range, &weight| widen(range, [weight; 2]));
+    let [least, most] = rows.rows.peers().combine(own, widen)?;
+    let mean = || Targets { weights: None, ..rows.truth(team) }.mean(|row| weights[row]);
+    let unit = unit.or((least == most).then_some(least)).map_or_else(mean, Ok)?;
     if !unit.is_normal() {
         return Err(Error::Data("the rows' weights, times their classes', are all zero or out of range".into()));
     }
     weights.iter_mut().for_each(|weight| *weight /= unit);
-    Ok(((!equal || weights[0] != 1.0).then_some(weights), unit))
+    Ok(((least != most || least != unit).then_some(weights), unit))
 }

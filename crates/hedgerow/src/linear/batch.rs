@@ -33,7 +33,7 @@ pub struct Fit {
 
 impl Problem<'_> {
     pub(super) fn penalty(&self) -> Penalty {
-        Penalty::new(self.settings, self.design, self.loss.hessian_unit)
+        Penalty::new(self.settings, (self.targets.total(), self.design.dense_slots()), self.loss.hessian_unit)
     }
 
     /// Starts from the best constant, and reports the objective after each step or pass.
@@ -79,7 +79,7 @@ impl Problem<'_> {
         let scratch = || (vec![[0.0; TILE]; loss.outputs], Derivatives::new(loss.outputs));
         let totals = design.totals(
             1 + gradient.len(),
-            targets.team,
+            &targets,
             scratch,
             |design, own_rows, rows, totals, (scores, derivatives)| {
                 design.score_all(own_rows, weights.chunks(slots), scores);
@@ -110,14 +110,16 @@ impl Problem<'_> {
 
     /// The mean hessian at a constant, over a tile of evenly spaced rows.
     fn curvature(&self, constant: &[f64]) -> Result<f64> {
-        let rows: Vec<u32> = (0..self.design.rows() as u32).step_by(self.design.rows().div_ceil(TILE)).collect();
+        let rows: Vec<u32> = (0..self.design.rows() as u32).step_by(self.design.rows().div_ceil(TILE).max(1)).collect();
         let mut scores: Vec<_> = constant.iter().map(|&score| [score; TILE]).collect();
         let mut derivatives = Derivatives::new(constant.len());
         self.targets.add_offsets(&rows, &mut scores);
         let (all, sheet) = (self.joint_scores(&self.start(constant))?, &mut Sheet::default());
         let evaluation = self.loss.at(&self.targets, &all, Wanted::Slopes, sheet)?;
         evaluation.unweighted(Positions::Listed(&rows), &scores, &mut derivatives);
-        let mean = derivatives.parts().2.as_flattened().iter().sum::<f64>() / (rows.len() * constant.len()) as f64;
+        let mut sums = [derivatives.parts().2.as_flattened().iter().sum(), (rows.len() * constant.len()) as f64];
+        self.targets.peers().add(&mut sums)?;
+        let mean = sums[0] / sums[1];
         // A stand-in for the hessian of a corner is huge at the few rows that are on it.
         Ok(if self.loss.levels.is_some() || mean == 0.0 { self.loss.hessian_unit } else { mean })
     }

@@ -10,6 +10,7 @@ use crate::kernel::buffer::Buffer;
 use crate::kernel::group::Groups;
 use crate::kernel::math::dot;
 use crate::kernel::{TILE, Tile, prefetch_all, vectorized};
+use crate::loss::Targets;
 use crate::table::Rows;
 use crate::threads::{Team, lock, ranges};
 
@@ -261,21 +262,23 @@ impl Design {
     pub fn totals<S>(
         &self,
         count: usize,
-        team: &Team,
+        targets @ &Targets { team, .. }: &Targets,
         scratch: impl Fn() -> S + Sync,
         add: impl Fn(&Self, &[u32], &[u32], &mut [f64], &mut S) + Sync,
     ) -> Result<Vec<f64>> {
         // Each part has totals of its own, so it must have far more values than slots.
         let parts = (self.size() / (32 * self.slots).max(1 << 15)).clamp(1, 128);
-        let parts = team.try_map(ranges(self.rows, self.rows.div_ceil(parts).next_multiple_of(TILE)), |part, _| {
-            let (mut totals, mut scratch) = (vec![0.0; count], scratch());
-            self.for_each_tile(part, 1, |design, own_rows, rows| {
-                add(design, own_rows, rows, &mut totals, &mut scratch);
-                team.check()
+        let parts =
+            team.try_map(ranges(self.rows, self.rows.div_ceil(parts).max(1).next_multiple_of(TILE)), |part, _| {
+                let (mut totals, mut scratch) = (vec![0.0; count], scratch());
+                self.for_each_tile(part, 1, |design, own_rows, rows| {
+                    add(design, own_rows, rows, &mut totals, &mut scratch);
+                    team.check()
+                })?;
+                Ok(totals)
             })?;
-            Ok(totals)
-        })?;
-        team.tabulate(count, |at| parts.iter().map(|totals| totals[at]).sum())
+        let mut totals = team.tabulate(count, |at| parts.iter().map(|totals| totals[at]).sum())?;
+        targets.peers().add(&mut totals).map(|()| totals)
     }
 }
 

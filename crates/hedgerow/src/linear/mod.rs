@@ -62,10 +62,10 @@ pub struct Penalty {
 
 impl Penalty {
     /// Left to itself, regression is plain least squares on the dense terms, if there are rows enough to determine them.
-    pub fn new(settings: &Settings, design: &Design, hessian_unit: f64) -> Self {
-        let (l1, l2, dense) = (settings.l1_regularization, settings.l2_regularization, design.dense_slots());
+    pub fn new(settings: &Settings, (rows, dense): (usize, usize), hessian_unit: f64) -> Self {
+        let (l1, l2) = (settings.l1_regularization, settings.l2_regularization);
         // A worked example has a few terms, and hardly more rows.
-        let is_determined = design.rows() >= if dense <= 8 { dense } else { 2 * dense };
+        let is_determined = rows >= if dense <= 8 { dense } else { 2 * dense };
         match l2 {
             RIDGE_AS_NEEDED => Self { l1, l2: hessian_unit, first_ridged: if is_determined { dense } else { 1 } },
             _ => Self { l1, l2, first_ridged: 1 },

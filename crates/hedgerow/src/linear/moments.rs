@@ -29,7 +29,7 @@ impl Moments {
         let slots = design.slots();
         let mut counts = design.totals(
             3 * slots,
-            targets.team,
+            targets,
             || (),
             |design, own_rows, rows, totals, ()| Self::add(design, own_rows, &targets.weights_at(rows), totals),
         )?;

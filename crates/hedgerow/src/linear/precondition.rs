@@ -48,13 +48,15 @@ impl Preconditioner {
         penalty: Penalty,
     ) -> Result<Self> {
         let Self { scales, .. } = Self::diagonal(moments, curvature, penalty);
+        let values = targets.peers().count(design.size())?;
         let is_affordable = |&size: &usize| {
-            size <= MOST_CORRELATED[0] || (size <= MOST_CORRELATED[1] && size.pow(3) / 48 <= BUDGET[0] * design.size())
+            size <= MOST_CORRELATED[0] || (size <= MOST_CORRELATED[1] && size.pow(3) / 48 <= BUDGET[0] * values)
         };
         let Some(size) = [design.slots(), design.dense_slots()].into_iter().find(is_affordable) else {
             return Ok(Self { scales, factor: Vec::new() });
         };
-        let products = products(design, targets, size)?;
+        let mut products = if design.rows() == 0 { vec![0.0; size * size] } else { products(design, targets, size)? };
+        targets.peers().add(&mut products)?;
         // Rare levels and outliers that a sample missed get a floor on the diagonal.
         let missed = |slot: usize| (moments.squares[slot] / 4.0 - products[slot * size + slot]).max(0.0);
         let mut factor: Vec<Vec<f64>> = Vec::new();

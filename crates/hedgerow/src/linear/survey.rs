@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
+use serde::{Deserialize, Serialize};
+
 use super::basis::{Basis, Source, Term, Value};
 use crate::Result;
 use crate::features::fewest_level_rows;
@@ -37,7 +39,7 @@ pub struct Changes {
 }
 
 /// What some rows show of a column of numbers.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Numbers {
     /// Missing values are not zero.
     nonzero: usize,
@@ -85,9 +87,9 @@ impl Basis {
     pub fn plan(table: &Table, schema: &Schema, rows: &Rows, admission: Admission, team: &Team) -> Result<Self> {
         let mut basis = Self::new(schema.fields().len(), []);
         let numbers = basis.survey(table, schema, rows, team)?;
-        let term = |&(column, found): &(usize, Numbers)| match found.nonzero * SPARSITY < rows.len() {
+        let term = |&(column, found): &(usize, Numbers)| match found.nonzero * SPARSITY < rows.total() {
             true => Term { column, value: Value::Sparse },
-            false => Term { column, value: Value::Centred(found.mean(rows.len()).unwrap_or(0.0)) },
+            false => Term { column, value: Value::Centred(found.mean(rows.total()).unwrap_or(0.0)) },
         };
         let mut terms: Vec<Term> = numbers.iter().map(term).collect();
         terms.sort_by_key(|term| term.value == Value::Sparse);
@@ -166,7 +168,9 @@ impl Basis {
         for (at, (_, found, _)) in numbers.iter_mut().filter(|(.., source)| source.is_some()).enumerate() {
             *found = parts.iter().fold(Numbers::NONE, |all, part| all.and(part[at]));
         }
-        Ok(numbers.into_iter().map(|(column, found, _)| (column, found)).collect())
+        let numbers: Vec<_> = numbers.into_iter().map(|(column, found, _)| (column, found)).collect();
+        rows.peers()
+            .combine(numbers, |a, b| a.into_iter().zip(b).map(|((column, a), (_, b))| (column, a.and(b))).collect())
     }
 
     /// Adds terms for missing numbers and for levels.
@@ -182,11 +186,12 @@ impl Basis {
         let most_slots = if admission == Admission::Stream { self.columns.len() + MOST_LEVELS[1] } else { usize::MAX };
         let columns = schema.fields().iter().zip(schema.locate(table)?).enumerate();
         let columns = columns.filter(|(_, (field, _))| field.categorical && self.slots() < most_slots);
-        let new_levels = team.try_map(columns, |(column, (_, position)), _| {
-            Ok((column, self.new_levels(column, (table, position), rows, admission, &team.alone())?))
-        })?;
+        let new_levels =
+            rows.peers().try_map(team, Vec::from_iter(columns).into_iter(), |(column, (_, position)), team| {
+                Ok((column, self.new_levels(column, (table, position), rows, admission, team)?))
+            })?;
         for &(column, Numbers { missing, .. }) in numbers {
-            let tells_rows_apart = missing > 0 && (missing < rows.len() || admission == Admission::Stream);
+            let tells_rows_apart = missing > 0 && (missing < rows.total() || admission == Admission::Stream);
             if tells_rows_apart && self.columns[column].missing.is_none() {
                 self.push(Term { column, value: Value::Missing });
             }

@@ -33,7 +33,7 @@ pub fn loss(setup: &Setup) -> Option<Loss<'static>> {
 }
 
 /// `noise(z, event)` gives the loss and its derivatives in z, the standardised residual.
-fn with_noise(scale: f64, noise: impl Fn(f64, f64) -> [f64; 3] + Copy + Sync + 'static) -> Form<'static> {
+fn with_noise(scale: f64, noise: impl Fn(f64, f64) -> [f64; 3] + Copy + Send + Sync + 'static) -> Form<'static> {
     Form::ByRow(Box::new(move |targets: &[Tile], scores: &[Tile], (values, gradients, hessians): Parts| {
         let (times, events, scores, precision) = (&targets[0], &targets[1], &scores[0], scale.recip());
         let (gradients, hessians) = (&mut gradients[0], &mut hessians[0]);

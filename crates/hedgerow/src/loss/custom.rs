@@ -110,6 +110,8 @@ fn fault(function: &str, problem: String) -> Error {
 
 impl Call<'_> {
     fn start(&self, targets: &Targets) -> Result<Option<Vec<f64>>> {
+        let gathered = targets.share.map(|share| targets.gathered(&share.gathering()?)).transpose()?;
+        let targets = gathered.as_ref().map_or(*targets, |gathered| gathered.targets(targets.team));
         match self.custom.start(&targets.row_after_row(0..targets.rows()), targets.weights).transpose()? {
             Some(start) if start.len() != self.outputs || start.iter().any(|score| !score.is_finite()) => {
                 Err(fault("start", format!("returned {start:?}, and not {} finite scores", self.outputs)))
@@ -119,7 +121,7 @@ impl Call<'_> {
     }
 
     fn fill(&self, targets: &Targets, scores: &[Tile], wanted: Wanted, entries: &mut [[f64; 3]]) -> Result<()> {
-        let (outputs, batch_rows) = (self.outputs, self.custom.batch_rows().clamp(1, targets.rows()));
+        let (outputs, batch_rows) = (self.outputs, self.custom.batch_rows().min(targets.rows()).max(1));
 
         let batches = ranges(targets.rows(), batch_rows).zip(entries.chunks_mut(batch_rows * outputs));
         targets.team.try_map(batches, |(rows, entries), _| {
@@ -165,8 +167,8 @@ impl Call<'_> {
         // Newton steps would then be as long as the penalty let them be.
         if wanted == Wanted::Both
             && self.has_hessian
-            && entries.iter().all(|&[_, _, hessian]| hessian == 0.0)
-            && entries.iter().any(|&[_, gradient, _]| gradient != 0.0)
+            && !targets.peers().any(entries.iter().any(|&[_, _, hessian]| hessian != 0.0))?
+            && targets.peers().any(entries.iter().any(|&[_, gradient, _]| gradient != 0.0))?
         {
             return Err(fault("hessian", "is zero for every row; leave it out, and each step is searched for".into()));
         }

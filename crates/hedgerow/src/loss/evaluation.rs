@@ -6,9 +6,9 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Curvature, Form, Loss, Targets};
 use crate::Result;
-use crate::kernel::math::fold_sum;
+use crate::kernel::sum::Sum;
 use crate::kernel::{TILE, Tile, vectorized};
-use crate::threads::{PART_ROWS, ranges};
+use crate::threads::ranges;
 
 /// A tile that starts a cache line, so that no vector straddles two.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -112,26 +112,22 @@ impl Loss<'_> {
         Ok(Evaluation { loss: self, targets, sheet })
     }
 
-    /// Some totals, to which `add(totals, rows, derivatives)` adds each tile's weighted derivatives.
-    pub fn totals(
+    /// As [`Targets::sums`], where `add` is also given the rows' weighted derivatives. Each part's state starts as a copy.
+    pub fn sums<S: Clone + Sync>(
         &self,
         (targets, scores, wanted): (&Targets, &[Tile], Wanted),
-        count: usize,
-        add: impl Fn(&mut [f64], Range<usize>, Parts) + Sync,
+        (count, start): (usize, S),
+        add: impl Fn(&mut S, Range<usize>, Parts) + Sync,
+        finish: impl Fn(S) -> Vec<Sum> + Sync,
     ) -> Result<Vec<f64>> {
         let sheet = &mut Sheet::default();
         let evaluation = self.at(targets, scores, wanted, sheet)?;
-        let parts = targets.team.map(ranges(targets.rows(), PART_ROWS.max(count.next_multiple_of(TILE))), |part| {
-            let (mut totals, mut derivatives) = (vec![0.0; count], Derivatives::new(self.outputs));
-            for first in part.clone().step_by(TILE) {
-                let rows = first..part.end.min(first + TILE);
-                let scores = &scores[first / TILE * self.outputs..][..self.outputs];
-                evaluation.weighted(Positions::Run(rows.clone()), scores, &mut derivatives);
-                add(&mut totals, rows, derivatives.parts());
-            }
-            totals
-        })?;
-        Ok((0..count).map(|at| parts.iter().map(|totals| totals[at]).sum()).collect())
+        let add = |(state, derivatives): &mut (S, Derivatives), rows: Range<usize>| {
+            let scores = &scores[rows.start / TILE * self.outputs..][..self.outputs];
+            evaluation.weighted(Positions::Run(rows.clone()), scores, derivatives);
+            add(state, rows, derivatives.parts());
+        };
+        targets.sums(count, || (start.clone(), Derivatives::new(self.outputs)), add, |(state, _)| finish(state))
     }
 
     /// Each row's weighted loss.
@@ -148,8 +144,9 @@ impl Loss<'_> {
 
     /// The mean loss, for weights that average 1.
     pub fn mean(&self, targets: &Targets, scores: &[Tile]) -> Result<f64> {
-        let add = |totals: &mut [f64], _, (values, ..): Parts| totals[0] += fold_sum(values);
-        Ok(self.totals((targets, scores, Wanted::Values), 1, add)?[0] / targets.rows() as f64)
+        let add = |sum: &mut Sum, _, (values, ..): Parts| sum.add_tile(values);
+        let sums = self.sums((targets, scores, Wanted::Values), (1, Sum::default()), add, |sum| vec![sum])?;
+        Ok(sums[0] / targets.total() as f64)
     }
 }
 

@@ -103,18 +103,17 @@ fn each_case(rng: &mut impl Rng, mut law: impl FnMut(Case)) {
 impl Case<'_> {
     /// Each row's and output's weighted value, gradient and hessian. Every output has the row's whole value.
     fn entries(&self, scores: &[Tile]) -> Vec<[f64; 3]> {
-        let outputs = self.loss.outputs;
-        let totals = self.loss.totals(
-            (&self.targets, scores, Wanted::Both),
-            3 * ROWS * outputs,
-            |totals, rows, (values, gradients, hessians)| {
-                for (row, output) in rows.flat_map(|row| (0..outputs).map(move |output| (row, output))) {
-                    totals.as_chunks_mut().0[row * outputs + output] =
-                        [values[row % TILE], gradients[output][row % TILE], hessians[output][row % TILE]];
-                }
-            },
-        );
-        totals.unwrap().as_chunks().0.to_vec()
+        let (sheet, mut derivatives) = (&mut Sheet::default(), Derivatives::new(self.loss.outputs));
+        let evaluation = self.loss.at(&self.targets, scores, Wanted::Both, sheet).unwrap();
+        let mut entries = Vec::new();
+        for (rows, scores) in crate::threads::ranges(ROWS, TILE).zip(scores.chunks(self.loss.outputs)) {
+            evaluation.weighted(Positions::Run(rows.clone()), scores, &mut derivatives);
+            let (values, gradients, hessians) = derivatives.parts();
+            for row in 0..rows.len() {
+                entries.extend(gradients.iter().zip(&*hessians).map(|(g, h)| [values[row], g[row], h[row]]));
+            }
+        }
+        entries
     }
 
     fn total(&self, scores: &[Tile]) -> f64 {

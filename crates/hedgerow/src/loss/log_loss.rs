@@ -23,7 +23,10 @@ pub fn of_classes(classes: usize) -> Loss<'static> {
 }
 
 /// A loss on each of some log-odds. The target may be a probability.
-pub fn yes_or_no(shape: Shape, term: impl Fn(f64, f64) -> [f64; 3] + Copy + Sync + 'static) -> Option<Loss<'static>> {
+pub fn yes_or_no(
+    shape: Shape,
+    term: impl Fn(f64, f64) -> [f64; 3] + Copy + Send + Sync + 'static,
+) -> Option<Loss<'static>> {
     let (outputs, link) = match shape {
         Shape::Classes(2) => (1, Link::Logit),
         Shape::Labels(count) => (count, Link::Sigmoid),

@@ -2,6 +2,7 @@
 
 mod absolute_error;
 mod aft;
+mod brackets;
 mod cox;
 mod custom;
 mod evaluation;
@@ -27,13 +28,13 @@ mod targets;
 mod tweedie;
 
 pub use custom::{CustomLoss, adopt};
-pub use evaluation::{Derivatives, Evaluation, Positions, Sheet, Wanted};
+pub use evaluation::{Derivatives, Evaluation, Parts, Positions, Sheet, Wanted};
 pub use goal::Goal;
 pub use link::Link;
 pub use runs::Runs;
 use serde::{Deserialize, Serialize};
 pub use start::Start;
-pub use targets::Targets;
+pub use targets::{Gathered, Targets};
 pub use tweedie::deviance;
 
 use crate::kernel::{TILE, Tile, vectorized};
@@ -177,8 +178,8 @@ pub struct Setup<'a> {
     pub smooth: bool,
 }
 
-type ByRow = dyn Fn(&[Tile], &[Tile], evaluation::Parts) + Sync;
-type Joint<'a> = dyn Fn(&Targets, &[Tile], Wanted, &mut Sheet) -> Result<()> + Sync + 'a;
+type ByRow = dyn Fn(&[Tile], &[Tile], evaluation::Parts) + Send + Sync;
+type Joint<'a> = dyn Fn(&Targets, &[Tile], Wanted, &mut Sheet) -> Result<()> + Send + Sync + 'a;
 
 enum Form<'a> {
     /// From a tile of each target and of each output's scores, to the values, gradients and hessians.
@@ -248,9 +249,9 @@ impl<'a> Loss<'a> {
     /// A sum over outputs of `term(setting, target, score)`, which gives a value, a gradient and a hessian. Each output
     /// has a setting, and a target of its own unless there is only one. The term must have no branches, so that it
     /// vectorizes.
-    fn by_output<Setting: Copy + Sync + 'static>(
+    fn by_output<Setting: Copy + Send + Sync + 'static>(
         settings: Vec<Setting>,
-        term: impl Fn(Setting, f64, f64) -> [f64; 3] + Copy + Sync + 'static,
+        term: impl Fn(Setting, f64, f64) -> [f64; 3] + Copy + Send + Sync + 'static,
     ) -> Self {
         let outputs = settings.len();
         let tile = move |targets: &[Tile], scores: &[Tile], (values, gradients, hessians): evaluation::Parts| {
@@ -269,7 +270,7 @@ impl<'a> Loss<'a> {
     }
 
     /// The same, for outputs that are all alike.
-    fn alike(outputs: usize, term: impl Fn(f64, f64) -> [f64; 3] + Copy + Sync + 'static) -> Self {
+    fn alike(outputs: usize, term: impl Fn(f64, f64) -> [f64; 3] + Copy + Send + Sync + 'static) -> Self {
         Self::by_output(
             vec![(); outputs],
             #[inline(always)]

@@ -110,14 +110,14 @@ impl Query {
 /// of a true mean are its loss's times `weight`, the rows that there are for each query.
 pub fn loss<Scratch: Default + Send>(
     curvature: Curvature,
-    judge: impl Fn(&mut Query, &mut Scratch, f64, &mut [[f64; 3]]) -> f64 + Sync + 'static,
+    judge: impl Fn(&mut Query, &mut Scratch, f64, &mut [[f64; 3]]) -> f64 + Send + Sync + 'static,
 ) -> Loss<'static> {
     let differentiate =
         move |targets: &Targets, scores: &[f64], Sheet { entries, is_in_runs, .. }: &mut Sheet| -> Result<()> {
             let runs = targets.runs();
             *is_in_runs = true;
             let judged = (0..runs.len()).filter(|&id| targets.values[runs.rows_of(id)[0] as usize] > 0.0).count();
-            let (weight, mut rest) = (targets.rows() as f64 / judged as f64, &mut entries[..]);
+            let (weight, mut rest) = (targets.total() as f64 / targets.peers().count(judged)? as f64, &mut entries[..]);
             let parts = runs.parts(PART_ROWS).into_iter().map(|part| {
                 let rows = runs.run(part.end - 1).end - runs.run(part.start).start;
                 (part, rest.split_off_mut(..rows).unwrap_or_default())

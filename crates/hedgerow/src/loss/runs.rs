@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::Result;
 use crate::kernel::group::Groups;
 use crate::kernel::math::sortable;
+use crate::peers::Gathering;
 use crate::threads::Team;
 
 #[derive(Clone)]
@@ -17,6 +18,8 @@ pub struct Runs {
     ids: Vec<u32>,
     /// Where each row is among the members.
     places: Vec<u32>,
+    /// If they are queries: each one's number among all the table's, in whichever process those are.
+    queries: Option<Vec<u32>>,
 }
 
 /// The rows in order of rising key, then of falling value, then of the table.
@@ -37,7 +40,21 @@ fn sorted(keys: &[u32], values: &[f64], team: &Team) -> Result<Vec<u32>> {
 impl Runs {
     /// A run for each query, with its most relevant rows first.
     pub fn of_queries(queries: &[u32], relevances: &[f64], team: &Team) -> Result<Self> {
-        Ok(Self::of_members(sorted(queries, relevances, team)?, |a, b| queries[a as usize] == queries[b as usize]))
+        let query = |row: u32| queries[row as usize];
+        Ok(Self::of_members(sorted(queries, relevances, team)?, |a, b| query(a) == query(b)).numbered(query))
+    }
+
+    fn numbered(self, query: impl Fn(u32) -> u32) -> Self {
+        Self { queries: Some((0..self.len()).map(|id| query(self.rows_of(id)[0])).collect()), ..self }
+    }
+
+    /// The runs of every process's rows, given their first targets.
+    pub fn gathered(&self, gathering: &Gathering, targets: &[f64], team: &Team) -> Result<Self> {
+        let own: Vec<u32> = (0..self.places.len()).map(|row| self.key_of(row) as u32).collect();
+        match self.queries {
+            Some(_) => Self::of_queries(&gathering.of(&own)?, targets, team),
+            None => Self::of_times(targets, team),
+        }
     }
 
     /// A run for each time, the latest first.
@@ -58,7 +75,7 @@ impl Runs {
             starts.push(ids.len() as u32);
         }
         members.iter().zip(0..).for_each(|(&row, place)| places[row as usize] = place);
-        Self { starts, members, ids, places }
+        Self { starts, members, ids, places, queries: None }
     }
 
     /// The runs of some rows, given in ascending order.
@@ -67,7 +84,11 @@ impl Runs {
         rows.iter().zip(0..).for_each(|(&row, position)| positions[row as usize] = position);
         let members = self.members.iter().map(|&row| positions[row as usize]).filter(|&position| position != u32::MAX);
         let id = |position: u32| self.id_of(rows[position as usize] as usize);
-        Self::of_members(members.collect(), |a, b| id(a) == id(b))
+        let runs = Self::of_members(members.collect(), |a, b| id(a) == id(b));
+        match &self.queries {
+            Some(queries) => runs.numbered(|position| queries[id(position)]),
+            None => runs,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -87,6 +108,11 @@ impl Runs {
 
     pub fn id_of(&self, row: usize) -> usize {
         self.ids[self.places[row] as usize] as usize
+    }
+
+    /// The number of a row's query in the whole table, or else of its run.
+    pub fn key_of(&self, row: usize) -> usize {
+        self.queries.as_ref().map_or(self.id_of(row), |queries| queries[self.id_of(row)] as usize)
     }
 
     pub fn members(&self) -> &[u32] {

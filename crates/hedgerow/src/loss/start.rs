@@ -4,11 +4,11 @@ use super::evaluation::Parts;
 use super::{Link, Loss, Targets, Wanted};
 use crate::descent::crossings;
 use crate::kernel::TILE;
-use crate::kernel::math::{fold_sum, ln};
-use crate::kernel::select::quantiles;
+use crate::kernel::math::ln;
+use crate::kernel::sum::Sum;
 use crate::{Error, Result};
 
-type Formula<'a> = dyn Fn(&Targets) -> Result<Option<Vec<f64>>> + Sync + 'a;
+type Formula<'a> = dyn Fn(&Targets) -> Result<Option<Vec<f64>>> + Send + Sync + 'a;
 
 /// How a loss's best constant is found.
 pub enum Start<'a> {
@@ -29,7 +29,7 @@ impl Loss<'_> {
             let quantile = |(output, &level)| {
                 let values = targets.of_output(output);
                 let residual = |row| (0, values[row] - targets.offset(row, output, self.outputs), targets.weight(row));
-                Ok(quantiles(targets.rows(), 1, level, residual, targets.team)?[0])
+                Ok(targets.quantiles(&[level], residual)?[0])
             };
             return levels.iter().enumerate().map(quantile).collect();
         }
@@ -63,15 +63,12 @@ impl Loss<'_> {
             let values = targets.of_output(output);
             Ok(match self.link {
                 Link::Logit | Link::Sigmoid => {
-                    let weights = targets.totals(2, |weights, row, weight| {
-                        weights[0] += (1.0 - values[row]) * weight;
-                        weights[1] += values[row] * weight;
-                    })?;
+                    let weights = targets.totals(|row| [1.0 - values[row], values[row]])?;
                     ln(weights[1].max(1e-9) / weights[0].max(1e-9))
                 }
                 Link::Log => ln(targets.mean(|row| values[row])?.max(1e-100)),
                 // Summing differences from the first target loses nothing to a large offset, and keeps a constant exact.
-                _ => values[0] + targets.mean(|row| values[row] - values[0])?,
+                _ => targets.first(output).and_then(|first| Ok(first + targets.mean(|row| values[row] - first)?))?,
             })
         };
         (0..self.outputs).map(score).collect()
@@ -82,12 +79,14 @@ impl Loss<'_> {
         let mut scores = vec![[0.0; TILE]; targets.rows().div_ceil(TILE) * self.outputs];
         let mut sums = |constants: &[f64], moves: &[f64]| {
             targets.shifted(&constants.iter().zip(moves).map(|(a, b)| a + b).collect::<Vec<_>>(), &mut scores)?;
-            let add = |totals: &mut [f64], _, (_, gradients, hessians): Parts| {
-                for ((totals, gradients), hessians) in totals.chunks_mut(2).zip(gradients).zip(hessians) {
-                    (totals[0], totals[1]) = (totals[0] + fold_sum(gradients), totals[1] + fold_sum(hessians));
+            let add = |sums: &mut Vec<[Sum; 2]>, _, (_, gradients, hessians): Parts| {
+                for (([gradient, hessian], gradients), hessians) in sums.iter_mut().zip(gradients).zip(hessians) {
+                    gradient.add_tile(gradients);
+                    hessian.add_tile(hessians);
                 }
             };
-            Ok(self.totals((targets, &scores, Wanted::Slopes), 2 * self.outputs, add)?.as_chunks().0.to_vec())
+            let zeros = (2 * self.outputs, vec![[Sum::default(); 2]; self.outputs]);
+            Ok(self.sums((targets, &scores, Wanted::Slopes), zeros, add, Vec::into_flattened)?.as_chunks().0.to_vec())
         };
         if self.link != Link::Softmax {
             let limit = if self.max_step().is_finite() { 50.0 } else { 1e101 };

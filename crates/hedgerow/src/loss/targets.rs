@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use super::{Positions, Runs};
 use crate::Result;
+use crate::kernel::sum::{GroupSums, Sum};
 use crate::kernel::{TILE, Tile};
+use crate::peers::{Gathering, Peers, Share};
 use crate::threads::{PART_ROWS, Team, ranges};
 
 /// Some rows' targets and weights, and the threads to add them up with.
@@ -18,16 +20,67 @@ pub struct Targets<'a> {
     pub runs: Option<&'a Runs>,
     /// The scores that the rows start from, if not zero: tile after tile, and output after output within each.
     pub offsets: Option<&'a [Tile]>,
+    /// Set if other processes have more of the rows. Sums are then of everyone's.
+    pub share: Option<&'a Share>,
     pub team: &'a Team<'a>,
+}
+
+/// A copy of every process's targets.
+pub struct Gathered {
+    pub values: Vec<f64>,
+    pub more: Vec<Vec<f64>>,
+    pub weights: Option<Vec<f64>>,
+    pub runs: Option<Runs>,
+}
+
+impl Gathered {
+    pub fn targets<'a>(&'a self, team: &'a Team) -> Targets<'a> {
+        let first = Targets::new(&self.values, self.weights.as_deref(), team);
+        Targets { more: &self.more, runs: self.runs.as_ref(), ..first }
+    }
 }
 
 impl<'a> Targets<'a> {
     pub fn new(values: &'a [f64], weights: Option<&'a [f64]>, team: &'a Team<'a>) -> Self {
-        Self { values, more: &[], weights, runs: None, offsets: None, team }
+        Self { values, more: &[], weights, runs: None, offsets: None, share: None, team }
     }
 
     pub fn rows(&self) -> usize {
         self.values.len()
+    }
+
+    /// The number of rows in all processes.
+    pub fn total(&self) -> usize {
+        self.share.map_or(self.rows(), |share| share.total)
+    }
+
+    pub fn peers(&self) -> Peers<'a> {
+        self.share.map(Share::peers).unwrap_or_default()
+    }
+
+    /// The places among everyone's rows of a tile's, from some row on.
+    #[inline]
+    pub fn numbers(&self, first: usize) -> Tile<u32> {
+        let Some(share) = self.share else { return std::array::from_fn(|at| (first + at) as u32) };
+        let mut numbers = [0; TILE];
+        numbers.iter_mut().zip(&share.numbers[first..]).for_each(|(slot, &number)| *slot = number);
+        numbers
+    }
+
+    /// An output's target in the very first row.
+    pub fn first(&self, output: usize) -> Result<f64> {
+        let own = self.of_output(output).first().copied().filter(|_| self.numbers(0)[0] == 0);
+        Ok(self.peers().combine(own, Option::or)?.unwrap_or_default())
+    }
+
+    pub fn gathered(&self, gathering: &Gathering) -> Result<Gathered> {
+        let values = gathering.of(self.values)?;
+        Ok(Gathered {
+            more: self.more.iter().map(|values| gathering.of(values)).collect::<Result<_>>()?,
+            weights: self.weights.map(|weights| gathering.of(weights)).transpose()?,
+            runs: self.runs.map(|runs| runs.gathered(gathering, &values, self.team)).transpose()?,
+            values,
+        })
     }
 
     /// The number of targets that a row has.
@@ -98,29 +151,56 @@ impl<'a> Targets<'a> {
         })
     }
 
-    /// Some totals, to which `add(totals, row, weight)` adds each row.
-    pub fn totals(&self, count: usize, add: impl Fn(&mut [f64], usize, f64) + Sync) -> Result<Vec<f64>> {
-        // Parts of a fixed size give the same bits on any number of threads.
-        let parts = self.team.map(ranges(self.rows(), 1 << 16), |rows| {
-            let mut totals = vec![0.0; count];
-            rows.for_each(|row| add(&mut totals, row, self.weight(row)));
-            totals
+    /// Some sums over all rows. `add(state, rows)` adds up to a tile of them to a part's state, of which `finish` makes
+    /// the part's sums.
+    pub fn sums<S>(
+        &self,
+        count: usize,
+        start: impl Fn() -> S + Sync,
+        add: impl Fn(&mut S, Range<usize>) + Sync,
+        finish: impl Fn(S) -> Vec<Sum> + Sync,
+    ) -> Result<Vec<f64>> {
+        let size = (self.rows() / (4 * self.team.size())).max(count).clamp(PART_ROWS, GroupSums::MOST_TERMS);
+        let parts = self.team.map(ranges(self.rows(), size.next_multiple_of(TILE)), |part| {
+            let mut state = start();
+            part.clone().step_by(TILE).for_each(|first| add(&mut state, first..part.end.min(first + TILE)));
+            finish(state)
         })?;
-        Ok((0..count).map(|at| parts.iter().map(|part| part[at]).sum()).collect())
+        Ok(self.peers().add_up(count, parts)?.into_iter().map(Sum::value).collect())
+    }
+
+    /// The sums of some terms that each row has, times its weight.
+    pub fn totals<const N: usize>(&self, terms: impl Fn(usize) -> [f64; N] + Sync) -> Result<[f64; N]> {
+        let add = |sums: &mut [Sum; N], rows: Range<usize>| {
+            let mut tiles = [[0.0; TILE]; N];
+            for (at, (row, weight)) in rows.clone().zip(self.weights_of(rows)).enumerate() {
+                tiles.iter_mut().zip(terms(row)).for_each(|(tile, term)| tile[at] = term * weight);
+            }
+            sums.iter_mut().zip(&tiles).for_each(|(sum, tile)| sum.add_tile(tile));
+        };
+        let sums = self.sums(N, || [Sum::default(); N], add, Vec::from)?;
+        Ok(std::array::from_fn(|at| sums[at]))
     }
 
     /// The weighted mean of a term for each row.
     pub fn mean(&self, term: impl Fn(usize) -> f64 + Sync) -> Result<f64> {
-        let totals = self.totals(2, |totals, row, weight| {
-            totals[0] += term(row) * weight;
-            totals[1] += weight;
-        })?;
-        Ok(totals[0] / totals[1])
+        self.totals(|row| [term(row), 1.0]).map(|[sum, weight]| sum / weight)
+    }
+
+    /// The weight of each of some groups, given each row's.
+    pub fn weights_by(&self, groups: usize, group: impl Fn(usize) -> usize + Sync) -> Result<Vec<f64>> {
+        let add = |sums: &mut GroupSums, rows: Range<usize>| {
+            let (mut groups, mut weights) = ([0; TILE], [0.0; TILE]);
+            groups.iter_mut().zip(rows.clone()).for_each(|(slot, row)| *slot = group(row) as u32);
+            weights[..rows.len()].copy_from_slice(self.weights_of(rows));
+            sums.add_tile(&groups, &weights);
+        };
+        self.sums(groups, || GroupSums::new(groups), add, |sums| sums.into_sums().collect())
     }
 
     /// The weight of each class. One that has none gets a little, to keep its log-odds finite.
     pub fn class_weights(&self, classes: usize) -> Result<Vec<f64>> {
-        let weights = self.totals(classes, |weights, row, weight| weights[self.values[row] as usize] += weight)?;
+        let weights = self.weights_by(classes, |row| self.values[row] as usize)?;
         Ok(weights.into_iter().map(|weight| weight.max(1e-9)).collect())
     }
 }

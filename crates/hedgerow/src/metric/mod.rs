@@ -12,6 +12,7 @@ pub use name::Metric;
 
 use crate::Result;
 use crate::loss::{Goal, Targets, deviance};
+use crate::peers::Share;
 
 /// Predictions beside the truth.
 #[derive(Clone, Copy)]
@@ -96,6 +97,13 @@ impl Metric {
 }
 
 impl Outcomes<'_> {
+    /// Has them judged together with every other process's, since many a metric needs them all in order.
+    pub fn whole<T>(&self, judge: impl FnOnce(&Outcomes) -> Result<T>) -> Result<T> {
+        let Some(gathering) = self.truth.share.map(Share::gathering).transpose()? else { return judge(self) };
+        let (truth, predictions) = (self.truth.gathered(&gathering)?, &gathering.of(self.predictions)?);
+        judge(&Outcomes { predictions, goal: self.goal, truth: truth.targets(self.truth.team) })
+    }
+
     /// The usual metrics and perhaps one more, where they are defined.
     pub fn measure_all(&self, extra: &[Metric]) -> Result<Vec<(Metric, f64)>> {
         let mut metrics = Metric::usual(self.goal);

@@ -65,7 +65,7 @@ impl Classes {
         {
             let mut values = vec![0.0; rows.len()];
             reader.read(rows, 0, &mut values);
-            if values.iter().any(|&value| 0.0 < value && value < 1.0) {
+            if rows.peers().any(values.iter().any(|&value| 0.0 < value && value < 1.0))? {
                 return Ok(Self::binary());
             }
         }

@@ -62,23 +62,29 @@ impl<'a> Dataset<'a> {
         Self { table, targets: std::slice::from_ref(target), weights: None, queries: None, groups: None, times: None }
     }
 
+    pub(super) fn others(self) -> [Option<&'a Column<'a>>; 4] {
+        [self.weights, self.queries, self.groups, self.times]
+    }
+
+    pub(super) fn check_lengths(self) -> Result<()> {
+        let others = ["weights", "query ids", "groups", "times"].into_iter().zip(self.others());
+        let mut all = self.targets.iter().map(|target| ("targets", Some(target))).chain(others);
+        all.try_for_each(|(name, column)| column.map_or(Ok(()), |column| self.table.check_length(column, name)))
+    }
+
     pub(crate) fn weighted(self, team: &Team) -> Result<Weighted<'a>> {
         self.any_weighted(team)?.ok_or_else(|| Error::Data("every weight is zero".into()))
     }
 
     /// `None` if every weight is zero.
     pub(crate) fn any_weighted(self, team: &Team) -> Result<Option<Weighted<'a>>> {
-        let rows = Rows::all(self.table.rows());
-        if rows.len() == 0 || self.targets.is_empty() {
+        let rows = self.table.all_rows();
+        if rows.total() == 0 || self.targets.is_empty() {
             return Err(Error::Data(
-                if rows.len() == 0 { "the table has no rows" } else { "there is no target" }.into(),
+                if rows.total() == 0 { "the table has no rows" } else { "there is no target" }.into(),
             ));
         }
-        let others =
-            [("weights", self.weights), ("query ids", self.queries), ("groups", self.groups), ("times", self.times)];
-        for (name, column) in self.targets.iter().map(|target| ("targets", Some(target))).chain(others) {
-            column.map_or(Ok(()), |column| self.table.check_length(column, name))?;
-        }
+        self.check_lengths()?;
         let Some(weights) = self.weights else { return Ok(Some(Weighted { data: self, rows, weights: None })) };
         let fault = |weight| match weight {
             Some(weight) => format!("has weight {weight}; weights must be from 0 to 1e100"),
@@ -87,9 +93,9 @@ impl<'a> Dataset<'a> {
         let allows = |weight| (0.0..=MAX_MAGNITUDE).contains(&weight);
         let mut weights =
             numbers(weights, Kind::Number, "weight")?.read_checked((&rows, 0..rows.len()), allows, fault, team)?;
-        let rows = rows.select((0..rows.len()).filter(|&row| weights[row] > 0.0));
+        let rows = rows.choose((0..rows.len()).filter(|&row| weights[row] > 0.0))?;
         weights.retain(|&weight| weight > 0.0);
-        Ok((!weights.is_empty()).then_some(Weighted { data: self, rows, weights: Some(weights) }))
+        Ok((rows.total() > 0).then_some(Weighted { data: self, rows, weights: Some(weights) }))
     }
 }
 
@@ -166,7 +172,12 @@ impl Labelled {
         }
         self.runs = match (goal, data.queries) {
             (Goal::Order, Some(queries)) => {
-                Some(Runs::of_queries(&ids(queries, &self.rows, "query id")?, &self.targets, team)?)
+                let (ids, peers) = (ids(queries, &self.rows, "query id")?, self.rows.peers());
+                let runs = Runs::of_queries(&ids, &self.targets, team)?;
+                if peers.count(runs.len())? > 1 + peers.combine(ids.into_iter().fold(0, u32::max), u32::max)? as usize {
+                    return Err(Error::Data("all the rows of a query must be on one worker".into()));
+                }
+                Some(runs)
             }
             (Goal::Order, None) => {
                 return Err(Error::Data(
@@ -183,10 +194,15 @@ impl Labelled {
         self.targets.len()
     }
 
+    /// The number of rows in all processes.
+    pub fn total(&self) -> usize {
+        self.rows.total()
+    }
+
     /// The targets, with the weights as they were given.
     pub fn truth<'a>(&'a self, team: &'a Team) -> Targets<'a> {
         let first = Targets::new(&self.targets, self.weights.as_deref(), team);
-        Targets { more: &self.more_targets, runs: self.runs.as_ref(), ..first }
+        Targets { more: &self.more_targets, runs: self.runs.as_ref(), share: self.rows.share(), ..first }
     }
 
     /// Each row's first target, and its weight.
@@ -195,20 +211,20 @@ impl Labelled {
         self.targets.iter().enumerate().map(move |(at, &target)| (target, weight(at)))
     }
 
-    /// The rows whose positions pass a test.
-    pub fn filter(&self, keep: impl Fn(usize) -> bool) -> Self {
+    /// The rows whose positions pass a test, with those that the other processes keep.
+    pub fn filter(&self, keep: impl Fn(usize) -> bool) -> Result<Self> {
         fn pick<T: Copy>(values: &[T], positions: &[u32]) -> Vec<T> {
             positions.iter().map(|&at| values[at as usize]).collect()
         }
         let positions: Vec<u32> = (0..self.len() as u32).filter(|&at| keep(at as usize)).collect();
-        Self {
-            rows: self.rows.select(positions.iter().map(|&at| at as usize)),
+        Ok(Self {
+            rows: self.rows.choose(positions.iter().map(|&at| at as usize))?,
             targets: pick(&self.targets, &positions),
             more_targets: self.more_targets.iter().map(|targets| pick(targets, &positions)).collect(),
             weights: self.weights.as_ref().map(|weights| pick(weights, &positions)),
             runs: self.runs.as_ref().map(|runs| runs.select(&positions)),
             groups: self.groups.as_ref().map(|groups| pick(groups, &positions)),
             times: self.times.as_ref().map(|times| pick(times, &positions)),
-        }
+        })
     }
 }

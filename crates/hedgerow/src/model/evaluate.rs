@@ -39,10 +39,11 @@ impl Model {
         team: &Team,
     ) -> Result<()> {
         let Parts { goal, training, calibration, .. } = &mut self.parts;
-        let outcomes = Outcomes { predictions, goal, truth: labelled.truth(team) };
-        (training.validation, training.validation_rows) = (outcomes.measure_all(extra)?, labelled.len());
-        *calibration = Calibration::of(&outcomes)?;
-        Ok(())
+        Outcomes { predictions, goal, truth: labelled.truth(team) }.whole(|outcomes| {
+            (training.validation, training.validation_rows) = (outcomes.measure_all(extra)?, labelled.total());
+            *calibration = Calibration::of(outcomes)?;
+            Ok(())
+        })
     }
 }
 

@@ -93,7 +93,7 @@ impl Model {
             applier.add(&mut scores, block.start, self.rounds(), team)?;
             scores.write(combination, baseline, link, out, team)?;
         }
-        Ok(Predictions { values, width })
+        table.check_reads().map(|()| Predictions { values, width })
     }
 
     /// The cost of a row, in splits that are replayed.

@@ -100,27 +100,31 @@ pub(crate) struct Fingerprint {
 }
 
 impl Fingerprint {
-    pub fn of(targets: &[f64], team: &Team) -> Result<Self> {
-        let hash = hash_rows(targets.len(), |row| Key(targets[row].to_bits()).child(row), team)?;
-        Ok(Self { rows: targets.len(), hash, units: 0 })
+    /// Of the first so many rows.
+    pub fn of(all: &Labelled, rows: usize, team: &Team) -> Result<Self> {
+        let key = |row: usize, number: usize| {
+            if number < rows { Key(all.targets[row].to_bits()).child(number) } else { Key(0) }
+        };
+        Ok(Self { rows, hash: hash_rows(all, key, team)?, units: 0 })
     }
 
     pub fn with_units(self, all: &Labelled, team: &Team) -> Result<Self> {
         if all.groups.is_none() && all.runs.is_none() {
             return Ok(self);
         }
-        let unit = |row: usize| {
+        let unit = |row: usize, number: usize| {
             let group = all.groups.as_ref().map_or(0, |groups| groups[row] as usize);
-            Key(row as u64).child(group).child(all.runs.as_ref().map_or(0, |runs| runs.id_of(row)))
+            Key(number as u64).child(group).child(all.runs.as_ref().map_or(0, |runs| runs.key_of(row)))
         };
-        Ok(Self { units: hash_rows(all.len(), unit, team)?, ..self })
+        Ok(Self { units: hash_rows(all, unit, team)?, ..self })
     }
 }
 
-/// The same on any number of threads.
-fn hash_rows(rows: usize, key: impl Fn(usize) -> Key + Sync, team: &Team) -> Result<u64> {
-    let parts = team.map_rows(rows, |rows| rows.map(|row| key(row).0).fold(0, u64::wrapping_add))?;
-    Ok(parts.into_iter().fold(0, u64::wrapping_add))
+/// Hashes each row's position and number. It is the same on any number of threads and processes.
+fn hash_rows(all: &Labelled, key: impl Fn(usize, usize) -> Key + Sync, team: &Team) -> Result<u64> {
+    let parts =
+        team.map_rows(all.len(), |rows| rows.map(|row| key(row, all.rows.number(row)).0).fold(0, u64::wrapping_add))?;
+    all.rows.peers().combine(parts.into_iter().fold(0, u64::wrapping_add), u64::wrapping_add)
 }
 
 /// Where a run of rounds stood at its end, so that it can be taken up again.

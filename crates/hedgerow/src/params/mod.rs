@@ -13,8 +13,8 @@ pub(crate) use scope::Base;
 pub use scope::Method;
 use serde_json::{Map, Value};
 pub use types::{
-    Algorithm, ClassWeight, ColumnId, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures, Monotonic,
-    Numbers, Preset, Sampling, Schedule, Solver, Step, Voting, Weighting,
+    Algorithm, Bytes, ClassWeight, ColumnId, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures,
+    Monotonic, Numbers, Preset, Sampling, Schedule, Solver, Step, Voting, Weighting,
 };
 
 use crate::{Error, LossName, Metric, Result};
@@ -182,6 +182,10 @@ parameters! {
         checkpoint: Option<PathBuf> = None, BOOSTED_TREES, Domain::any("a path");
         /// The rounds between checkpoints. By default one is saved every second or so, if that takes little time.
         checkpoint_every: Option<usize> = None, BOOSTED_TREES, Domain::of("a whole number above 0", |&rounds| rounds != Some(0));
+        /// The memory that training may take. Bins that would not fit are kept in a temporary file. It does not change
+        /// the model.
+        memory_limit: Option<Bytes> = None, BOOSTED_TREES,
+            Domain::of("a size such as \"2GB\" or \"500MiB\", or a number of bytes", |&limit| limit != Some(Bytes(0)));
         /// The seed of all sampling. By default it is 0, so that runs repeat.
         random_state: Option<u64> = None, ALL, Domain::any("a whole number, 0 or more");
         /// The number of threads. By default, or at -1, it is every core that the process may use. It does not
@@ -271,7 +275,7 @@ impl Settings {
         let values = serde_json::json!(self);
         let entry = |&(name, reads): &(&str, scope::Scope)| match name {
             _ if !reads(method, base) => None,
-            "n_jobs" | "verbose" | "checkpoint" | "checkpoint_every" => None,
+            "n_jobs" | "verbose" | "checkpoint" | "checkpoint_every" | "memory_limit" => None,
             _ if !self.is_read_by_loss(name, method) => None,
             "estimator" if base == Base::Custom => None,
             "learning_rate" if self.fixed_rate().is_none() => Some((name.to_owned(), "auto".into())),

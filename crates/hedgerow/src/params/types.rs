@@ -286,3 +286,23 @@ impl ClassWeight {
         }
     }
 }
+
+/// An amount of memory. It is read from a number, or from text such as "2GB".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+pub struct Bytes(pub usize);
+
+impl TryFrom<serde_json::Value> for Bytes {
+    type Error = String;
+
+    fn try_from(value: serde_json::Value) -> Result<Self, String> {
+        let size: bytesize::ByteSize = value.as_str().map_or_else(|| value.to_string(), String::from).trim().parse()?;
+        Ok(Self(size.0.try_into().unwrap_or(usize::MAX)))
+    }
+}
+
+impl std::fmt::Display for Bytes {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        bytesize::ByteSize(self.0 as u64).display().si().fmt(formatter)
+    }
+}

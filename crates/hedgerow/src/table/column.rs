@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::interner::{Interner, TextList};
 use super::levels::level_of;
-use super::{Level, Rows, Values};
+use super::{Constant, Level, Rows, Values};
+use crate::kernel::TILE;
+use crate::threads::ranges;
 
 /// What a column's values mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +73,16 @@ impl<'a> Column<'a> {
         column
     }
 
+    /// Values of any kind. They are positions in `levels` if that is a category.
+    pub(super) fn of_kind(kind: Kind, values: impl Values + 'a, levels: TextList) -> Self {
+        Self { levels: Cow::Owned(levels), ..Self::dense(kind, values) }
+    }
+
+    /// So many missing values.
+    pub(crate) fn blank(kind: Kind, rows: usize) -> Self {
+        Self::dense(kind, Constant { value: f64::NAN, rows })
+    }
+
     /// Categories, from their text.
     pub fn text<'t>(cells: impl IntoIterator<Item = Option<&'t str>>) -> Self {
         let (mut known, mut levels) = (Interner::default(), TextList::default());
@@ -100,7 +112,7 @@ impl<'a> Column<'a> {
     }
 
     /// The same column, borrowed.
-    pub(super) fn view(&self) -> Column<'_> {
+    pub(crate) fn view(&self) -> Column<'_> {
         let support =
             self.support.as_ref().map(|Support { length, rows }| Support { length: *length, rows: (&**rows).into() });
         Column { support, ..self.with_values(&*self.values) }
@@ -147,6 +159,31 @@ impl<'a> Column<'a> {
     /// Whether there are no rows.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// Its kind, unless it has nothing but nulls: it then has whatever kind its container fell back on.
+    pub fn known_kind(&self) -> Option<Kind> {
+        let (rows, mut values) = (Rows::all(self.len()), [0.0; TILE]);
+        let is_there = |value: &f64| {
+            if self.kind == Kind::Category { self.code(*value) < self.levels.len() } else { !value.is_nan() }
+        };
+        let mut has_any = |tile: Range<usize>| {
+            self.read(&rows, tile.start, &mut values[..tile.len()]);
+            values[..tile.len()].iter().any(is_there)
+        };
+        ranges(rows.len(), TILE).any(&mut has_any).then_some(self.kind)
+    }
+
+    pub(crate) fn level_count(&self) -> usize {
+        self.levels.len()
+    }
+
+    pub(crate) fn is_on_disk(&self) -> bool {
+        self.values.is_on_disk()
+    }
+
+    pub(super) fn into_values(self) -> Box<dyn Values + 'a> {
+        self.values
     }
 
     pub(super) fn levels(&self) -> &TextList {

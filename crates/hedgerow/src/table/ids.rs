@@ -31,10 +31,16 @@ pub fn ids(column: &Column, rows: &Rows, name: &str) -> Result<Vec<u32>> {
         }
         ids.resize(ids.len() + run.len(), id);
     }
+    // Other processes' values take their places in the order too.
+    let (mut renumbered, peers) = (vec![0; texts.len()], rows.peers());
+    let everyones = peers.gather(texts)?.into_iter().enumerate();
+    let own = |(rank, texts): (_, Vec<_>)| {
+        texts.into_iter().map(move |(text, id)| (text, (rank == peers.rank()).then_some(id)))
+    };
+    let mut texts: Vec<(Cow<str>, Option<u32>)> = everyones.flat_map(own).collect();
     texts.sort_unstable();
-    let mut renumbered = vec![0; texts.len()];
     for (same, number) in texts.chunk_by(|a, b| a.0 == b.0).zip(0..) {
-        same.iter().for_each(|&(_, id)| renumbered[id as usize] = number);
+        same.iter().filter_map(|&(_, id)| id).for_each(|id| renumbered[id as usize] = number);
     }
     Ok(ids.into_iter().map(|id| renumbered[id as usize]).collect())
 }

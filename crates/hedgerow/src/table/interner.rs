@@ -120,6 +120,10 @@ impl TextList {
         self.ends.push(self.text.len());
     }
 
+    pub fn bytes(&self) -> usize {
+        self.text.len()
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         self.ends.len()

@@ -85,7 +85,11 @@ pub fn tally_new<'a>(
             add(level_of(value, column.kind()).map(Cow::from), count);
         }
     }
-    Ok(Ok(counts))
+    let merge = |mut counts: Tally<'a>, others: Tally<'a>| {
+        others.into_iter().for_each(|(level, count)| *counts.entry(level).or_default() += count);
+        counts
+    };
+    rows.peers().combine(counts, merge).map(Ok)
 }
 
 /// Finds levels by value, since one program's "1.50", " a" or "TRUE" is another's 1.5, "a" or `true`.

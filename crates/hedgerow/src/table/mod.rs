@@ -12,6 +12,8 @@ mod rows;
 mod schema;
 mod selection;
 mod sparse;
+mod spooled;
+mod stack;
 pub mod text;
 pub mod time;
 mod values;
@@ -31,9 +33,12 @@ pub(crate) use rows::Rows;
 pub use schema::{Field, Schema};
 pub use selection::Selection;
 pub use sparse::Compressed;
+pub(crate) use spooled::Spool;
+pub(crate) use stack::{Stack, common_kind};
 pub(crate) use values::Constant;
 pub use values::{Number, Values};
 
+use crate::peers::Share;
 use crate::{Error, Result};
 
 /// The most rows in a table. Beyond it, a histogram cell has too few bits left for the hessian.
@@ -77,6 +82,10 @@ pub struct Table<'a> {
     names: Option<Vec<String>>,
     offsets: Vec<Column<'a>>,
     origin: Option<Arc<dyn Any + Send + Sync>>,
+    /// Set if other processes have more of its rows.
+    pub(crate) share: Option<Arc<Share>>,
+    /// Where its values are, if on disk.
+    pub(crate) spool: Option<Arc<Spool>>,
 }
 
 impl<'a> Table<'a> {
@@ -105,10 +114,10 @@ impl<'a> Table<'a> {
         Self::unnamed((0..columns).map(|column| Column::numbers(values::MatrixColumn { values, column, columns })))
     }
 
-    fn checked(columns: Vec<Column<'a>>, names: Option<Vec<String>>) -> Result<Self> {
+    pub(crate) fn checked(columns: Vec<Column<'a>>, names: Option<Vec<String>>) -> Result<Self> {
         let rows = columns.first().ok_or_else(|| Error::Data("the table has no columns".into()))?.len();
         check_shape(rows, columns.len())?;
-        let table = Self { rows, columns, names, offsets: Vec::new(), origin: None };
+        let table = Self { rows, columns, names, offsets: Vec::new(), origin: None, share: None, spool: None };
         match table.columns.iter().position(|column| column.len() != rows) {
             Some(at) => Err(table.fault(at, format!("has {} rows, but the first has {rows}", table.columns[at].len()))),
             None => Ok(table),
@@ -166,7 +175,18 @@ impl<'a> Table<'a> {
             names: self.names.clone(),
             offsets: offsets.map(Column::view).collect(),
             origin: None,
+            share: None,
+            spool: self.spool.clone(),
         }
+    }
+
+    pub(crate) fn all_rows(&self) -> Rows {
+        Rows::shared(self.rows, self.share.clone())
+    }
+
+    /// Fails if some values could not be read back from disk, so that what was made of them is worthless.
+    pub(crate) fn check_reads(&self) -> Result<()> {
+        self.spool.as_deref().map_or(Ok(()), Spool::check)
     }
 
     /// What a message calls a column.

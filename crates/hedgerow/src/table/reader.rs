@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Column, Kind, LevelIndex, Meaning, Rows};
 use crate::Error;
 use crate::kernel::TILE;
-use crate::threads::{Team, ranges};
+use crate::threads::Team;
 
 /// A column, and how to translate it. Errors are the rest of a sentence that starts with the column's name.
 #[derive(Clone)]
@@ -20,7 +20,7 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(column: &'a Column<'a>, meaning: Meaning<'a>) -> Result<Self, String> {
         if column.kind() != Kind::Category {
-            let objection = meaning.objection(column.kind()).filter(|_| !is_all_missing(column));
+            let objection = meaning.objection(column.kind()).filter(|_| column.known_kind().is_some());
             return objection.map_or(Ok(Self { column, meaning, by_code: None }), Err);
         }
         let translate = |(code, text)| {
@@ -94,13 +94,4 @@ impl<'a> Reader<'a> {
             _ => (!value[0].is_nan()).then(|| format!("{:?}", value[0]).trim_end_matches(".0").to_owned()),
         }
     }
-}
-
-/// A column of nothing but nulls has whatever kind its container fell back on.
-fn is_all_missing(column: &Column) -> bool {
-    let (rows, mut values) = (Rows::all(column.len()), [0.0; TILE]);
-    ranges(rows.len(), TILE).all(|tile| {
-        column.read(&rows, tile.start, &mut values[..tile.len()]);
-        values[..tile.len()].iter().all(|value| value.is_nan())
-    })
 }

@@ -42,6 +42,11 @@ pub trait Values: Send + Sync {
     fn take(&self, rows: &[u32], out: &mut [f64]) {
         out.iter_mut().zip(rows).for_each(|(out, &row)| *out = self.get(row as usize));
     }
+
+    /// Whether each read costs a call to the operating system, so that long ones are best.
+    fn is_on_disk(&self) -> bool {
+        false
+    }
 }
 
 macro_rules! contiguous {
@@ -95,6 +100,10 @@ impl Values for &(dyn Values + '_) {
 
     fn take(&self, rows: &[u32], out: &mut [f64]) {
         (**self).take(rows, out);
+    }
+
+    fn is_on_disk(&self) -> bool {
+        (**self).is_on_disk()
     }
 }
 

@@ -1,7 +1,6 @@
 //! The seam between growing trees and the hardware that holds the rows.
 
 use super::criterion::{Candidate, Criterion};
-use super::gauge::Reading;
 use super::sampling::ColumnSample;
 use super::{Grower, RowSample, Tree};
 use crate::Result;
@@ -25,14 +24,6 @@ pub struct Problem<'a> {
 pub struct Losses {
     pub training: f64,
     pub validation: Option<f64>,
-}
-
-/// The mean loss, and each output's magnitudes, from each tile's sums of them. Adding tile by tile gives the same
-/// bits however the tiles were shared out.
-pub fn add_up_tiles<'a>(mut tiles: impl Iterator<Item = &'a [f64]>, rows: usize) -> Reading {
-    let mut totals = tiles.next().expect("there are rows").to_vec();
-    tiles.for_each(|sums| totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum));
-    (totals[0] / rows as f64, totals[1..].as_chunks().0.to_vec())
 }
 
 /// Owns the bins, scores and gradients. The scores start at the rows' offsets.

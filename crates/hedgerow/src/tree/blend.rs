@@ -6,9 +6,9 @@
 use crate::Result;
 use crate::kernel::gradients::{Pair, weigh};
 use crate::kernel::random::Key;
+use crate::kernel::sum::Sum;
 use crate::kernel::{TILE, Tile, vectorized};
-use crate::loss::Link;
-use crate::threads::Team;
+use crate::loss::{Link, Targets};
 use crate::tree::Grower;
 
 /// For each output, the factors on its gradient and its hessian.
@@ -28,10 +28,10 @@ pub fn factors(magnitudes: &[[f64; 2]], grower: &Grower, key: Key) -> Vec<[f64; 
 }
 
 /// Blends all outputs' pairs into the first's, and returns the sums of their magnitudes.
-pub fn blend(pairs: &mut [Tile<Pair>], factors: &[[f64; 2]], team: &Team) -> Result<[f64; 2]> {
+pub fn blend(pairs: &mut [Tile<Pair>], factors: &[[f64; 2]], targets: &Targets) -> Result<[f64; 2]> {
     let (first, others) = pairs.split_at_mut(pairs.len() / factors.len());
     let tiles = first.len();
-    let parts = team.map(first.chunks_mut(16).enumerate(), |(part, first)| {
+    let parts = targets.team.map(first.chunks_mut(16).enumerate(), |(part, first)| {
         let blend_tile = |(tile, blended): (usize, &mut Tile<Pair>)| {
             let (mut gradients, mut hessians) = ([0.0; TILE], [0.0; TILE]);
             let outputs = [&*blended].into_iter().chain(others[tile..].iter().step_by(tiles));
@@ -43,12 +43,12 @@ pub fn blend(pairs: &mut [Tile<Pair>], factors: &[[f64; 2]], team: &Team) -> Res
             });
             weigh(&mut gradients, &mut hessians, &[1.0; TILE], [1.0; 2], blended)
         };
-        (16 * part..).zip(first).map(blend_tile).collect::<Vec<_>>()
+        let mut sums = [Sum::default(); 2];
+        for [gradient, hessian] in (16 * part..).zip(first).map(blend_tile) {
+            sums[0] += gradient;
+            sums[1] += hessian;
+        }
+        sums.to_vec()
     })?;
-    Ok(add_up(parts.into_iter().flatten()))
-}
-
-/// The blend's magnitudes, from those of each tile.
-pub fn add_up(tiles: impl Iterator<Item = [f64; 2]>) -> [f64; 2] {
-    tiles.fold([0.0; 2], |sums, tile| [sums[0] + tile[0], sums[1] + tile[1]])
+    targets.peers().add_up(2, parts).map(|sums| [sums[0].value(), sums[1].value()])
 }

@@ -8,7 +8,7 @@ use crate::kernel::route::Rule;
 use crate::table::Schema;
 use crate::{ColumnId, Error, Interactions, Monotonic, Result};
 
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Constraints {
     /// For each column, 1 if the scores may only rise with it, -1 if they may only fall, and otherwise 0. Empty if all
     /// are free.
@@ -17,7 +17,7 @@ pub struct Constraints {
 }
 
 /// Which columns may be on one path from the root.
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 enum Company {
     #[default]
     Any,

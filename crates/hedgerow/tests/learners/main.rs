@@ -3,6 +3,7 @@
 mod invariance;
 mod model_file;
 mod naive;
+mod scale;
 mod serving;
 mod tables;
 mod weak_learner;

@@ -1,5 +1,6 @@
 //! `hedgerow train`.
 
+mod load;
 mod stream;
 
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use super::problem::Problem;
 use super::summary;
 use crate::flags::in_flag_terms;
 use crate::output;
-use crate::read::{Opened, Source};
+use crate::read::Opened;
 
 #[derive(clap::Args)]
 pub struct Train {
@@ -58,8 +59,8 @@ impl Train {
 
         let started = Instant::now();
         let model = match self.open(method)? {
-            Opened::Whole(source) => self.learn(method, &source, earlier.as_ref()),
-            Opened::Stream(stream) => self.learn_stream(*stream, earlier.as_ref()),
+            Opened::Stream(stream) if method == Method::Linear => self.learn_stream(*stream, earlier.as_ref()),
+            opened => self.learn(method, opened, earlier.as_ref()),
         }?;
         let seconds = started.elapsed().as_secs_f64();
         model.save(&self.output)?;
@@ -93,22 +94,16 @@ impl Train {
              auto or sgd, and without queries, groups, times or Cox's loss"
         );
         match may_stream {
-            true => Opened::open(&problem.file, problem.options(), must_stream, random_state.unwrap_or(0)),
-            false => Source::open(&problem.file, problem.options()).map(Opened::Whole),
+            true => Opened::open(&problem.file, problem.options(), must_stream, Some(random_state.unwrap_or(0))),
+            false => self.open_in_order(&problem.file),
         }
     }
 
-    fn valid_source(&self) -> Result<Option<Source>> {
-        self.valid.as_ref().map(|path| Source::open(path, self.problem.options())).transpose()
-    }
-
-    fn learn(&self, method: Method, source: &Source, earlier: Option<&Model>) -> Result<Model> {
-        let (mut request, params) = self.problem.request(source, self.problem.roles(source)?)?;
-        earlier.map_or(Ok(()), |model| source.follow(model, &mut request))?;
-        let data = source.read(&request)?;
-        let (task, verbose, valid_source) =
-            (self.problem.task(&data, earlier.map(Model::task))?, params.verbose, self.valid_source()?);
-        let valid = valid_source.as_ref().map(|source| source.read(&request.alike(&data))).transpose()?;
+    fn learn(&self, method: Method, opened: Opened, earlier: Option<&Model>) -> Result<Model> {
+        let (source, data, request, params) = self.load(opened, earlier)?;
+        let (task, verbose) = (self.problem.task(&data, earlier.map(Model::task))?, params.verbose);
+        let valid = self.valid.as_ref().map(|path| self.load_more(path, &request.alike(&data)));
+        let (valid_source, valid) = valid.transpose()?.unzip();
 
         let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template("{bar:24} {msg}  {elapsed}")?);
         let mut learner = Learner::new(method, task, params).column_names(request.roles.names()).on_round(|progress| {

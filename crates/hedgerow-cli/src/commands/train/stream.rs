@@ -30,7 +30,7 @@ impl Train {
     fn take_passes(&self, stream: &mut Stream, earlier: Option<&Model>) -> Result<Model> {
         let Params { max_iter, verbose, .. } = *self.problem.params();
         let (mut learner, request) = self.start(stream.peek()?, earlier)?;
-        let valid = self.valid_source()?.map(|source| anyhow::Ok((source.read(&request)?, source))).transpose()?;
+        let valid = self.valid.as_ref().map(|path| self.load_more(path, &request)).transpose()?;
 
         let bar = ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{human_pos} rows  {elapsed}")?);
         let mut batches = 0usize;
@@ -59,7 +59,7 @@ impl Train {
         bar.finish_and_clear();
 
         let model = learner.model()?;
-        let Some((data, source)) = valid else { return Ok(model) };
+        let Some((source, data)) = valid else { return Ok(model) };
         model.validated(data.dataset()).map_err(|error| source.explain(error))
     }
 

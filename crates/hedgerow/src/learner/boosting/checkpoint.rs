@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use crate::learner::job::Job;
 use crate::learner::monitor::Monitor;
-use crate::params::Settings;
-use crate::{Model, Result};
+use crate::{Model, Result, Vault};
 
 /// Left to itself, training waits this long between saves, or this many times as long as the last one took.
 const LEAST_WAIT: Duration = Duration::from_secs(1);
@@ -13,6 +13,7 @@ const WAIT_FACTOR: u32 = 30;
 
 #[derive(Clone, Copy)]
 pub struct Checkpoints<'a> {
+    vault: &'a dyn Vault,
     path: &'a Path,
     every: Option<usize>,
     due: Instant,
@@ -20,8 +21,10 @@ pub struct Checkpoints<'a> {
 
 impl<'a> Checkpoints<'a> {
     /// The first is due after the first round, so that a path that cannot be written is found at once.
-    pub fn new(settings: &'a Settings) -> Option<Self> {
-        Some(Self { path: settings.checkpoint.as_ref()?, every: settings.checkpoint_every, due: Instant::now() })
+    /// Of several processes, only the first saves any.
+    pub fn new(job @ Job { course, settings, .. }: Job<'a>) -> Option<Self> {
+        let path = settings.checkpoint.as_ref().filter(|_| job.targets().peers().rank() == 0)?;
+        Some(Self { vault: course.wishes.vault, path, every: settings.checkpoint_every, due: Instant::now() })
     }
 
     /// Saves the model if one is due, or if training is over.
@@ -29,7 +32,7 @@ impl<'a> Checkpoints<'a> {
         let (started, rounds) = (Instant::now(), monitor.standing.rounds);
         let is_due = self.every.map_or(started >= self.due, |every| rounds == 1 || rounds.is_multiple_of(every));
         if is_due || monitor.next_round().is_none() {
-            model()?.save(self.path)?;
+            self.vault.save(self.path, &model()?)?;
             self.due = Instant::now() + LEAST_WAIT.max(WAIT_FACTOR * started.elapsed());
         }
         Ok(())

@@ -50,7 +50,7 @@ fn run<'a>(
         columns: schema.fields().len(),
         columns_a_split: settings.max_features.of(schema.fields().len()),
     };
-    let (baseline, checkpoints) = (baseline(job)?, Checkpoints::new(settings));
+    let (baseline, checkpoints) = (baseline(job)?, Checkpoints::new(job));
     let mut trees = Trees { job, members, grower, baseline: baseline.clone(), rounds: Vec::new(), checkpoints };
     boost(&mut trees, &baseline, job, monitor)?;
     let mut rounds = std::mem::take(&mut trees.rounds);
@@ -79,7 +79,7 @@ impl<'a> Member<'a> {
             training: (training, job.targets()),
             validation: validation.zip(job.validation.map(|part| part.targets(job.team))),
         };
-        let say = job.validation.map_or(1.0, |part| part.unit_weight * part.labelled.len() as f64);
+        let say = job.validation.map_or(1.0, |part| part.unit_weight * part.labelled.total() as f64);
         Ok(Self { backend: Box::new(Cpu::new(problem)?), say })
     }
 }

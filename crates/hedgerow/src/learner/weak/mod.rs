@@ -15,6 +15,7 @@ use crate::Result;
 use crate::kernel::random::Key;
 use crate::loss::Targets;
 use crate::model::Voter;
+use crate::peers::Peers;
 use crate::threads::Team;
 
 /// The rows that a member is asked about.
@@ -52,6 +53,11 @@ pub trait Weak: Sync {
     fn fit(&self, targets: &Targets, classes: usize, key: Key) -> Result<Self::Member>;
 
     fn answer(&self, member: &Self::Member, subject: Subject, team: &Team) -> Result<Answers>;
+
+    /// The members of all the processes, in order. Only trees are ever shared out.
+    fn pool(own: Vec<Self::Member>, _: Peers) -> Result<Vec<Self::Member>> {
+        Ok(own)
+    }
 
     fn assemble(self, rounds: Vec<Vec<Voter<Self::Member>>>) -> Result<Assembly>;
 }

@@ -8,6 +8,7 @@ use crate::kernel::random::Key;
 use crate::learner::job::{Assembly, Job};
 use crate::loss::Targets;
 use crate::model::{Members, Voter};
+use crate::peers::Peers;
 use crate::threads::Team;
 use crate::tree::{Cart, Limits, Tree, Walk};
 
@@ -62,6 +63,10 @@ impl Weak for Trees<'_> {
             }
         })?;
         Ok(Answers::by_leaf(transpose(&tree.values, tree.width()), tree.width(), leaves))
+    }
+
+    fn pool(own: Vec<Tree>, crew: Peers) -> Result<Vec<Tree>> {
+        Ok(crew.gather(own)?.into_iter().flatten().collect())
     }
 
     fn assemble(self, rounds: Vec<Vec<Voter<Tree>>>) -> Result<Assembly> {

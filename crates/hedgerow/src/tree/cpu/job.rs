@@ -9,7 +9,7 @@ use super::schedule::{Schedule, Task};
 use super::search::{Search, Sums, search};
 use crate::Result;
 use crate::kernel::gradients::{Cell, Pair};
-use crate::kernel::histogram::{Bin, PASS, merge};
+use crate::kernel::histogram::{Bin, PASS, Word, merge};
 use crate::kernel::route::LIST_SLACK;
 use crate::threads::{Team, lock};
 use crate::tree::backend::Brief;
@@ -50,19 +50,21 @@ pub struct Job {
 /// One thread's buffers.
 #[derive(Default)]
 #[repr(align(128))]
-struct Scratch {
-    rows: Vec<u32>,
-    pass: Pass,
+pub struct Scratch {
+    pub rows: Vec<u32>,
+    pub pass: Pass,
     /// All zeros between tasks.
-    histograms: Vec<Bin>,
+    pub histograms: Vec<Bin>,
     /// The sums of a node that does not keep its own.
-    passing: Option<Sums>,
+    pub passing: Option<Sums>,
 }
 
 /// The buffers that jobs use, which go from tree to tree.
 #[derive(Default)]
 pub struct Buffers {
-    scratch: Vec<Mutex<Scratch>>,
+    pub scratch: Vec<Mutex<Scratch>>,
+    /// All zeros between batches.
+    pub pooled: Vec<Bin>,
     /// All zeros.
     spare_histograms: Mutex<Vec<Vec<Bin>>>,
 }
@@ -86,21 +88,24 @@ impl Batch<'_> {
         let sizes: Vec<_> = self.jobs.iter().map(|job| (job.own.node, job.rows)).collect();
         let Schedule { tasks, meetings } = Schedule::new(&self.bins.layout, self.partitions, &sizes, team.size());
         let meetings: Vec<Meeting> = (0..meetings).map(|_| Mutex::default()).collect();
+        let open = |panel| self.bins.row_major.open(panel, 0..self.bins.columns.rows());
+        let panels = self.bins.layout.panels.iter().map(open).collect::<Result<Vec<_>>>()?;
         team.run(tasks.len(), |task, member| {
             if team.check().is_ok() {
-                self.work(&tasks[task], &meetings, buffers, &mut lock(&buffers.scratch[member]));
+                let (task, words) = (&tasks[task], panels[tasks[task].panel].as_chunks().0);
+                self.work(task, words, &meetings, buffers, &mut lock(&buffers.scratch[member]));
             }
         });
         team.check()
     }
 
-    fn work(&self, task: &Task, meetings: &[Meeting], buffers: &Buffers, scratch: &mut Scratch) {
+    fn work(&self, task: &Task, words: &[Word], meetings: &[Meeting], buffers: &Buffers, scratch: &mut Scratch) {
         let (Bins { layout, row_major, .. }, Scratch { rows, pass, histograms, passing }) = (self.bins, scratch);
         let (job, passing) = (&self.jobs[task.job], passing.get_or_insert_with(Sums::passing));
         let (panel, groups) = (layout.panels[task.panel].clone(), task.groups.clone());
-        let origin = Origin { layout, row_major, pairs: self.pairs, scale: self.criterion.scale, panel, groups };
-        let rows = list(&self.partitions[task.shards.clone()], job.own.node, rows);
-        let size = layout.groups[task.groups.clone()].iter().map(|group| group.bins).max().unwrap_or(0);
+        let origin = Origin { layout, row_major, words, pairs: self.pairs, scale: self.criterion.scale, panel, groups };
+        let rows = &*list(&self.partitions[task.shards.clone()], job.own.node, rows);
+        let size = layout.most_bins(task.groups.clone());
         let length = size * task.groups.len();
         histograms.resize(histograms.len().max(length), Bin::default());
 
@@ -112,14 +117,7 @@ impl Batch<'_> {
             }
             return;
         }
-        let (mut total, mut passes) = (Cell::default(), rows.chunks(PASS).peekable());
-        while let Some(rows) = passes.next() {
-            let (rows, mut pass_total) = ((rows, passes.peek().copied().unwrap_or_default()), Cell::default());
-            for (group, histogram) in task.groups.clone().zip(histograms.chunks_mut(size)) {
-                pass_total = pass.fill(&origin, group, rows, histogram);
-            }
-            total += pass_total;
-        }
+        let mut total = pass.fill_all(&origin, rows, histograms, size);
         if let Some((meeting, parts)) = task.meeting {
             let Some(whole) = buffers.meet(&meetings[meeting], parts, histograms, length, total) else { return };
             total = whole;
@@ -129,7 +127,7 @@ impl Batch<'_> {
         }
     }
 
-    fn search(&self, job: &Job, group: usize, histogram: &mut [Bin], total: Cell, passing: &mut Sums) {
+    pub fn search(&self, job: &Job, group: usize, histogram: &mut [Bin], total: Cell, passing: &mut Sums) {
         let mut own_sums = job.own.sums.as_ref().map(|sums| lock(&sums[group]));
         let mut parent_sums = job.sibling.as_ref().and_then(|(node, _)| Some(lock(&node.sums.as_ref()?[group])));
         let mut own = job.own.start(self.criterion, total, own_sums.as_deref_mut().unwrap_or(passing));
@@ -147,11 +145,11 @@ impl Batch<'_> {
 }
 
 /// A node's rows in some shards.
-fn list<'a>(partitions: &[Partition], node: usize, buffer: &'a mut Vec<u32>) -> &'a [u32] {
+pub fn list<'a>(partitions: &[Partition], node: usize, buffer: &'a mut Vec<u32>) -> &'a mut [u32] {
     let count: usize = partitions.iter().map(|partition| partition.count(node)).sum();
     buffer.resize(buffer.len().max(count + LIST_SLACK), 0);
     partitions.iter().fold(0, |listed, partition| listed + partition.list(node, &mut buffer[listed..]));
-    &buffer[..count]
+    &mut buffer[..count]
 }
 
 impl Buffers {

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use crate::features::Columns;
+use crate::features::Shard;
 use crate::kernel::gradients::{Chance, Pair, sample};
 use crate::kernel::random::Key;
 use crate::kernel::route::{LIST_SLACK, list_rows, split_bitmap, split_list};
 use crate::kernel::{TILE, Tile};
+use crate::loss::Targets;
 use crate::tree::backend::Expansion;
 
 /// Splitting a bitmap costs the same however few rows it holds, and a list costs by the row. They break even
@@ -38,20 +39,18 @@ impl RowSet {
 
 /// One shard's rows, node by node.
 pub struct Partition {
-    shard: usize,
     rows: Range<usize>,
     nodes: Vec<RowSet>,
 }
 
 impl Partition {
     /// Puts the rows that are drawn in the root, and reweighs their pairs.
-    pub fn new(columns: &Columns, shard: usize, pairs: &mut [Tile<Pair>], chance: Option<(Chance, Key)>) -> Self {
-        let rows = columns.shard(shard);
+    pub fn new(rows: Range<usize>, pairs: &mut [Tile<Pair>], chance: Option<(Chance, Key)>, targets: &Targets) -> Self {
         let mut words: Vec<u64> = match chance {
             None => vec![u64::MAX; rows.len().div_ceil(64)],
             Some((chance, key)) => {
                 let tiles = pairs.iter_mut().zip(rows.clone().step_by(TILE));
-                tiles.flat_map(|(pairs, first_row)| sample(pairs, chance, key, first_row as u32)).collect()
+                tiles.flat_map(|(pairs, first_row)| sample(pairs, chance, key, &targets.numbers(first_row))).collect()
             }
         };
         words.truncate(rows.len().div_ceil(64));
@@ -59,7 +58,7 @@ impl Partition {
             *partial &= (1 << (rows.len() % 64)) - 1;
         }
         let count = words.iter().map(|word| word.count_ones() as usize).sum();
-        Self { shard, nodes: vec![RowSet::from_bitmap(words, count, &rows)], rows }
+        Self { nodes: vec![RowSet::from_bitmap(words, count, &rows)], rows }
     }
 
     pub fn count(&self, node: usize) -> usize {
@@ -81,9 +80,9 @@ impl Partition {
     }
 
     /// Hands a node's rows on to its children.
-    pub fn split(&mut self, columns: &Columns, expansion: &Expansion) {
+    pub fn split(&mut self, shard: &Shard, expansion: &Expansion) {
         let Expansion { parent, feature, rule, children } = *expansion;
-        let column = || columns.bins(feature, self.shard);
+        let column = || shard.bins(feature);
         let sides = match std::mem::take(&mut self.nodes[parent]) {
             RowSet::List(rows) if rows.is_empty() => Default::default(),
             RowSet::List(mut left) => {

@@ -7,11 +7,11 @@ use crate::features::Columns;
 use crate::kernel::buffer::Buffer;
 use crate::kernel::gradients::{Pair, weigh, weighted_sum};
 use crate::kernel::route::{Leaves, replay};
+use crate::kernel::sum::Sum;
 use crate::kernel::{TILE, Tile, prefetch_all};
 use crate::loss::{Derivatives, Evaluation, Loss, Positions, Sheet, Targets, Wanted};
 use crate::threads::deal;
 use crate::tree::Tree;
-use crate::tree::backend::add_up_tiles;
 use crate::tree::gauge::Reading;
 
 pub struct Scores<'a> {
@@ -42,7 +42,7 @@ impl<'a> Scores<'a> {
     ) -> Result<Reading> {
         let (targets, outputs, shard_tiles) = (&self.targets, self.loss.outputs, columns.shard_rows() / TILE);
         if self.loss.is_joint() {
-            targets.team.for_each(self.tiles.chunks_mut(shard_tiles * outputs).enumerate(), |(shard, scores)| {
+            targets.team.try_map(self.tiles.chunks_mut(shard_tiles * outputs).enumerate(), |(shard, scores), _| {
                 with_router(trees, columns, shard, |router| {
                     scores.chunks_mut(outputs).enumerate().for_each(|(tile, scores)| router.add(tile, scores, |_| {}))
                 })
@@ -52,15 +52,16 @@ impl<'a> Scores<'a> {
         let wanted = if pairs.is_some() { Wanted::Both } else { Wanted::Values };
         let evaluation = self.loss.at(targets, &self.tiles, wanted, &mut self.sheet)?;
         let (pairs, units) = pairs.unwrap_or_default();
-        let (rows, sums_a_tile) = (targets.rows(), if pairs.is_empty() { 1 } else { 1 + 2 * outputs });
-        let pairs =
-            deal(columns.shards(), pairs.chunks_mut(rows.div_ceil(TILE)).map(|pairs| pairs.chunks_mut(shard_tiles)));
+        let (count, tiles) = (if pairs.is_empty() { 1 } else { 1 + 2 * outputs }, (pairs.len() / outputs).max(1));
+        let pairs = deal(columns.shards(), pairs.chunks_mut(tiles).map(|pairs| pairs.chunks_mut(shard_tiles)));
         let sweep = Sweep { targets, evaluation, outputs, units };
         let shards = self.tiles.chunks_mut(shard_tiles * outputs).zip(pairs).enumerate();
-        let sums = targets.team.map(shards, |(shard, (scores, pairs))| {
+        let sums = targets.team.try_map(shards, |(shard, (scores, pairs)), _| {
             with_router(trees, columns, shard, |router| sweep.shard(columns.shard(shard), router, scores, pairs))
         })?;
-        Ok(add_up_tiles(sums.iter().flat_map(|sums| sums.chunks(sums_a_tile)), rows))
+        let sums = targets.peers().add_up(count, sums)?;
+        let magnitudes = sums[1..].as_chunks::<2>().0.iter().map(|sums| [0, 1].map(|at| sums[at].value() * units[at]));
+        Ok((sums[0].value() / targets.total() as f64, magnitudes.collect()))
     }
 
     /// The predictions, row after row.
@@ -77,14 +78,15 @@ pub struct Router<'a> {
     used: Vec<&'a [Tile<u8>]>,
 }
 
-pub fn with_router<R>(trees: &[Tree], columns: &Columns, shard: usize, work: impl FnOnce(&Router) -> R) -> R {
+pub fn with_router<R>(trees: &[Tree], columns: &Columns, shard: usize, work: impl FnOnce(&Router) -> R) -> Result<R> {
+    let shard = columns.open(shard)?;
     let features = || trees.iter().flat_map(|tree| &tree.splits).map(|split| split.feature as usize);
     let mut by_feature = HashMap::default();
     for feature in features() {
-        by_feature.entry(feature).or_insert_with(|| columns.bins(feature, shard));
+        by_feature.entry(feature).or_insert_with(|| shard.bins(feature));
     }
     let by_split = features().map(|feature| by_feature[&feature].as_chunks().0).collect();
-    work(&Router { trees, by_split, used: by_feature.values().map(|bins| bins.as_chunks().0).collect() })
+    Ok(work(&Router { trees, by_split, used: by_feature.values().map(|bins| bins.as_chunks().0).collect() }))
 }
 
 impl Router<'_> {
@@ -117,15 +119,16 @@ struct Sweep<'a> {
 }
 
 impl Sweep<'_> {
-    /// Returns each tile's sums: its loss, then the magnitudes of each output's `pairs`.
+    /// Returns the sums of the rows' losses, and then of the magnitudes of each output's `pairs`.
     fn shard(
         &self,
         rows: std::ops::Range<usize>,
         router: &Router,
         scores: &mut [Tile],
         mut pairs: Vec<&mut [Tile<Pair>]>,
-    ) -> Vec<f64> {
-        let (mut derivatives, mut weights, mut sums) = (Derivatives::new(self.outputs), [1.0; TILE], Vec::new());
+    ) -> Vec<Sum> {
+        let (mut derivatives, mut weights) = (Derivatives::new(self.outputs), [1.0; TILE]);
+        let mut sums = vec![Sum::default(); 1 + 2 * pairs.len()];
         let mut tiles = scores.chunks_mut(self.outputs).enumerate().peekable();
         while let Some((tile, scores)) = tiles.next() {
             let first = rows.start + tile * TILE;
@@ -137,10 +140,13 @@ impl Sweep<'_> {
             self.targets.weights.inspect(|all| rows.pick(all, &mut weights));
             self.evaluation.unweighted(rows, scores, &mut derivatives);
             let (values, gradients, hessians) = derivatives.parts();
-            sums.push(weighted_sum(values, &weights));
-            for ((pairs, gradients), hessians) in pairs.iter_mut().zip(gradients).zip(hessians) {
+            sums[0] += weighted_sum(values, &weights);
+            for (((pairs, gradients), hessians), sums) in
+                pairs.iter_mut().zip(gradients).zip(hessians).zip(sums[1..].chunks_mut(2))
+            {
                 prefetch_all(pairs.get(tile + 1));
-                sums.extend(weigh(gradients, hessians, &weights, self.units, &mut pairs[tile]));
+                let magnitudes = weigh(gradients, hessians, &weights, self.units, &mut pairs[tile]);
+                sums.iter_mut().zip(magnitudes).for_each(|(sum, magnitude)| *sum += magnitude);
             }
         }
         sums

@@ -9,11 +9,17 @@ use super::schedule::{self, LEAST_TASK};
 use crate::Result;
 use crate::kernel::gradients::{Cell, Chance, Pair};
 use crate::kernel::random::Key;
+use crate::kernel::scratch::Storage;
 use crate::kernel::{TILE, Tile};
+use crate::loss::Targets;
+use crate::peers::Peers;
 use crate::threads::{Team, lock};
 use crate::tree::backend::{Brief, Child, Expansion, Splitter};
 use crate::tree::criterion::{Candidate, Criterion};
 use crate::tree::kept::Kept;
+
+/// The most nodes in a pass over a disk or a network round. Every thread has a histogram for each.
+const MOST_REMOTE: usize = 32;
 
 /// Memory that goes from tree to tree.
 pub struct Workspace {
@@ -33,6 +39,7 @@ pub struct CpuSplitter<'a> {
     partitions: Vec<Partition>,
     workspace: &'a mut Workspace,
     team: &'a Team<'a>,
+    peers: Peers<'a>,
 
     /// A node with fewer rows does not start sums of its own.
     fewest_rows_kept: usize,
@@ -44,13 +51,27 @@ impl<'a> CpuSplitter<'a> {
         pairs: &'a mut [Tile<Pair>],
         chance: Option<(Chance, Key)>,
         workspace: &'a mut Workspace,
-        team: &'a Team<'a>,
+        targets @ Targets { team, .. }: Targets<'a>,
     ) -> Result<Self> {
-        let shards = pairs.chunks_mut(bins.columns.shard_rows() / TILE).enumerate();
-        let partitions = team.map(shards, |(shard, pairs)| Partition::new(&bins.columns, shard, pairs, chance))?;
+        let shards = (0..bins.columns.shards()).zip(pairs.chunks_mut(bins.columns.shard_rows() / TILE));
+        let partitions =
+            team.map(shards, |(shard, pairs)| Partition::new(bins.columns.shard(shard), pairs, chance, &targets))?;
         workspace.kept.release_all();
         let fewest_rows_kept = schedule::fewest_rows_kept(&bins.layout);
-        Ok(Self { bins, pairs: pairs.as_flattened(), partitions, workspace, team, fewest_rows_kept })
+        Ok(Self {
+            bins,
+            pairs: pairs.as_flattened(),
+            partitions,
+            workspace,
+            team,
+            peers: targets.peers(),
+            fewest_rows_kept,
+        })
+    }
+
+    /// Whether a call costs a pass over a disk or a network round.
+    fn is_remote(&self) -> bool {
+        !self.peers.is_alone() || self.bins.columns.storage != Storage::Memory
     }
 
     /// A job that fills a node's histogram. `answer` is where the node's best split goes.
@@ -68,9 +89,9 @@ impl<'a> CpuSplitter<'a> {
         jobs: Vec<Job>,
         mut answer: impl FnMut(usize, Cell, Option<Candidate>),
     ) -> Result<()> {
-        let Workspace { buffers, kept } = self.workspace;
-        Batch { jobs: &jobs, bins: self.bins, pairs: self.pairs, partitions: &self.partitions, criterion }
-            .run(buffers, self.team)?;
+        let (is_remote, Workspace { buffers, kept }) = (self.is_remote(), &mut *self.workspace);
+        let batch = Batch { jobs: &jobs, bins: self.bins, pairs: self.pairs, partitions: &self.partitions, criterion };
+        if is_remote { batch.run_in_stages(buffers, self.peers, self.team) } else { batch.run(buffers, self.team) }?;
         let nodes = jobs.into_iter().flat_map(|job| [Some(job.own), job.sibling.map(|(node, _)| node)]);
         for JobNode { node, sums, answer: at, found, .. } in nodes.flatten() {
             let (total, best) = std::mem::take(&mut *lock(&found));
@@ -84,7 +105,9 @@ impl<'a> CpuSplitter<'a> {
 
 impl Splitter for CpuSplitter<'_> {
     fn root(&mut self, criterion: &Criterion, search: &Brief) -> Result<(Cell, Option<Candidate>)> {
-        let rows = self.partitions.iter().map(|partition| partition.count(0)).sum();
+        // Every process must judge alike whether the root keeps its sums.
+        let own = self.partitions.iter().map(|partition| partition.count(0)).sum();
+        let rows = if self.peers.is_alone() { own } else { usize::MAX };
         let job = self.job(0, rows, Some(search.clone()), 0);
         let mut found = Default::default();
         self.run(criterion, vec![job], |_, total, best| found = (total, best))?;
@@ -95,11 +118,13 @@ impl Splitter for CpuSplitter<'_> {
         let (columns, rows) = (&self.bins.columns, |total| criterion.scale.rows(total) as usize);
         let parent_rows = batch.iter().map(|expansion| rows(expansion.children[0].total + expansion.children[1].total));
         let cost: usize = parent_rows.map(|rows| Partition::cost(rows, columns.rows())).sum();
-        let split = |partition: &mut Partition| batch.iter().for_each(|expansion| partition.split(columns, expansion));
+        let split = |(shard, partition): (usize, &mut Partition)| {
+            columns.open(shard).map(|shard| batch.iter().for_each(|expansion| partition.split(&shard, expansion)))
+        };
         if (cost as f64) < LEAST_TASK {
-            self.partitions.iter_mut().for_each(split);
+            self.partitions.iter_mut().enumerate().try_for_each(split)?;
         } else {
-            self.team.for_each(&mut self.partitions, split)?;
+            self.team.try_map(self.partitions.iter_mut().enumerate(), |shard, _| split(shard))?;
         }
 
         let mut jobs = Vec::new();
@@ -128,8 +153,10 @@ impl Splitter for CpuSplitter<'_> {
     }
 
     fn lookahead(&self, remaining: usize) -> usize {
-        // With several panels for every thread, one node is work enough.
-        if self.team.size() == 1 || 4 * self.team.size() <= self.bins.layout.panels.len() {
+        if self.is_remote() {
+            remaining.div_ceil(2).min(self.workspace.kept.capacity / 4).min(MOST_REMOTE)
+        } else if self.team.size() == 1 || 4 * self.team.size() <= self.bins.layout.panels.len() {
+            // With several panels for every thread, one node is work enough.
             1
         } else {
             remaining.div_ceil(4).min(self.workspace.kept.capacity / 4)

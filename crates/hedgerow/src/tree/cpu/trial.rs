@@ -1,13 +1,15 @@
 //! Answers "what if these trees were added", and leaves the scores as they are.
 
+use std::ops::Range;
+
 use super::scores::{Scores, with_router};
 use crate::Result;
 use crate::features::Columns;
 use crate::kernel::buffer::Buffer;
 use crate::kernel::random::Key;
-use crate::kernel::select::quantiles;
+use crate::kernel::sum::GroupSums;
 use crate::kernel::{TILE, Tile, vectorized};
-use crate::loss::Wanted;
+use crate::loss::{Parts, Wanted};
 use crate::tree::Tree;
 
 /// The rows' scores with some trees added, and their leaves in the last. Its pages cost nothing until they are used.
@@ -27,15 +29,16 @@ impl Trial {
     pub fn load(&mut self, from: &Scores, trees: &[Tree], columns: &Columns) -> Result<&Self> {
         let (outputs, shard_tiles, chance) = (from.loss.outputs, columns.shard_rows() / TILE, self.chance);
         let shards = self.scores.chunks_mut(shard_tiles * outputs).zip(self.leaves.chunks_mut(shard_tiles));
-        from.targets.team.for_each(shards.enumerate(), |(shard, (scores, leaves))| {
+        from.targets.team.try_map(shards.enumerate(), |(shard, (scores, leaves)), _| {
             with_router(trees, columns, shard, |router| {
                 for (tile, (scores, leaves)) in scores.chunks_mut(outputs).zip(leaves).enumerate() {
                     scores.copy_from_slice(&from.tiles[(shard * shard_tiles + tile) * outputs..][..outputs]);
                     router.add(tile, scores, |found| found.for_each(|row, leaf| leaves[row] = leaf as u32));
                     if let Some(((chance, key), tree)) = chance.zip(trees.last()) {
-                        let (first_row, outside) = (((shard * shard_tiles + tile) * TILE) as u32, tree.leaves() as u32);
-                        vectorized!(_ => for (leaf, row) in leaves.iter_mut().zip(first_row..) {
-                            *leaf = if key.uniform(row) < chance { *leaf } else { outside };
+                        let (numbers, outside) =
+                            (from.targets.numbers((shard * shard_tiles + tile) * TILE), tree.leaves() as u32);
+                        vectorized!(_ => for (leaf, number) in leaves.iter_mut().zip(numbers) {
+                            *leaf = if key.uniform(number) < chance { *leaf } else { outside };
                         })
                     }
                 }
@@ -49,20 +52,21 @@ impl Trial {
     }
 
     pub fn leaf_sums(&self, &Scores { targets, loss, .. }: &Scores, tree: &Tree) -> Result<Vec<[f64; 2]>> {
-        let at = (&targets, &self.scores[..], Wanted::Slopes);
-        let totals =
-            loss.totals(at, 2 * tree.width() * (tree.leaves() + 1), |totals, rows, (_, gradients, hessians)| {
-                let leaves = &self.leaves[rows.start / TILE][..rows.len()];
-                for (output, sums) in
-                    (tree.first_output..).zip(totals.as_chunks_mut::<2>().0.chunks_mut(tree.leaves() + 1))
-                {
-                    for ((&leaf, gradient), hessian) in leaves.iter().zip(&gradients[output]).zip(&hessians[output]) {
-                        let sums = &mut sums[leaf as usize];
-                        *sums = [sums[0] + gradient, sums[1] + hessian];
-                    }
-                }
-            })?;
-        Ok(totals.as_chunks().0.chunks(tree.leaves() + 1).flat_map(|sums| &sums[..tree.leaves()]).copied().collect())
+        let (outputs, count) = (tree.first_output..tree.first_output + tree.width(), tree.leaves());
+        let add = |sums: &mut Vec<[GroupSums; 2]>, rows: Range<usize>, (_, gradients, hessians): Parts| {
+            let leaves = &self.leaves[rows.start / TILE][..rows.len()];
+            for ([of_gradients, of_hessians], output) in sums.iter_mut().zip(outputs.clone()) {
+                of_gradients.add_tile(leaves, &gradients[output]);
+                of_hessians.add_tile(leaves, &hessians[output]);
+            }
+        };
+        let finish = |sums: Vec<[GroupSums; 2]>| {
+            let pairs =
+                sums.into_iter().flat_map(|[first, second]| first.into_sums().zip(second.into_sums()).take(count));
+            pairs.flat_map(<[_; 2]>::from).collect()
+        };
+        let zeros = (2 * outputs.len() * count, vec![[(); 2].map(|()| GroupSums::new(count + 1)); outputs.len()]);
+        Ok(loss.sums((&targets, &self.scores, Wanted::Slopes), zeros, add, finish)?.as_chunks().0.to_vec())
     }
 
     pub fn leaf_quantiles(
@@ -76,16 +80,13 @@ impl Trial {
             let (values, last) = (targets.of_output(output), tree.leaves() - 1);
             let residual = |row: usize| values[row] - scores[row / TILE * loss.outputs + output][row % TILE];
 
-            let quantiles = quantiles(
-                targets.rows(),
-                tree.leaves(),
-                levels[output],
+            let quantiles = targets.quantiles(
+                &vec![levels[output]; tree.leaves()],
                 #[inline(always)]
                 |row| {
                     let leaf = leaves[row] as usize;
                     (leaf.min(last), residual(row), if leaf <= last { targets.weight(row) } else { 0.0 })
                 },
-                targets.team,
             );
             found.extend(quantiles?);
         }

@@ -1,0 +1,160 @@
+//! Joins pieces of a column end to end, without copying their values.
+
+use super::interner::TextList;
+use super::{Column, Constant, Interner, Kind, Rows, Values};
+use crate::Result;
+use crate::peers::Gathering;
+
+/// About what it takes to know a level and to count it, besides three copies of its text.
+const BYTES_A_LEVEL: usize = 200;
+
+/// The kind of a column whose pieces have some known kinds. An error is the rest of a sentence that starts with its name.
+pub fn common_kind(kinds: impl IntoIterator<Item = Option<Kind>>) -> Result<Option<Kind>, String> {
+    let spell = |kind| if kind == Kind::Category { "text".into() } else { format!("{kind}s") };
+    kinds.into_iter().flatten().try_fold(None, |known, kind| match known {
+        Some(known) if known != kind => {
+            Err(format!("holds {} in some rows, and {} in others", spell(known), spell(kind)))
+        }
+        _ => Ok(Some(kind)),
+    })
+}
+
+#[derive(Default)]
+pub struct Stack<'a> {
+    /// That of the first piece, and that of the pieces that have any values.
+    kinds: [Option<Kind>; 2],
+    known: Interner<'static>,
+    levels: TextList,
+    pieces: Pieces<'a>,
+}
+
+impl<'a> Stack<'a> {
+    /// A piece's values as the whole column will have them, to be pushed next. An error is the rest of a sentence that
+    /// starts with the column's name.
+    pub fn align<'p>(&mut self, piece: Column<'p>) -> Result<Box<dyn Values + 'p>, String> {
+        let kind = piece.known_kind();
+        self.kinds = [self.kinds[0].or(Some(piece.kind())), common_kind([self.kinds[1], kind])?];
+        let mut code_of = |text: &str| {
+            let code = self.known.intern(text, self.levels.len() as u32, || text.to_owned().into());
+            if code as usize == self.levels.len() {
+                self.levels.push(text);
+            }
+            f64::from(code)
+        };
+        Ok(match kind {
+            _ if piece.stored().is_some() => return Err("is sparse, which a table in several parts cannot be".into()),
+            None => Box::new(Constant { value: f64::NAN, rows: piece.len() }),
+            Some(Kind::Category) => {
+                let codes = piece.levels().iter().map(&mut code_of).collect();
+                Box::new(Recoded { codes, values: piece.into_values() })
+            }
+            Some(_) => piece.into_values(),
+        })
+    }
+
+    pub fn push(&mut self, values: Box<dyn Values + 'a>) {
+        self.pieces.ends.push(self.pieces.rows() + values.rows());
+        self.pieces.values.push(values);
+    }
+
+    /// About the memory that its levels take in a fit.
+    pub fn level_bytes(&self) -> usize {
+        self.levels.len() * BYTES_A_LEVEL + 3 * self.levels.bytes()
+    }
+
+    pub fn finish(self) -> Column<'a> {
+        Column::of_kind(self.kinds[1].or(self.kinds[0]).unwrap_or(Kind::Number), self.pieces, self.levels)
+    }
+}
+
+impl Column<'_> {
+    /// The values of some rows and of those that the other processes give, whose columns are of the same kind.
+    pub(crate) fn gathered(&self, rows: &Rows, gathering: &Gathering) -> Result<Column<'static>> {
+        let (mut values, mut levels) = (vec![0.0; rows.len()], TextList::default());
+        self.read(rows, 0, &mut values);
+        if self.kind() == Kind::Category {
+            let everyones = gathering.peers.gather(Vec::from_iter(self.levels().iter().map(str::to_owned)))?;
+            let before: usize = everyones[..gathering.peers.rank()].iter().map(Vec::len).sum();
+            let code = |value: f64| Some(self.code(value)).filter(|&code| code < self.levels().len());
+            values.iter_mut().for_each(|value| *value = code(*value).map_or(f64::NAN, |code| (before + code) as f64));
+            everyones.iter().flatten().for_each(|text| levels.push(text));
+        }
+        Ok(Column::of_kind(self.kind(), gathering.of(&values)?, levels))
+    }
+}
+
+/// A category's codes, as positions in another list of levels.
+struct Recoded<'a> {
+    values: Box<dyn Values + 'a>,
+    codes: Vec<f64>,
+}
+
+impl Recoded<'_> {
+    #[inline]
+    fn code(&self, value: f64) -> f64 {
+        self.codes[..].get(value as u32 as usize).filter(|_| value >= 0.0).copied().unwrap_or(f64::NAN)
+    }
+}
+
+impl Values for Recoded<'_> {
+    fn rows(&self) -> usize {
+        self.values.rows()
+    }
+
+    fn get(&self, row: usize) -> f64 {
+        self.code(self.values.get(row))
+    }
+
+    fn read(&self, first_row: usize, out: &mut [f64]) {
+        self.values.read(first_row, out);
+        out.iter_mut().for_each(|value| *value = self.code(*value));
+    }
+}
+
+#[derive(Default)]
+struct Pieces<'a> {
+    values: Vec<Box<dyn Values + 'a>>,
+    /// The row after each one's last.
+    ends: Vec<usize>,
+}
+
+impl Pieces<'_> {
+    /// The piece that has a row, and that piece's rows.
+    fn find(&self, row: usize) -> (&dyn Values, std::ops::Range<usize>) {
+        let at = self.ends.partition_point(|&end| end <= row);
+        (&*self.values[at], self.ends[at] - self.values[at].rows()..self.ends[at])
+    }
+}
+
+impl Values for Pieces<'_> {
+    fn rows(&self) -> usize {
+        self.ends.last().copied().unwrap_or(0)
+    }
+
+    fn get(&self, row: usize) -> f64 {
+        let (values, rows) = self.find(row);
+        values.get(row - rows.start)
+    }
+
+    fn read(&self, mut row: usize, mut out: &mut [f64]) {
+        while !out.is_empty() {
+            let (values, rows) = self.find(row);
+            let own = out.split_off_mut(..out.len().min(rows.end - row)).unwrap_or_default();
+            values.read(row - rows.start, own);
+            row += own.len();
+        }
+    }
+
+    fn take(&self, mut listed: &[u32], mut out: &mut [f64]) {
+        while let Some(&first) = listed.first() {
+            let (values, rows) = self.find(first as usize);
+            let own = listed.split_off(..listed.partition_point(|&row| (row as usize) < rows.end)).unwrap_or_default();
+            let own: Vec<u32> = own.iter().map(|row| row - rows.start as u32).collect();
+            values.take(&own, out.split_off_mut(..own.len()).unwrap_or_default());
+        }
+    }
+
+    fn is_on_disk(&self) -> bool {
+        self.values.last().is_some_and(|values| values.is_on_disk())
+    }
+}
