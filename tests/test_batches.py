@@ -66,6 +66,18 @@ def test_targets_may_come_with_each_batch_or_whole(abc):
         assert learner.fit(iter(pieces(X, 90)), y).model_.to_bytes() == expected
 
 
+def test_a_named_target_is_never_learned_from(abc):
+    batch = pa.RecordBatch.from_pandas(abc[0].assign(y=abc[1]))
+    assert GradientBoostingRegressor(**PLAIN).fit(batch, "y").n_features_in_ == 3
+
+    class Foreign:
+        columns, __getitem__ = batch.column_names, batch.__getitem__
+        __array__, __arrow_c_stream__ = batch.__array__, batch.__arrow_c_stream__
+
+    with pytest.raises(TypeError, match="not in Foreign"):
+        GradientBoostingRegressor().fit(Foreign(), "y")
+
+
 def test_hashed_queries_may_span_batches(abc, rng):
     frame = abc[0].assign(y=rng.integers(0, 4, 400), qid=rng.integers(2**60, 2**62, 9)[rng.integers(0, 9, 400)])
     expected, found = (GradientBoostingRanker(**PLAIN).fit(X, "y").model_ for X in [frame, pieces(frame, 7)])

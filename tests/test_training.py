@@ -141,7 +141,7 @@ def test_every_parameter_changes_the_predictions(mixed, rng, method, name):
     y = y + 3 * (X.joined.dt.day % 10 > 6) * (name == "derived_features")
     y = np.digitize(y + rng.standard_normal(len(y)), [2, 3] if name == "vector_leaves" else [3])
     default = getattr(hedgerow, method + "Classifier")(**CONTEXTS[method].get(name, {}))
-    value = {"scoring": "auc", "min_samples_leaf": 300} if method == "AdaBoost" else {}
+    value = {"scoring": "f1", "min_samples_leaf": 300} if method == "AdaBoost" else {}
     changed = clone(default).set_params(**{name: value.get(name, CHANGES[name])})
     assert not np.allclose(changed.fit(X, y).predict_proba(X), default.fit(X, y).predict_proba(X))
 

@@ -49,10 +49,6 @@ def batches(given: Given) -> Iterator[Given]:
             raise TypeError(f"each batch of X must be a frame or a matrix, or a pair (X, y), not {type(X).__name__}")
         if (y is None) == (given.y is None):
             raise ValueError("with batches, y must be the name of a column, or else each batch a pair (X, y)")
-        if is_instance(X, "pyarrow", "RecordBatch"):
-            import pyarrow
-
-            X = pyarrow.Table.from_batches([X])
         rows, start = slice(start, start + X.shape[0]), start + X.shape[0]
         batch = given._replace(X=X, **{role: take(values, rows) for role, values in whole.items()})
         yield batch if y is None else batch._replace(y=y)

@@ -77,8 +77,9 @@ class Estimator(BaseEstimator):
         return self._fit(Given(X, y, sample_weight, offset, None, groups, time), validation)
 
     def _fit(self, training: Given, validation: Given) -> Self:
-        if validation.X is not None and validation.y is None and isinstance(training.y, str):
-            validation = validation._replace(y=training.y)
+        for role in ("y", "offset", "qid") if validation.X is not None else ():
+            if getattr(validation, role) is None and isinstance(name := getattr(training, role), str):
+                validation = validation._replace(**{role: name})
         lacks_targets = validation.y is None and not is_source(validation, is_limited=False)
         if (validation.X is None or lacks_targets) and any(each is not None for each in validation):
             raise ValueError("X_val and y_val go together, and the other _val arguments need both")

@@ -55,6 +55,8 @@ class Given(NamedTuple):
         """For the core, with some of the columns or all, and with several targets in a given order."""
         X, y, sample_weight, offset, *others = self.looked_up()
         table = _input.table(X, features)
+        if self.features() is not None and _input.names(table) is None:
+            raise TypeError(f"columns can be named in a pandas, Polars or Arrow table, and not in {type(X).__name__}")
         if weak_learner is not None:
             table = _input.Extended(table, original(X, features or _input.names(table)))
         columns, _ = _data.split(_data.in_order(y, targets), "y")

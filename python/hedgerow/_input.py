@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._columns import Arrow, Column, as_array, column, is_instance, native
+from ._columns import Arrow, Column, as_array, column, is_instance, is_lazy, native
 
 
 class Matrix(NamedTuple):
@@ -48,7 +48,7 @@ def table(X: Any, needed: Iterable[str] | None = None) -> Table:
         return _from_columns(X.items(), needed)
     if is_instance(X, "polars", "DataFrame"):
         return _from_columns(((series.name, series) for series in X), needed)
-    if is_instance(X, "pyarrow", "Table"):
+    if is_instance(X, "pyarrow", "Table") or is_instance(X, "pyarrow", "RecordBatch"):
         pairs = zip(X.column_names, X.columns, strict=True)
         return _from_columns(
             ((name, values) for name, values in pairs if not name.startswith("__index_level_")), needed
@@ -62,6 +62,8 @@ def table(X: Any, needed: Iterable[str] | None = None) -> Table:
     if isinstance(X, list | tuple) and X and all(hasattr(row, "keys") for row in X):
         names = dict.fromkeys(name for row in X for name in row.keys())  # noqa: SIM118 (a Series iterates its values)
         return _from_columns(((name, [row.get(name) for row in X]) for name in names), needed)
+    if is_lazy(X):
+        return table(X.compute(), needed)
     array = as_array(X)
     if array.ndim == 0 and array.dtype.kind == "O":
         raise TypeError(f"X must be a frame, an array or a sparse matrix, not {type(X).__name__}")

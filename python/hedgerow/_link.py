@@ -88,7 +88,7 @@ class Link:
         if to not in self._outboxes:
             self._outboxes[to] = asyncio.Queue()
             self._soon(self._deliver, to)
-        self._soon(self._outboxes[to].put_nowait, to_serialize(message))
+        self._soon(self._outboxes[to].put_nowait, [to_serialize(memoryview(message))])
 
     async def _deliver(self, to: int) -> None:
         greeting = {"op": _OPERATION, "reply": False, "fit": self._fit, "receiver": to, "sender": self.rank}
@@ -102,14 +102,14 @@ class Link:
         except OSError:
             self._task.failure = lost(self._addresses[to])
 
-    def receive(self, sender: int) -> bytes:
+    def receive(self, sender: int) -> NDArray[np.uint8]:
         message = self._task.wait(self._inboxes[sender])
         for _ in range(int(GRACE / PATIENCE) if isinstance(message, str) else 0):
             time.sleep(PATIENCE)
             self._task.check()
         if isinstance(message, str | CommClosedError):
             raise lost(self._addresses[sender])
-        return bytes(message)
+        return np.frombuffer(message[0], np.uint8)
 
     def close(self) -> None:
         for outbox in self._outboxes.values():

@@ -5,7 +5,7 @@ use std::path::Path;
 use hedgerow::{Collective, Model, Result, RowNumbers, Vault};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::pybacked::PyBackedBytes;
 
 use crate::errors::from_python;
 
@@ -15,10 +15,6 @@ pub struct Link {
     size: usize,
     send: Py<PyAny>,
     receive: Py<PyAny>,
-}
-
-fn to_bytes(bytes: Bound<PyAny>) -> PyResult<Vec<u8>> {
-    Ok(bytes.cast::<PyBytes>()?.as_bytes().to_vec())
 }
 
 impl Collective for Link {
@@ -34,8 +30,12 @@ impl Collective for Link {
         Python::attach(|py| self.send.call1(py, (to, message)).map(drop)).map_err(from_python)
     }
 
-    fn receive(&self, from: usize) -> Result<Vec<u8>> {
-        Python::attach(|py| self.receive.bind(py).call1((from,)).and_then(to_bytes)).map_err(from_python)
+    fn receive(&self, from: usize, read: &mut dyn FnMut(&[u8])) -> Result<()> {
+        let receive = |py: Python| {
+            read(self.receive.bind(py).call1((from,))?.extract::<PyReadonlyArray1<u8>>()?.as_slice()?);
+            Ok(())
+        };
+        Python::attach(receive).map_err(from_python)
     }
 }
 
@@ -49,8 +49,8 @@ pub struct Client {
 
 impl Vault for Client {
     fn load(&self, path: &Path) -> Result<Option<Model>> {
-        let bytes = Python::attach(|py| self.load.bind(py).call1((path.as_os_str(),)).and_then(to_bytes));
-        let bytes = bytes.map_err(from_python)?;
+        let load = |py: Python| Ok(self.load.bind(py).call1((path.as_os_str(),))?.extract()?);
+        let bytes: PyBackedBytes = Python::attach(load).map_err(from_python)?;
         (!bytes.is_empty()).then(|| Model::from_bytes(&bytes)).transpose()
     }
 

@@ -11,6 +11,7 @@ use numpy::ndarray::{ArrayView1, Axis};
 use numpy::{PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3_arrow::input::AnyArray;
 use pyo3_arrow::{PyChunkedArray, PyTable};
 use rayon::prelude::*;
 
@@ -121,7 +122,7 @@ impl<'py> FromPyObject<'_, 'py> for ColumnInput<'py> {
             }
             "Categories" => described.extract().map(|(codes, levels)| Self::Categories { codes, levels })?,
             "Times" => described.extract().map(|(ticks, per_second)| Self::Times { ticks, per_second })?,
-            _ => described.extract().map(|(stream,)| Self::Arrow { stream })?,
+            _ => Self::Arrow { stream: described.extract::<(AnyArray,)>()?.0.into_chunked_array()? },
         })
     }
 }

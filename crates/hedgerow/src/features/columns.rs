@@ -220,12 +220,7 @@ impl Columns {
     }
 
     pub fn open(&self, shard: usize) -> Result<Shard<'_>> {
-        let bytes = self.dense_features * (self.shard_rows + PADDING);
-        Ok(Shard {
-            columns: self,
-            rows: self.shard(shard),
-            dense: self.dense.open(shard * bytes..(shard + 1) * bytes)?,
-        })
+        Ok(Shard { columns: self, rows: self.shard(shard), dense: self.dense.open(shard..shard + 1)? })
     }
 }
 

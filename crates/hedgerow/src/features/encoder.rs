@@ -10,6 +10,8 @@ use crate::table::{Reader, Rows};
 /// The values that are read from a disk at a time.
 const DISK_RUN: usize = 1 << 13;
 
+type Run = smallvec::SmallVec<[f64; TILE]>;
+
 /// One column of a table, bound to the features that are made from it. A derived feature may read another too.
 pub struct Encoder<'a> {
     pub(super) entry: &'a Entry,
@@ -53,12 +55,12 @@ impl Encoder<'_> {
         }
     }
 
-    /// Reads what is binned, for positions from `first` on: at most a tile, if the feature is derived.
+    /// Reads what is binned, for positions from `first` on.
     #[inline]
     pub fn read(&self, rows: &Rows, first: usize, values: &mut [f64]) {
         self.reader.read(rows, first, values);
         if let Some(calculator) = &self.entry.calculator {
-            let others = &mut [0.0; TILE][..values.len()];
+            let others = &mut Run::from_elem(0.0, values.len());
             self.other.iter().for_each(|other| other.read(rows, first, others));
             calculator.apply(values, others, |at| rows.row(first + at));
         }
@@ -78,12 +80,9 @@ impl Encoder<'_> {
             return self
                 .for_each_stored(rows, positions.clone(), |position, bin| bins[position - positions.start] = bin);
         }
-        let (mut near, mut far) = ([0.0; TILE], Vec::new());
-        if self.reader.column.is_on_disk() && self.entry.calculator.is_none() {
-            far.resize(positions.len().min(DISK_RUN), 0.0);
-        }
-        let values = if far.is_empty() { &mut near[..] } else { &mut far };
-        for tile in crate::threads::ranges(positions.len(), values.len()) {
+        let run = if self.reader.column.is_on_disk() { DISK_RUN } else { TILE };
+        let mut values = Run::from_elem(0.0, run.min(positions.len()));
+        for tile in crate::threads::ranges(positions.len(), run) {
             let values = &mut values[..tile.len()];
             self.read(rows, positions.start + tile.start, values);
             match &self.entry.lookup {

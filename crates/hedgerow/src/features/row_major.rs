@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::layout::{Digit, Slot};
+use super::layout::{Digit, PANEL_GROUPS, Slot};
 use super::{Columns, Group, Layout, Shard, Source};
 use crate::Result;
 use crate::kernel::group::Groups;
@@ -33,7 +33,7 @@ fn list_entries(slots: &[Slot], shard: &Shard) -> Entries {
 }
 
 pub struct RowMajor {
-    rows: usize,
+    shards: usize,
     shard_rows: usize,
     /// Panel after panel; within each, row after row; within each, a word a dense group.
     words: Shelf,
@@ -44,7 +44,7 @@ pub struct RowMajor {
 
 impl RowMajor {
     pub fn new(columns: &Columns, layout: &Layout, team: &Team) -> Result<Self> {
-        let (rows, shard_rows, shards) = (columns.rows(), columns.shard_rows(), columns.shards());
+        let (shard_rows, shards) = (columns.shard_rows(), columns.shards());
         let dense_groups = layout.groups.partition_point(|group| matches!(group.source, Source::Dense { .. }));
         let block = |panel: &Range<usize>, shard: usize| {
             let bytes = columns.shard(shard).len().next_multiple_of(LANES) * panel.len() * size_of::<Word>();
@@ -62,18 +62,18 @@ impl RowMajor {
         });
         let parts = slots.flat_map(|slots| (0..shards).map(move |shard| (slots, shard)));
         let entries = team.try_map(parts, |(slots, shard), _| Ok(list_entries(slots, &columns.open(shard)?)))?;
-        Ok(Self { rows: rows.next_multiple_of(LANES), shard_rows, words, dense_groups, entries })
+        Ok(Self { shards, shard_rows, words, dense_groups, entries })
     }
 
-    /// The words of some rows of a panel, as bytes. A sparse one has none.
-    pub fn open(&self, panel: &Range<usize>, rows: Range<usize>) -> Result<Opened<'_>> {
-        let place = |row: usize| (panel.start * self.rows + row * panel.len()) * size_of::<Word>();
-        self.words.open(if panel.start < self.dense_groups { place(rows.start)..place(rows.end) } else { 0..0 })
+    /// The words of one of the panels in a shard or, if they are in memory, in several. A sparse panel has none.
+    pub fn open(&self, panel: usize, shards: Range<usize>) -> Result<Opened<'_>> {
+        let (first, is_dense) = (panel * self.shards, panel < self.dense_groups.div_ceil(PANEL_GROUPS));
+        self.words.open(if is_dense { first + shards.start..first + shards.end } else { 0..0 }).map(Opened::in_full)
     }
 
     /// Some ascending rows shard by shard, each run with its shard's entries in a sparse group.
     pub fn entries<'a>(&'a self, group: usize, mut rows: &'a [u32]) -> impl Iterator<Item = (&'a Entries, &'a [u32])> {
-        let shards = &self.entries[(group - self.dense_groups) * self.rows.div_ceil(self.shard_rows)..];
+        let shards = &self.entries[(group - self.dense_groups) * self.shards..];
         std::iter::from_fn(move || {
             let shard = *rows.first()? as usize / self.shard_rows;
             let run = rows.split_off(..rows.partition_point(|&row| (row as usize) < (shard + 1) * self.shard_rows))?;

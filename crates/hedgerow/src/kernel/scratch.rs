@@ -12,6 +12,8 @@ use super::buffer::Buffer;
 use crate::threads::{Team, lock};
 use crate::{Error, Result};
 
+const HUGE_PAGE: usize = 2 << 20;
+
 /// It is written first, and then only read.
 pub struct Scratch {
     file: File,
@@ -55,8 +57,13 @@ pub enum Storage {
     Disk(usize),
 }
 
-/// Bytes in memory or on disk, which are written once.
-pub enum Shelf {
+/// Blocks of bytes in memory or on disk, which are written once.
+pub struct Shelf {
+    store: Store,
+    blocks: Vec<Range<usize>>,
+}
+
+enum Store {
     Memory(Buffer<u8>),
     Disk(Scratch),
 }
@@ -64,7 +71,8 @@ pub enum Shelf {
 /// Some of a shelf's bytes. Those from a disk count as the process's memory only until this is dropped.
 pub enum Opened<'a> {
     Borrowed(&'a [u8]),
-    Mapped(Mmap),
+    /// With how many of the bytes are not padding.
+    Mapped(Mmap, usize),
 }
 
 impl Deref for Opened<'_> {
@@ -74,45 +82,71 @@ impl Deref for Opened<'_> {
     fn deref(&self) -> &[u8] {
         match self {
             Self::Borrowed(bytes) => bytes,
-            Self::Mapped(pages) => pages,
+            Self::Mapped(pages, length) => &pages[..*length],
         }
     }
 }
 
+impl Opened<'_> {
+    /// Says that it will be read all over. Prefetches are lost on pages that have not been mapped yet.
+    pub fn in_full(self) -> Self {
+        #[cfg(target_os = "linux")]
+        if let Self::Mapped(pages, _) = &self {
+            let _ = pages.advise(memmap2::Advice::PopulateRead);
+        }
+        self
+    }
+}
+
+/// What a block takes on disk. One that fills whole huge pages can be mapped by them, which makes a pass a fifth quicker.
+fn padded(length: usize) -> usize {
+    Some(length.next_multiple_of(HUGE_PAGE)).filter(|padded| 3 * padded <= 4 * length).unwrap_or(length)
+}
+
 impl Shelf {
-    /// Lays blocks end to end. Each is an item and a length, and `fill(item, zeros)` writes it.
+    /// Each block is an item and a length, and `fill(item, zeros)` writes it.
     pub fn filled<T: Send>(
         storage: Storage,
         blocks: Vec<(T, usize)>,
         team: &Team,
         fill: impl Fn(T, &mut [u8]) -> Result<()> + Sync,
     ) -> Result<Self> {
-        if storage == Storage::Memory {
-            let mut buffer = Buffer::zeroed(blocks.iter().map(|(_, length)| length).sum())?;
+        let mut end = 0usize;
+        let place = |(item, length): (T, usize)| {
+            let is_aligned = storage != Storage::Memory && padded(length) >= HUGE_PAGE;
+            let start = end.next_multiple_of(if is_aligned { HUGE_PAGE } else { 1 });
+            end = start + if is_aligned { padded(length) } else { length };
+            (item, start..start + length)
+        };
+        let (items, blocks): (Vec<_>, Vec<_>) = blocks.into_iter().map(place).unzip();
+        let store = if storage == Storage::Memory {
+            let mut buffer = Buffer::zeroed(end)?;
             let mut rest = &mut buffer[..];
-            let blocks =
-                blocks.into_iter().map(|(item, length)| (item, rest.split_off_mut(..length).unwrap_or_default()));
-            team.try_map(blocks, |(item, bytes), _| fill(item, bytes))?;
-            return Ok(Self::Memory(buffer));
-        }
-        let (scratch, mut end) = (Scratch::new()?, 0);
-        let blocks = blocks.into_iter().map(|(item, length)| {
-            end += length;
-            (item, end - length..end)
-        });
-        team.try_map(blocks, |(item, place), _| {
-            let mut bytes = vec![0; place.len()];
-            fill(item, &mut bytes).and_then(|()| scratch.write(Some(place.start), &bytes))
-        })?;
-        Ok(Self::Disk(scratch))
+            let pieces = blocks.iter().map(|block| rest.split_off_mut(..block.len()).unwrap_or_default());
+            team.try_map(items.into_iter().zip(pieces), |(item, bytes), _| fill(item, bytes))?;
+            Store::Memory(buffer)
+        } else {
+            let scratch = Scratch::new()?;
+            team.try_map(items.into_iter().zip(&blocks), |(item, block), _| {
+                let mut bytes = vec![0; padded(block.len())];
+                fill(item, &mut bytes[..block.len()]).and_then(|()| scratch.write(Some(block.start), &bytes))
+            })?;
+            Store::Disk(scratch)
+        };
+        Ok(Self { store, blocks })
     }
 
+    /// One block or, if they are in memory, a run of them.
     #[inline]
-    pub fn open(&self, bytes: Range<usize>) -> Result<Opened<'_>> {
-        match self {
-            Self::Memory(buffer) => Ok(Opened::Borrowed(&buffer[bytes])),
-            Self::Disk(_) if bytes.is_empty() => Ok(Opened::Borrowed(&[])),
-            Self::Disk(scratch) => scratch.map(bytes).map(Opened::Mapped),
-        }
+    pub fn open(&self, blocks: Range<usize>) -> Result<Opened<'_>> {
+        let blocks = &self.blocks[blocks];
+        let bytes = blocks.first().zip(blocks.last()).map_or(0..0, |(first, last)| first.start..last.end);
+        Ok(match &self.store {
+            Store::Memory(buffer) => Opened::Borrowed(&buffer[bytes]),
+            Store::Disk(_) if bytes.is_empty() => Opened::Borrowed(&[]),
+            Store::Disk(scratch) => {
+                Opened::Mapped(scratch.map(bytes.start..bytes.start + padded(bytes.len()))?, bytes.len())
+            }
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the bins of many values at once.
 
-use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
+use fearless_simd::{f64x8, i64x8};
 
 use super::vectorized;
 
@@ -14,9 +14,9 @@ pub struct CutTable {
 }
 
 #[inline(always)]
-fn count_below<S: Simd>(cuts: &[f64; 16], value: f64x8<S>) -> usize {
-    let below = |half: &[f64]| f64x8::from_slice(value.token(), half).simd_lt(value).to_bitmask();
-    (below(&cuts[..8]) | below(&cuts[8..]) << 8).count_ones() as usize
+fn count_below<S: Simd>(simd: S, cuts: &[f64; 16], value: f64) -> usize {
+    let first = 8 * usize::from(cuts[7] < value);
+    first + f64x8::from_slice(simd, &cuts[first..][..8]).simd_lt(value).to_bitmask().count_ones() as usize
 }
 
 impl CutTable {
@@ -29,23 +29,34 @@ impl CutTable {
 
     /// Writes each value's bin: 0 if it is missing, or else 1 more than the number of cuts below it.
     pub fn bin(&self, values: &[f64], bins: &mut [u8]) {
-        let lasts = self.lasts;
-        vectorized!(simd => for (&value, bin) in values.iter().zip(bins) {
-            *bin = self.find(simd, &lasts, value);
+        let ((eights, rest), lasts) = (values.as_chunks::<8>(), &self.lasts[..self.runs.len() - 1]);
+        vectorized!(simd => {
+            // The bins first hold the runs, which are found with a value to a lane.
+            for (values, runs) in eights.iter().zip(bins.as_chunks_mut::<8>().0) {
+                let (values, mut found) = (f64x8::load_array_ref(simd, values), i64x8::splat(simd, 0));
+                for &last in lasts {
+                    found = values.simd_gt(last).select(found + 1, found);
+                }
+                *runs = found.to_array().map(|run| run as u8);
+            }
+            for (&value, run) in rest.iter().zip(&mut bins[8 * eights.len()..]) {
+                *run = count_below(simd, &self.lasts, value) as u8;
+            }
+            for (&value, bin) in values.iter().zip(bins) {
+                *bin = self.within(simd, usize::from(*bin), value);
+            }
         })
     }
 
     #[inline(always)]
-    fn find<S: Simd>(&self, simd: S, lasts: &[f64; 16], value: f64) -> u8 {
-        let splat = f64x8::splat(simd, value);
-        let run = if self.runs.len() > 1 { count_below(lasts, splat) } else { 0 };
-        (run * 16 + count_below(&self.runs[run], splat)) as u8 + u8::from(!value.is_nan())
+    fn within<S: Simd>(&self, simd: S, run: usize, value: f64) -> u8 {
+        (run * 16 + count_below(simd, &self.runs[run], value)) as u8 + u8::from(!value.is_nan())
     }
 
     /// One value's bin.
     #[inline]
     pub fn bin_of(&self, value: f64) -> u8 {
-        vectorized!(simd => self.find(simd, &self.lasts, value))
+        vectorized!(simd => self.within(simd, if self.runs.len() > 1 { count_below(simd, &self.lasts, value) } else { 0 }, value))
     }
 }
 

@@ -7,18 +7,18 @@ use crate::kernel::scratch::Storage;
 use crate::model::Labelled;
 use crate::params::Base;
 use crate::table::Column;
-use crate::{Bytes, Error, LineSearch, Method, Result};
+use crate::{Bytes, Error, LineSearch, Method, Preset, Result};
 
 /// For one of a row's targets, with its place in the lists that are made while they are read.
 pub const BYTES_A_LABEL: usize = 16;
 /// For each column of a wide table: its cuts, its lookup, and its part of the histograms.
 const BYTES_A_COLUMN: usize = 500;
-/// What a program takes for itself, for readers and for histograms, unless that would be more than an eighth of its limit.
+/// What a program takes for itself, for readers and for histograms, unless that would be more than a quarter of its limit.
 const ALLOWANCE: usize = 250_000_000;
 
 /// Fails unless there is room for so many bytes that so many rows need in memory.
 pub fn check(limit: Option<Bytes>, rows: usize, bytes: usize) -> Result<()> {
-    let needed = Bytes(bytes + ALLOWANCE.min(bytes / 7));
+    let needed = Bytes(bytes + ALLOWANCE.min(bytes / 3));
     match limit.filter(|limit| needed.0 > limit.0) {
         Some(limit) => Err(Error::parameter(
             "memory_limit",
@@ -44,6 +44,7 @@ fn bytes_a_row(Course { wishes, table, settings, loss, .. }: &Course, all: &Labe
         (is_weighted, 16),
         (has_starts, 16 * outputs),
         (settings.line_search != LineSearch::None || (settings.vector_leaves && outputs > 1), 4 + 8 * outputs),
+        (settings.preset == Preset::Best, 24 * outputs),
         (loss.is_joint(), 24 * outputs),
         (is_scored && !settings.early_stopping, 24 + 16 * outputs),
         (all.runs.is_some(), 24),

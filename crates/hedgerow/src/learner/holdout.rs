@@ -4,7 +4,7 @@
 
 use crate::kernel::group::Groups;
 use crate::kernel::random::Key;
-use crate::loss::{Goal, Runs, Targets};
+use crate::loss::{Goal, Runs};
 use crate::model::Labelled;
 use crate::threads::Team;
 use crate::{Error, Result};
@@ -199,9 +199,9 @@ pub fn hold_out(all: &Labelled, goal: &Goal, fraction: f64, key: Key, team: &Tea
 
 /// Of each kind, holds out the rows that draw the lowest lots. Every kind keeps a row to train on.
 fn draw_rows(all: &Labelled, goal: &Goal, fraction: f64, key: Key, team: &Team) -> Result<Option<Split>> {
-    let (rows, kind) = (Targets { weights: None, ..all.truth(team) }, |row: usize| kind(all, goal, row));
+    let (rows, kind) = (all.truth(team), |row: usize| kind(all, goal, row));
     let last = team.map_rows(all.len(), |part| part.map(kind).fold(0, usize::max))?.into_iter().fold(0, usize::max);
-    let counts = rows.weights_by(1 + rows.peers().combine(last, usize::max)?, kind)?;
+    let counts = rows.sums_by(1 + rows.peers().combine(last, usize::max)?, |row| (kind(row), 1.0))?;
     let shares = Vec::from_iter(
         counts.iter().map(|count| (count * fraction).round().min(count - 1.0).max(0.0) / count.max(1.0)),
     );

@@ -69,6 +69,8 @@ pub struct Monitor<'a, 'o> {
     highest_rate: f64,
     /// By the user, or for lack of time.
     pub was_stopped: bool,
+    /// Whether any process could do that, once they have been asked. If none could, they need not confer every round.
+    may_be_stopped: Option<bool>,
 }
 
 impl<'a, 'o> Monitor<'a, 'o> {
@@ -92,6 +94,7 @@ impl<'a, 'o> Monitor<'a, 'o> {
             ceiling: f64::MAX,
             highest_rate,
             was_stopped: false,
+            may_be_stopped: None,
         }
     }
 
@@ -230,7 +233,12 @@ impl<'a, 'o> Monitor<'a, 'o> {
         validation_loss.or(training_loss).inspect(|&loss| self.note(score, loss));
         let is_over = self.observers.is_enough.as_mut().map_or(Ok(false), |is_enough| is_enough(progress))?
             || self.job.settings.max_time.is_some_and(|seconds| progress.seconds >= seconds);
-        self.was_stopped = self.job.targets().peers().any(is_over)?;
+        let peers = self.job.targets().peers();
+        if self.may_be_stopped.is_none() {
+            let may = self.observers.is_enough.is_some() || self.job.settings.max_time.is_some();
+            self.may_be_stopped = Some(peers.any(may)?);
+        }
+        self.was_stopped = self.may_be_stopped == Some(true) && peers.any(is_over)?;
         Ok(())
     }
 

@@ -1,9 +1,15 @@
 //! The weights that the loss sees: the rows' own times their classes', scaled to average 1.
 
-use crate::loss::Targets;
 use crate::model::{Classes, Labelled};
+use crate::peers::Peers;
 use crate::threads::Team;
 use crate::{ClassWeight, Error, Result};
+
+/// The least and the largest weight. Weights are added up in units of the largest, so that doubling them changes no bit.
+fn range(weights: &[f64], peers: Peers) -> Result<[f64; 2]> {
+    let widen = |[least, most]: [f64; 2], [low, high]: [f64; 2]| [least.min(low), most.max(high)];
+    peers.combine(weights.iter().fold([f64::MAX, 0.0], |range, &weight| widen(range, [weight; 2])), widen)
+}
 
 /// A factor for each class.
 pub fn class_factors<'a>(
@@ -20,9 +26,10 @@ pub fn class_factors<'a>(
     }
     let ClassWeight::ByLabel(given) = class_weight else {
         let mut totals = vec![0.0; classes.len()];
-        for rows in parts {
-            let own = rows.truth(team).weights_by(classes.len(), |row| rows.targets[row] as usize)?;
-            totals.iter_mut().zip(own).for_each(|(total, weight)| *total += weight);
+        for rows in parts.map(|rows| rows.truth(team)) {
+            let [_, unit] = range(rows.weights.unwrap_or(&[1.0]), rows.peers())?;
+            let own = rows.sums_by(classes.len(), |row| (rows.values[row] as usize, rows.weight(row) / unit))?;
+            totals.iter_mut().zip(own).for_each(|(total, weight)| *total += weight * unit);
         }
         let mean = totals.iter().sum::<f64>() / classes.len() as f64;
         return Ok(totals.into_iter().map(|total| mean / total).collect());
@@ -58,10 +65,8 @@ pub fn loss_weights(
     }
     let weigh = |(target, weight): (f64, f64)| weight * class_factors.map_or(1.0, |factors| factors[target as usize]);
     let mut weights: Vec<f64> = rows.iter().map(weigh).collect();
-    let widen = |[least, most]: [f64; 2], [low, high]: [f64; 2]| [least.min(low), most.max(high)];
-    let own = weights.iter().fold([f64::MAX, 0.0], |range, &weight| widen(range, [weight; 2]));
-    let [least, most] = rows.rows.peers().combine(own, widen)?;
-    let mean = || Targets { weights: None, ..rows.truth(team) }.mean(|row| weights[row]);
+    let [least, most] = range(&weights, rows.rows.peers())?;
+    let mean = || Ok(rows.truth(team).sums_by(1, |row| (0, weights[row] / most))?[0] / rows.total() as f64 * most);
     let unit = unit.or((least == most).then_some(least)).map_or_else(mean, Ok)?;
     if !unit.is_normal() {
         return Err(Error::Data("the rows' weights, times their classes', are all zero or out of range".into()));

@@ -187,20 +187,21 @@ impl<'a> Targets<'a> {
         self.totals(|row| [term(row), 1.0]).map(|[sum, weight]| sum / weight)
     }
 
-    /// The weight of each of some groups, given each row's.
-    pub fn weights_by(&self, groups: usize, group: impl Fn(usize) -> usize + Sync) -> Result<Vec<f64>> {
+    /// The sums of some groups, given each row's group and term.
+    pub fn sums_by(&self, groups: usize, read: impl Fn(usize) -> (usize, f64) + Sync) -> Result<Vec<f64>> {
         let add = |sums: &mut GroupSums, rows: Range<usize>| {
-            let (mut groups, mut weights) = ([0; TILE], [0.0; TILE]);
-            groups.iter_mut().zip(rows.clone()).for_each(|(slot, row)| *slot = group(row) as u32);
-            weights[..rows.len()].copy_from_slice(self.weights_of(rows));
-            sums.add_tile(&groups, &weights);
+            let (mut groups, mut terms) = ([0; TILE], [0.0; TILE]);
+            for (at, (group, term)) in rows.map(&read).enumerate() {
+                (groups[at], terms[at]) = (group as u32, term);
+            }
+            sums.add_tile(&groups, &terms);
         };
         self.sums(groups, || GroupSums::new(groups), add, |sums| sums.into_sums().collect())
     }
 
     /// The weight of each class. One that has none gets a little, to keep its log-odds finite.
     pub fn class_weights(&self, classes: usize) -> Result<Vec<f64>> {
-        let weights = self.weights_by(classes, |row| self.values[row] as usize)?;
+        let weights = self.sums_by(classes, |row| (self.values[row] as usize, self.weight(row)))?;
         Ok(weights.into_iter().map(|weight| weight.max(1e-9)).collect())
     }
 }

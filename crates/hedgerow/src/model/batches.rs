@@ -10,6 +10,10 @@ use crate::{Bytes, Error, Params, Result};
 
 /// A batch has this many cells for each thread that copies it.
 const CELLS_A_THREAD: usize = 1 << 17;
+/// Small batches are gathered up to this many cells before they are written, since each run takes memory to find again.
+const PENDING_CELLS: usize = 1 << 22;
+/// The least that any fit keeps in memory for a row.
+const BYTES_A_ROW: usize = 34;
 
 /// Joins batches of rows into one dataset, which need not fit in memory. It trains to the model that the whole table would.
 ///
@@ -48,33 +52,45 @@ impl<'a> Batches<'a> {
     pub fn spool(&mut self, batch: Dataset) -> Result<()> {
         let spool = self.spool.take().map_or_else(Spool::new, Ok)?;
         self.spool = Some(Arc::clone(&spool));
-        self.add(batch, |values| spool.keep(&*values))
+        let fewest = (PENDING_CELLS / batch.table.columns().len()).min(1 << 13);
+        self.add(batch, |stack, values| stack.spool(&*values, &spool, fewest))
     }
 
     /// Adds some rows, which stay where they are.
     pub fn borrow(&mut self, batch: Dataset<'a>) -> Result<()> {
-        self.add(batch, Ok)
+        self.add(batch, |stack, values| {
+            stack.push(values);
+            Ok(())
+        })
     }
 
     fn add<'b>(
         &mut self,
         batch: Dataset<'b>,
-        keep: impl Fn(Box<dyn Values + 'b>) -> Result<Box<dyn Values + 'a>> + Sync,
+        keep: impl Fn(&mut Stack<'a>, Box<dyn Values + 'b>) -> Result<()> + Sync,
     ) -> Result<()> {
         let roster = &*self.roster.get_or_insert_with(|| Roster::of(batch));
         let columns = roster.list(batch)?;
         check_shape(self.rows + batch.table.rows(), 0)?;
         self.stacks.resize_with(columns.len(), Stack::default);
         let team = Team::new(self.threads.min(batch.table.rows() * columns.len() / CELLS_A_THREAD), None);
-        let pieces = team.try_map(self.stacks.iter_mut().zip(columns).enumerate(), |(at, (stack, column)), _| {
-            keep(stack.align(column.view()).map_err(|problem| roster.fault(at, problem))?)
+        team.try_map(self.stacks.iter_mut().zip(columns).enumerate(), |(at, (stack, column)), _| {
+            let values = stack.align(column.view()).map_err(|problem| roster.fault(at, problem))?;
+            keep(stack, values)
         })?;
-        self.stacks.iter_mut().zip(pieces).for_each(|(stack, piece)| stack.push(piece));
         self.rows += batch.table.rows();
 
+        let Some(limit) = self.limit else { return Ok(()) };
+        if self.rows * BYTES_A_ROW > limit.0 {
+            let problem = format!(
+                "of {limit} is too low: a row takes {BYTES_A_ROW} bytes or more, and there are at least {}",
+                self.rows
+            );
+            return Err(Error::parameter("memory_limit", problem));
+        }
         let bytes = self.stacks.iter().map(Stack::level_bytes);
-        match (self.limit, bytes.clone().enumerate().max_by_key(|&(_, bytes)| bytes)) {
-            (Some(limit), Some((at, _))) if bytes.sum::<usize>() > limit.0 / 3 => Err(roster.fault(
+        match bytes.clone().enumerate().max_by_key(|&(_, bytes)| bytes) {
+            Some((at, _)) if bytes.sum::<usize>() > limit.0 / 3 => Err(roster.fault(
                 at,
                 format!("has too many different texts for a memory limit of {limit}; leave it out, or raise the limit"),
             )),

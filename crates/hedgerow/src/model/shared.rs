@@ -42,7 +42,10 @@ impl<'a> Dataset<'a> {
         let gather = |(at, column): (usize, &Column)| {
             let (whole, mut stack) = (column.gathered(rows, &gathering)?, Stack::default());
             let values = stack.align(whole).map_err(|problem| roster.fault(at, problem))?;
-            stack.push(if let Some(spool) = &spool { spool.keep(&*values)? } else { values });
+            match &spool {
+                Some(spool) => stack.spool(&*values, spool, 0)?,
+                None => stack.push(values),
+            }
             Ok(stack.finish())
         };
         let mut all =

@@ -28,13 +28,22 @@ pub trait Collective: Send + Sync {
     /// Sends a message, without waiting for the other process to ask for it.
     fn send(&self, to: usize, message: &[u8]) -> Result<()>;
 
-    /// Waits for the next message from another process. It must fail once that one has ended without sending any.
-    fn receive(&self, from: usize) -> Result<Vec<u8>>;
+    /// Waits for the next message from another process, and lends it to `read`. It must fail once that process has
+    /// ended without sending any.
+    fn receive(&self, from: usize, read: &mut dyn FnMut(&[u8])) -> Result<()>;
 }
 
 /// The processes that share some rows. By default there is only this one, and combining costs nothing.
 #[derive(Clone, Copy, Default)]
 pub struct Peers<'a>(Option<&'a dyn Collective>);
+
+/// How a message stands to what a process has already.
+#[derive(Clone, Copy)]
+enum Arrival {
+    Before,
+    After,
+    Instead,
+}
 
 pub fn out_of_step() -> Error {
     Error::Data("the workers are out of step: each must have the same version, parameters and functions".into())
@@ -65,40 +74,61 @@ impl<'a> Peers<'a> {
         self.0.map_or(1, Collective::size)
     }
 
-    /// Merges everyone's message by recursive doubling: in each step, two halves of a group swap what they know. Those
-    /// past the last power of two go through a partner.
-    fn merge(self, mut own: Vec<u8>, merge: impl Fn(Vec<u8>, Vec<u8>) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
-        let Some(link) = self.0 else { return Ok(own) };
+    /// Merges everyone's message into one's own by recursive doubling: in each step, two halves of a group swap what they
+    /// know. Those past the last power of two go through a partner.
+    fn merge<M: AsRef<[u8]> + ?Sized>(
+        self,
+        own: &mut M,
+        merge: impl Fn(&mut M, Arrival, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let Some(link) = self.0 else { return Ok(()) };
+        let take = |own: &mut M, from: usize, arrival: Arrival| {
+            let mut merged = Err(out_of_step());
+            link.receive(from, &mut |theirs| merged = merge(own, arrival, theirs)).and(merged)
+        };
         let (rank, steps) = (link.rank(), link.size().ilog2());
         let partner = Some(rank ^ 1 << steps).filter(|&partner| partner < link.size());
         match partner {
-            Some(partner) if partner < rank => return link.send(partner, &own).and_then(|()| link.receive(partner)),
-            Some(partner) => own = merge(own, link.receive(partner)?)?,
+            Some(partner) if partner < rank => {
+                link.send(partner, (*own).as_ref())?;
+                return take(own, partner, Arrival::Instead);
+            }
+            Some(partner) => take(own, partner, Arrival::After)?,
             None => {}
         }
         for other in (0..steps).map(|step| rank ^ 1 << step) {
-            link.send(other, &own)?;
-            let theirs = link.receive(other)?;
-            own = if rank < other { merge(own, theirs) } else { merge(theirs, own) }?;
+            link.send(other, (*own).as_ref())?;
+            take(own, other, if other < rank { Arrival::Before } else { Arrival::After })?;
         }
-        partner.map_or(Ok(()), |partner| link.send(partner, &own)).map(|()| own)
+        partner.map_or(Ok(()), |partner| link.send(partner, (*own).as_ref()))
+    }
+
+    /// The same, where `join(first, second)` makes a new message of two.
+    fn joined(self, mut own: Vec<u8>, join: impl Fn(&[u8], &[u8]) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+        self.merge(&mut own, |own, arrival, theirs| {
+            *own = match arrival {
+                Arrival::Before => join(theirs, own)?,
+                Arrival::After => join(own, theirs)?,
+                Arrival::Instead => theirs.to_vec(),
+            };
+            Ok(())
+        })?;
+        Ok(own)
     }
 
     /// Replaces each value by the sum of everyone's.
     pub fn add<T: Pod + AddAssign>(self, values: &mut [T]) -> Result<()> {
-        if self.is_alone() {
-            return Ok(());
-        }
-        let bytes: &mut [u8] = bytemuck::cast_slice_mut(values);
-        let sums = self.merge(bytes.to_vec(), |mut sums, terms| {
-            for (bytes, term) in sums.chunks_exact_mut(size_of::<T>()).zip(terms.chunks_exact(size_of::<T>())) {
-                let mut sum: T = bytemuck::pod_read_unaligned(bytes);
-                sum += bytemuck::pod_read_unaligned(term);
-                bytes.copy_from_slice(bytemuck::bytes_of(&sum));
+        self.merge(bytemuck::cast_slice_mut(values), |own: &mut [u8], arrival, theirs| {
+            match arrival {
+                _ if own.len() != theirs.len() => return Err(out_of_step()),
+                Arrival::Instead => own.copy_from_slice(theirs),
+                _ => {
+                    let terms = theirs.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned::<T>);
+                    bytemuck::cast_slice_mut::<u8, T>(own).iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+                }
             }
-            if sums.len() == terms.len() { Ok(sums) } else { Err(out_of_step()) }
-        })?;
-        (sums.len() == bytes.len()).then(|| bytes.copy_from_slice(&sums)).ok_or_else(out_of_step)
+            Ok(())
+        })
     }
 
     /// The sums, place by place, of lists that are all as long: some from each process.
@@ -120,7 +150,7 @@ impl<'a> Peers<'a> {
         if self.is_alone() {
             return Ok(own);
         }
-        decode(&self.merge(encode(&own)?, |a, b| encode(&combine(decode(&a)?, decode(&b)?)))?)
+        decode(&self.joined(encode(&own)?, |a, b| encode(&combine(decode(a)?, decode(b)?)))?)
     }
 
     /// Everyone's value, by rank.
@@ -141,7 +171,7 @@ impl<'a> Peers<'a> {
         if self.is_alone() {
             return Ok(own);
         }
-        let joined = self.merge(bytemuck::cast_slice(&own).to_vec(), |a, b| Ok([a, b].concat()))?;
+        let joined = self.joined(bytemuck::cast_slice(&own).to_vec(), |a, b| Ok([a, b].concat()))?;
         Ok(bytemuck::pod_collect_to_vec(&joined))
     }
 

@@ -1,7 +1,9 @@
 //! Joins pieces of a column end to end, without copying their values.
 
+use std::sync::Arc;
+
 use super::interner::TextList;
-use super::{Column, Constant, Interner, Kind, Rows, Values};
+use super::{Column, Constant, Interner, Kind, Rows, Spool, Values};
 use crate::Result;
 use crate::peers::Gathering;
 
@@ -26,6 +28,8 @@ pub struct Stack<'a> {
     known: Interner<'static>,
     levels: TextList,
     pieces: Pieces<'a>,
+    /// The last values, which are too few to be worth a place of their own on disk.
+    pending: Vec<f64>,
 }
 
 impl<'a> Stack<'a> {
@@ -53,8 +57,22 @@ impl<'a> Stack<'a> {
     }
 
     pub fn push(&mut self, values: Box<dyn Values + 'a>) {
-        self.pieces.ends.push(self.pieces.rows() + values.rows());
-        self.pieces.values.push(values);
+        self.pieces.push(Box::new(std::mem::take(&mut self.pending)));
+        self.pieces.push(values);
+    }
+
+    /// Pushes a copy, which goes to disk in runs of at least so many values.
+    pub fn spool(&mut self, values: &dyn Values, spool: &Arc<Spool>, fewest: usize) -> Result<()> {
+        let start = self.pending.len();
+        if start == 0 && values.rows() >= fewest {
+            return spool.keep(values).map(|kept| self.pieces.push(kept));
+        }
+        self.pending.resize(start + values.rows(), 0.0);
+        values.read(0, &mut self.pending[start..]);
+        if self.pending.len() >= fewest {
+            self.pieces.push(spool.keep(&std::mem::take(&mut self.pending))?);
+        }
+        Ok(())
     }
 
     /// About the memory that its levels take in a fit.
@@ -62,7 +80,8 @@ impl<'a> Stack<'a> {
         self.levels.len() * BYTES_A_LEVEL + 3 * self.levels.bytes()
     }
 
-    pub fn finish(self) -> Column<'a> {
+    pub fn finish(mut self) -> Column<'a> {
+        self.pieces.push(Box::new(self.pending));
         Column::of_kind(self.kinds[1].or(self.kinds[0]).unwrap_or(Kind::Number), self.pieces, self.levels)
     }
 }
@@ -118,7 +137,14 @@ struct Pieces<'a> {
     ends: Vec<usize>,
 }
 
-impl Pieces<'_> {
+impl<'a> Pieces<'a> {
+    fn push(&mut self, values: Box<dyn Values + 'a>) {
+        if values.rows() > 0 {
+            self.ends.push(self.rows() + values.rows());
+            self.values.push(values);
+        }
+    }
+
     /// The piece that has a row, and that piece's rows.
     fn find(&self, row: usize) -> (&dyn Values, std::ops::Range<usize>) {
         let at = self.ends.partition_point(|&end| end <= row);
@@ -155,6 +181,6 @@ impl Values for Pieces<'_> {
     }
 
     fn is_on_disk(&self) -> bool {
-        self.values.last().is_some_and(|values| values.is_on_disk())
+        self.values.first().is_some_and(|values| values.is_on_disk())
     }
 }

@@ -29,8 +29,9 @@ impl Collective for Channels {
         self.senders[to].send(message.to_vec()).map_err(|error| Error::Custom(error.into()))
     }
 
-    fn receive(&self, from: usize) -> Result<Vec<u8>> {
-        self.receivers[from].lock().unwrap().recv().map_err(|error| Error::Custom(error.into()))
+    fn receive(&self, from: usize, read: &mut dyn FnMut(&[u8])) -> Result<()> {
+        let message = self.receivers[from].lock().unwrap().recv();
+        message.map(|message| read(&message)).map_err(|error| Error::Custom(error.into()))
     }
 }
 

@@ -88,8 +88,8 @@ impl Batch<'_> {
         let sizes: Vec<_> = self.jobs.iter().map(|job| (job.own.node, job.rows)).collect();
         let Schedule { tasks, meetings } = Schedule::new(&self.bins.layout, self.partitions, &sizes, team.size());
         let meetings: Vec<Meeting> = (0..meetings).map(|_| Mutex::default()).collect();
-        let open = |panel| self.bins.row_major.open(panel, 0..self.bins.columns.rows());
-        let panels = self.bins.layout.panels.iter().map(open).collect::<Result<Vec<_>>>()?;
+        let open = |panel| self.bins.row_major.open(panel, 0..self.partitions.len());
+        let panels = (0..self.bins.layout.panels.len()).map(open).collect::<Result<Vec<_>>>()?;
         team.run(tasks.len(), |task, member| {
             if team.check().is_ok() {
                 let (task, words) = (&tasks[task], panels[tasks[task].panel].as_chunks().0);
@@ -104,7 +104,8 @@ impl Batch<'_> {
         let (job, passing) = (&self.jobs[task.job], passing.get_or_insert_with(Sums::passing));
         let (panel, groups) = (layout.panels[task.panel].clone(), task.groups.clone());
         let origin = Origin { layout, row_major, words, pairs: self.pairs, scale: self.criterion.scale, panel, groups };
-        let rows = &*list(&self.partitions[task.shards.clone()], job.own.node, rows);
+        let end = list(&self.partitions[task.shards.clone()], job.own.node, rows, 0);
+        let rows = &rows[..end];
         let size = layout.most_bins(task.groups.clone());
         let length = size * task.groups.len();
         histograms.resize(histograms.len().max(length), Bin::default());
@@ -117,7 +118,7 @@ impl Batch<'_> {
             }
             return;
         }
-        let mut total = pass.fill_all(&origin, rows, histograms, size);
+        let mut total = pass.fill_all(&origin, (rows, &[]), histograms, size);
         if let Some((meeting, parts)) = task.meeting {
             let Some(whole) = buffers.meet(&meetings[meeting], parts, histograms, length, total) else { return };
             total = whole;
@@ -144,12 +145,11 @@ impl Batch<'_> {
     }
 }
 
-/// A node's rows in some shards.
-pub fn list<'a>(partitions: &[Partition], node: usize, buffer: &'a mut Vec<u32>) -> &'a mut [u32] {
+/// Writes a node's rows in some shards from some place on, and returns where they end.
+pub fn list(partitions: &[Partition], node: usize, buffer: &mut Vec<u32>, start: usize) -> usize {
     let count: usize = partitions.iter().map(|partition| partition.count(node)).sum();
-    buffer.resize(buffer.len().max(count + LIST_SLACK), 0);
-    partitions.iter().fold(0, |listed, partition| listed + partition.list(node, &mut buffer[listed..]));
-    &mut buffer[..count]
+    buffer.resize(buffer.len().max(start + count + LIST_SLACK), 0);
+    partitions.iter().fold(start, |listed, partition| listed + partition.list(node, &mut buffer[listed..]))
 }
 
 impl Buffers {

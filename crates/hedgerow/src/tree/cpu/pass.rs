@@ -29,10 +29,16 @@ pub struct Pass {
 
 impl Pass {
     /// Adds any number of rows to the histograms of the origin's groups, which lie `size` bins apart, and returns their total.
-    pub fn fill_all(&mut self, origin: &Origin, rows: &[u32], histograms: &mut [Bin], size: usize) -> Cell {
+    pub fn fill_all(
+        &mut self,
+        origin: &Origin,
+        (rows, next): (&[u32], &[u32]),
+        histograms: &mut [Bin],
+        size: usize,
+    ) -> Cell {
         let (mut total, mut passes) = (Cell::default(), rows.chunks(PASS).peekable());
         while let Some(rows) = passes.next() {
-            let (rows, mut pass_total) = ((rows, passes.peek().copied().unwrap_or_default()), Cell::default());
+            let (rows, mut pass_total) = ((rows, passes.peek().copied().unwrap_or(next)), Cell::default());
             for (group, histogram) in origin.groups.clone().zip(histograms.chunks_mut(size)) {
                 pass_total = self.fill(origin, group, rows, histogram);
             }

@@ -13,7 +13,7 @@ use crate::Result;
 use crate::kernel::gradients::Cell;
 use crate::kernel::histogram::{Bin, LANES, merge};
 use crate::peers::Peers;
-use crate::threads::{Team, lock, ranges};
+use crate::threads::{Team, lock};
 
 /// A panel's groups, and the bins that each has room for in a job's histograms.
 type Room = (Range<usize>, usize);
@@ -35,11 +35,12 @@ impl Batch<'_> {
             lengths.map(|length| Mutex::new(rest.split_off_mut(..length).unwrap_or_default())).collect();
 
         let shards = self.partitions.len();
-        let run = shards.div_ceil((4 * team.size() - 3).div_ceil(rooms.len())).max(1);
-        let tasks = (0..rooms.len()).flat_map(|panel| ranges(shards, run).map(move |shards| (panel, shards)));
+        let runs = if team.size() == 1 { 1 } else { (8 * team.size()).div_ceil(rooms.len()).min(shards) };
+        let run = |at: usize| shards * at / runs..shards * (at + 1) / runs;
+        let tasks = (0..rooms.len()).flat_map(|panel| (0..runs).map(move |at| (panel, run(at))));
         let found = team.try_map(tasks, |(panel, shards), member| {
             let scratch = &mut *lock(&scratch[member]);
-            let totals = self.fill(&rooms[panel], shards, scratch, team)?;
+            let totals = self.fill(panel, rooms[panel].1, shards, scratch, team)?;
             merge(&mut lock(&panels[panel]), &mut scratch.histograms);
             Ok((panel == 0).then_some(totals))
         })?;
@@ -66,27 +67,31 @@ impl Batch<'_> {
     /// Fills the thread's histograms of a panel from some shards, job after job, and returns each job's total.
     fn fill(
         &self,
-        (panel, size): &Room,
+        at: usize,
+        size: usize,
         shards: Range<usize>,
         scratch: &mut Scratch,
         team: &Team,
     ) -> Result<Vec<Cell>> {
         let (Bins { columns, layout, row_major }, Scratch { rows, pass, histograms, .. }) = (self.bins, scratch);
+        let (panel, mut totals) = (&layout.panels[at], vec![Cell::default(); self.jobs.len()]);
         histograms.resize(histograms.len().max(self.jobs.len() * panel.len() * size), Bin::default());
-        let mut totals = vec![Cell::default(); self.jobs.len()];
         for shard in shards {
             team.check()?;
-            let bytes = row_major.open(panel, columns.shard(shard))?;
-            // Words are at hand only from the shard's first row on, so rows count from there. Sparse entries are all at hand.
-            let first = if bytes.is_empty() { 0 } else { columns.shard(shard).start };
+            let (bytes, mut ends) = (row_major.open(at, shard..shard + 1)?, vec![0]);
+            for (at, job) in self.jobs.iter().enumerate() {
+                ends.push(list(&self.partitions[shard..=shard], job.own.node, rows, ends[at]));
+            }
+            // Words are at hand only from the shard's first row on, so rows count from there. Sparse entries all are.
+            let (first, rows) =
+                (if bytes.is_empty() { 0 } else { columns.shard(shard).start }, &mut rows[..ends[totals.len()]]);
+            rows.iter_mut().for_each(|row| *row -= first as u32);
             let (words, pairs, scale) = (bytes.as_chunks().0, &self.pairs[first..], self.criterion.scale);
             let origin = Origin { layout, row_major, words, pairs, scale, panel: panel.clone(), groups: panel.clone() };
-            for ((job, histograms), total) in
-                self.jobs.iter().zip(histograms.chunks_mut(panel.len() * size)).zip(&mut totals)
+            for ((ends, histograms), total) in
+                ends.windows(2).zip(histograms.chunks_mut(panel.len() * size)).zip(&mut totals)
             {
-                let rows = list(&self.partitions[shard..=shard], job.own.node, rows);
-                rows.iter_mut().for_each(|row| *row -= first as u32);
-                *total += pass.fill_all(&origin, rows, histograms, *size);
+                *total += pass.fill_all(&origin, rows[ends[0]..].split_at(ends[1] - ends[0]), histograms, size);
             }
         }
         Ok(totals)
