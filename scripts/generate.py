@@ -46,6 +46,7 @@ PYTHON_TYPES = {
 PYTHON_ONLY = [
     {
         "name": "callbacks",
+        "topic": "Stopping",
         "doc": "Python only. Each is called with a `Progress` after every round, and stops training by returning true.",
         "expected": "a list of functions",
         "rust_type": "Callbacks",
@@ -55,6 +56,7 @@ PYTHON_ONLY = [
     },
     {
         "name": "warm_start",
+        "topic": "Steps",
         "doc": "Python only. Whether `fit` goes on from the fitted trees, until there are `n_estimators` rounds.",
         "expected": "true or false",
         "rust_type": "bool",
@@ -116,7 +118,19 @@ A parameter has the same name in Python and Rust, and is a flag in kebab case fo
 A value that you set always wins. For `max_leaf_nodes`, `max_depth` and `max_features`, Python's `None` means no limit.
 
 Setting a parameter that the learner does not read is an error. So is an unknown name, and the error gives our name if
-it is LightGBM's, XGBoost's or CatBoost's.
+it is [LightGBM's, XGBoost's or CatBoost's](#other-libraries-names).
+{topics}
+## Other libraries' names
+
+Some differ a little in [meaning](moving.md#what-differs).
+
+| Theirs | Ours |
+|---|---|
+{names}
+"""
+
+TOPIC = """
+## {topic}
 
 | Parameter | Learners | Default | Values | Meaning |
 |---|---|---|---|---|
@@ -162,12 +176,24 @@ def reference_row(spec: Spec) -> str:
     return f"| `{spec['name']}` | {learners} | `{default(spec)}` | {spec['expected']} | {spec['doc']} |"
 
 
+def reference(specs: list[Spec]) -> str:
+    topics = (
+        TOPIC.format(topic=topic, rows="\n".join(reference_row(spec) for spec in specs if spec["topic"] == topic))
+        for topic in dict.fromkeys(spec["topic"] for spec in specs)
+    )
+    names = (
+        f"| `{'`, `'.join(spec['other_names'])}` | `{spec['name']}` |" for spec in specs if spec.get("other_names")
+    )
+    return REFERENCE.format(topics="".join(topics), names="\n".join(names))
+
+
 def generated() -> dict[Path, str]:
     """What each generated file should hold."""
-    specs = sorted(json.loads(_core.param_specs()) + PYTHON_ONLY, key=lambda spec: spec["name"] != "preset")
+    specs = json.loads(_core.param_specs()) + PYTHON_ONLY
+    arguments = sorted(specs, key=lambda spec: spec["name"] != "preset")
     return {
-        ROOT / "python/hedgerow/_params.py": HEADER + "".join(signature(method, specs) for method in CLASSES),
-        ROOT / "docs/parameters.md": REFERENCE.format(rows="\n".join(map(reference_row, specs))),
+        ROOT / "python/hedgerow/_params.py": HEADER + "".join(signature(method, arguments) for method in CLASSES),
+        ROOT / "docs/parameters.md": reference(specs),
     }
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -133,3 +134,16 @@ def test_labels_that_the_model_does_not_know_are_not_scored():
     message = r'b.csv: line 2 has target "yes.", which is not one of the model\'s classes \("no", "yes"\)'
     refuse("evaluate model.hedgerow b.csv", message)
     refuse("train a.csv --target y --valid b.csv", message)
+
+
+def test_help_is_brief_unless_more_is_asked_for():
+    brief, full = succeed("train --help"), succeed("help train")
+    assert "\nStopping:\n" in brief
+    assert ("It takes" in brief, "It takes" in full) == (False, True)
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_bash_completes_a_flag():
+    words = "COMP_WORDS=(hedgerow train --learning); COMP_CWORD=2; _hedgerow hedgerow --learning train"
+    script = f'{succeed("completions bash")}\n{words}; echo "${{COMPREPLY[@]}}"'
+    assert subprocess.run(["bash"], input=script, capture_output=True, text=True).stdout == "--learning-rate\n"

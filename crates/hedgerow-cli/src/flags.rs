@@ -50,7 +50,7 @@ impl clap::Args for ParamFlags {
                 .value_name("VALUE")
                 .allow_hyphen_values(spec.rust_type.contains("Monotonic"))
                 .allow_negative_numbers(true)
-                .help_heading("Parameters")
+                .help_heading(format!("{:?}", spec.topic))
                 .help(format!("{summary}{default}"))
                 .long_help(format!("{} It takes {}. For {}.{default}", spec.doc, spec.expected, learners.join(", ")))
         }))

@@ -10,12 +10,19 @@ use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use clap::Parser;
+use clap::{Arg, ArgAction, CommandFactory, Parser};
 pub use read::arrow;
+
+const HELP: &str = "Print a summary. `hedgerow help COMMAND` says more";
+const EXAMPLES: &str = "Examples:
+  hedgerow train sales.xlsx --target revenue
+  hedgerow predict model.hedgerow new.csv --keep id --output predictions.csv
+  hedgerow report model.hedgerow later.csv --output report.html";
 
 /// Gradient descent and gradient boosting for tables.
 #[derive(Parser)]
-#[command(name = "hedgerow", bin_name = "hedgerow", version, max_term_width = 110)]
+#[command(name = "hedgerow", bin_name = "hedgerow", version, max_term_width = 110, after_help = EXAMPLES, disable_help_flag = true)]
+#[command(arg = Arg::new("help").short('h').long("help").global(true).action(ArgAction::HelpShort).help(HELP))]
 enum Command {
     /// Train a model on a CSV, Excel, Parquet or LIBSVM file
     Train(Box<commands::Train>),
@@ -33,6 +40,11 @@ enum Command {
     Report(commands::Report),
     /// Write a model as ONNX, or as XGBoost's JSON
     Export(commands::Export),
+    /// Write a script with which a shell completes commands and flags
+    Completions {
+        /// For example: source <(hedgerow completions bash)
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
@@ -46,6 +58,12 @@ impl Command {
             Self::Inspect(command) => command.run(),
             Self::Report(command) => command.run(),
             Self::Export(command) => command.run(),
+            Self::Completions { shell } => {
+                // The generator panics if it cannot write.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "hedgerow", &mut script);
+                Ok(io::stdout().write_all(&script)?)
+            }
         }
     }
 }

@@ -72,7 +72,7 @@ pub use model::{
 };
 pub use params::{
     Algorithm, Bytes, ClassWeight, ColumnId, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures,
-    Method, Monotonic, Numbers, Params, Preset, Sampling, Schedule, Solver, Spec, Step, Voting, Weighting,
+    Method, Monotonic, Numbers, Params, Preset, Sampling, Schedule, Solver, Spec, Step, Topic, Voting, Weighting,
 };
 pub use peers::Collective;
 pub use table::{Cell, Column, Row, Table};

@@ -4,15 +4,40 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::Method;
 use super::scope::Scope;
+use super::{Method, spelling};
 use crate::{Error, Result};
+
+/// What a parameter is about. The reference and the command's help have a heading for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum Topic {
+    /// What is minimized.
+    Objective,
+    /// How members are fitted and added up.
+    Steps,
+    /// Their shape, penalties and constraints.
+    Trees,
+    /// How columns become features.
+    Columns,
+    /// What is drawn at random.
+    Sampling,
+    /// When training ends.
+    Stopping,
+    /// How a linear model is solved.
+    Descent,
+    /// The preset, and what bears on no model.
+    Running,
+}
 
 /// What the command line, the Python signatures and the reference page know about a parameter.
 #[derive(Clone, Debug, Serialize)]
 pub struct Spec {
     /// The name, in snake case.
     pub name: &'static str,
+    /// What it is about.
+    pub topic: Topic,
+    /// What other libraries call it.
+    pub other_names: &'static [&'static str],
     /// What it does.
     pub doc: String,
     /// The values that it takes, in words.
@@ -58,11 +83,28 @@ impl<T: Serialize + DeserializeOwned> Domain<T> {
         if (self.allows)(&value) { Ok(value) } else { Err(self.refusal(name, &serde_json::json!(value))) }
     }
 
-    pub fn spec(&self, name: &'static str, doc: &str, rust_type: &'static str, default: Value, scope: Scope) -> Spec {
+    pub fn spec(
+        &self,
+        (name, topic): (&'static str, Topic),
+        doc: &str,
+        rust_type: &'static str,
+        default: Value,
+        scope: Scope,
+    ) -> Spec {
         let reads = |method: &Method| method.bases().iter().any(|&base| scope(*method, base));
         let methods = Method::ALL.into_iter().filter(reads).collect();
         let (doc, takes_null) = (doc.trim().to_owned(), self.null.is_some());
-        Spec { name, doc, expected: self.expected, rust_type, takes_null, default, methods }
+        Spec {
+            name,
+            topic,
+            other_names: spelling::other_names(name),
+            doc,
+            expected: self.expected,
+            rust_type,
+            takes_null,
+            default,
+            methods,
+        }
     }
 
     fn refusal(&self, name: &'static str, value: &Value) -> Error {
@@ -70,12 +112,12 @@ impl<T: Serialize + DeserializeOwned> Domain<T> {
     }
 }
 
-/// Declares parameters, each as `name: Type, scope, domain;`. Those under `by_preset` default to "auto"; those under
+/// Declares parameters, each as `name: Type, topic, scope, domain;`. Those under `by_preset` default to "auto"; those under
 /// `fixed` add `= default` to their type.
 macro_rules! parameters {
     (
-        by_preset { $($(#[doc = $auto_doc:literal])+ $auto:ident: $auto_type:ty, $auto_scope:ident, $auto_domain:expr;)+ }
-        fixed { $($(#[doc = $doc:literal])+ $name:ident: $type:ty = $default:expr, $scope:ident, $domain:expr;)+ }
+        by_preset { $($(#[doc = $auto_doc:literal])+ $auto:ident: $auto_type:ty, $auto_topic:ident, $auto_scope:ident, $auto_domain:expr;)+ }
+        fixed { $($(#[doc = $doc:literal])+ $name:ident: $type:ty = $default:expr, $topic:ident, $scope:ident, $domain:expr;)+ }
     ) => {
         /// How to train. Where the learner can decide a parameter, `None` ("auto") leaves it to the learner. Setting
         /// one that the learner does not read is an error.
@@ -107,14 +149,16 @@ macro_rules! parameters {
             &[$((stringify!($auto), scope::$auto_scope),)+ $((stringify!($name), scope::$scope),)+];
 
         impl Params {
-            /// Describes every parameter.
+            /// Describes every parameter, topic by topic.
             pub fn specs() -> Vec<Spec> {
-                vec![
-                    $(Domain::<$auto_type>::spec(&$auto_domain, stringify!($auto), concat!($($auto_doc),+),
+                let mut specs = vec![
+                    $(Domain::<$auto_type>::spec(&$auto_domain, (stringify!($auto), Topic::$auto_topic), concat!($($auto_doc),+),
                         stringify!($auto_type), "auto".into(), scope::$auto_scope),)+
-                    $(Domain::<$type>::spec(&$domain, stringify!($name), concat!($($doc),+),
+                    $(Domain::<$type>::spec(&$domain, (stringify!($name), Topic::$topic), concat!($($doc),+),
                         stringify!($type), serde_json::json!(Self::default().$name), scope::$scope),)+
-                ]
+                ];
+                specs.sort_by_key(|spec| spec.topic);
+                specs
             }
 
             /// Sets a parameter by name, from a JSON value.

@@ -7,8 +7,8 @@ mod types;
 
 use std::path::PathBuf;
 
-pub use declare::Spec;
 use declare::{Domain, parameters};
+pub use declare::{Spec, Topic};
 pub(crate) use scope::Base;
 pub use scope::Method;
 use serde_json::{Map, Value};
@@ -39,162 +39,164 @@ parameters! {
         /// The loss to minimize. By default it is "squared_error" for numbers, "log_loss" for classes and "lambdamart"
         /// for ranking. AdaBoost.R2 judges errors as "linear", "square" or "exponential". Python also takes an object
         /// with a value and a gradient.
-        loss: LossName, IN_STEPS, Domain::any(LossName::EXPECTED);
+        loss: LossName, Objective, IN_STEPS, Domain::any(LossName::EXPECTED);
         /// The quantile that the "quantile" loss predicts, or several. By default it is 0.5.
-        quantile: Numbers, ANY_LOSS, Domain::of("a number between 0 and 1, or a list of them in ascending order", |Numbers(levels)| {
+        quantile: Numbers, Objective, ANY_LOSS,
+            Domain::of("a number between 0 and 1, or a list of them in ascending order", |Numbers(levels)| {
             levels.is_sorted_by(|a, b| a < b) && levels.first() > Some(&0.0) && levels.last() < Some(&1.0)
         });
         /// The power of the mean that the variance grows as, for the "tweedie" loss. By default it is 1.5.
-        power: f64, ANY_LOSS, Domain::of("a number from 1 to 2", |x| (1.0..=2.0).contains(x));
+        power: f64, Objective, ANY_LOSS, Domain::of("a number from 1 to 2", |x| (1.0..=2.0).contains(x));
         /// The residual at which the "huber" loss turns from squared to absolute. By default it is half the target's
         /// median absolute deviation. A linear model rounds the corner of "absolute_error" and "quantile" over a
         /// hundredth of it.
-        huber_delta: f64, ANY_LOSS, POSITIVE;
+        huber_delta: f64, Objective, ANY_LOSS, POSITIVE;
         /// How strongly the "focal" loss discounts rows that are already right. By default it is 2.
-        focal_gamma: f64, ANY_LOSS, Domain::of("a number from 0 to 100", |x| (0.0..=100.0).contains(x));
+        focal_gamma: f64, Objective, ANY_LOSS, Domain::of("a number from 0 to 100", |x| (0.0..=100.0).contains(x));
         /// The noise on the logarithm of the time, for the "aft" loss. By default it is "normal".
-        aft_distribution: Distribution, ANY_LOSS, Domain::any("\"normal\", \"logistic\" or \"extreme\"");
+        aft_distribution: Distribution, Objective, ANY_LOSS, Domain::any("\"normal\", \"logistic\" or \"extreme\"");
         /// The scale of that noise. By default it is 1.
-        aft_scale: f64, ANY_LOSS, Domain::of("a number from 0.001 to 1,000", |x| (1e-3..=1e3).contains(x));
+        aft_scale: f64, Objective, ANY_LOSS, Domain::of("a number from 0.001 to 1,000", |x| (1e-3..=1e3).contains(x));
         /// The ranks at the head of each query that the "lambdamart" loss cares for. By default it is 30.
-        top_k: usize, BOOSTING, COUNT;
+        top_k: usize, Objective, BOOSTING, COUNT;
         /// Whether to find the step with the least training loss, before it is shrunk: one length a "round" (which
         /// true also means), or a value for each "leaf". By default it is "leaf" where the loss has no hessian,
         /// or its gradients no scale.
-        line_search: LineSearch, BOOSTING, Domain::any("\"round\", \"leaf\", true or false");
+        line_search: LineSearch, Steps, BOOSTING, Domain::any("\"round\", \"leaf\", true or false");
         /// The weak learner that the members are. Python also takes a scikit-learn estimator.
-        estimator: Estimator, ANY_MEMBER, Domain::any("\"tree\", \"stump\" or \"linear\"");
+        estimator: Estimator, Steps, ANY_MEMBER, Domain::any("\"tree\", \"stump\" or \"linear\"");
         /// The most rounds. A round adds one member; in gradient boosting, one for each averaged fold and,
         /// without vector leaves, each raw score.
-        n_estimators: usize, ENSEMBLES, COUNT;
+        n_estimators: usize, Steps, ENSEMBLES, COUNT;
         /// The factor by which each member is shrunk before it is added. For a linear model, it is a fixed rate for
         /// the "gd" and "sgd" solvers, which otherwise find their own steps. For gradient boosting, Python also takes a
         /// list of rates or a function of the round, counting from 0.
-        learning_rate: f64, IN_STEPS, Domain::of("a number above 0, at most 1,000,000", |&x| x > 0.0 && x <= 1e6);
+        learning_rate: f64, Steps, IN_STEPS, Domain::of("a number above 0, at most 1,000,000", |&x| x > 0.0 && x <= 1e6);
         /// The most leaves in a tree. The leaf whose split gains most is split first.
-        max_leaf_nodes: usize, TREES,
+        max_leaf_nodes: usize, Trees, TREES,
             Domain::of("a whole number, 2 or more", |count| (2..=UNLIMITED).contains(count)).or_null(|| UNLIMITED);
         /// Whether one tree a round serves all the classes, targets or quantiles, with a value for each in every leaf.
-        vector_leaves: bool, BOOSTED_TREES, BOOLEAN;
+        vector_leaves: bool, Trees, BOOSTED_TREES, BOOLEAN;
         /// The most splits between the root and a leaf.
-        max_depth: usize, TREES, COUNT.or_null(|| UNLIMITED);
+        max_depth: usize, Trees, TREES, COUNT.or_null(|| UNLIMITED);
         /// The fewest training rows in a leaf, whatever their weights.
-        min_samples_leaf: usize, TREES, COUNT;
+        min_samples_leaf: usize, Trees, TREES, COUNT;
         /// The L2 penalty on boosted leaf values or on standardised coefficients, in units of rows of average weight.
-        l2_regularization: f64, PENALIZED, NOT_NEGATIVE;
+        l2_regularization: f64, Trees, PENALIZED, NOT_NEGATIVE;
         /// The share of rows that each member learns from. Each row is drawn on its own.
-        subsample: f64, SAMPLED, Domain::of("a number above 0, at most 1", |&x| x > 0.0 && x <= 1.0);
+        subsample: f64, Sampling, SAMPLED, Domain::of("a number above 0, at most 1", |&x| x > 0.0 && x <= 1.0);
         /// How `subsample` draws rows. "gradient" favours the rows that the model gets most wrong, and reweighs the
         /// sample so that its sums stay unbiased. If `subsample` is set, it is by default "uniform".
-        sampling: Sampling, BOOSTED_TREES, Domain::any("\"uniform\" or \"gradient\"");
+        sampling: Sampling, Sampling, BOOSTED_TREES, Domain::any("\"uniform\" or \"gradient\"");
         /// The columns tried at each split: a share (0.5), a count (5), or a function of the number of columns.
-        max_features: MaxFeatures, TREES, Domain::of(
+        max_features: MaxFeatures, Sampling, TREES, Domain::of(
             "a share above 0 and at most 1, a whole number above 0, \"sqrt\" or \"log2\"",
             MaxFeatures::is_valid,
         ).or_null(|| MaxFeatures::Share(1.0));
         /// Whether to predict and score each training row by the members that did not learn from it.
-        oob_score: bool, BAGGING, BOOLEAN;
+        oob_score: bool, Sampling, BAGGING, BOOLEAN;
         /// Whether to stop once the validation score stops improving, and keep the best round. Without validation
         /// data, some of the training rows are held out.
-        early_stopping: bool, IN_ROUNDS, BOOLEAN;
+        early_stopping: bool, Stopping, IN_ROUNDS, BOOLEAN;
         /// The share of rows held out for early stopping: by time, group or query if those are given, and class by class.
         /// At 0 (or Python's None), gradient boosting watches the training rows instead.
-        validation_fraction: f64, IN_ROUNDS,
+        validation_fraction: f64, Stopping, IN_ROUNDS,
             Domain::of("a number from 0 up to 1", |x| (0.0..1.0).contains(x)).or_null(|| 0.0);
         /// The number of models that are averaged. Each learns from all but one fold of the rows, they take their rounds
         /// together, and early stopping watches every row through the model that has not seen it. At 1 there is one model.
-        averaged_folds: usize, BOOSTED_TREES, Domain::of("a whole number from 1 to 100", |folds| (1..=100).contains(folds));
+        averaged_folds: usize, Stopping, BOOSTED_TREES, Domain::of("a whole number from 1 to 100", |folds| (1..=100).contains(folds));
         /// Whether to try features that are worked out from the columns, such as ratios, parts of dates and the target's
         /// mean by level, and keep those that help on rows that are held out.
-        derived_features: bool, BOOSTED_TREES, BOOLEAN;
+        derived_features: bool, Columns, BOOSTED_TREES, BOOLEAN;
         /// The rounds without improvement after which early stopping stops.
-        n_iter_no_change: usize, IN_ROUNDS, COUNT;
+        n_iter_no_change: usize, Stopping, IN_ROUNDS, COUNT;
         /// The relative change in a score that counts as an improvement. The "auto" and "gd" solvers stop when the
         /// scores are within about this share of their error from the optimum's.
-        tol: f64, IN_STEPS, NOT_NEGATIVE;
+        tol: f64, Stopping, IN_STEPS, NOT_NEGATIVE;
         /// The most steps of a linear model's solver. For "sgd", it is the most passes over the rows.
-        max_iter: usize, LINEAR, COUNT;
+        max_iter: usize, Descent, LINEAR, COUNT;
     }
     fixed {
         /// Decides the parameters left at "auto". "plain" is textbook boosting on every row and column; "auto" aims
         /// at a low loss without tuning; "best" blends several recipes, in up to ten times the time. What the last two choose
         /// may improve from release to release.
-        preset: Preset = Preset::Auto, BOOSTING, Domain::any("\"auto\", \"best\" or \"plain\"");
+        preset: Preset = Preset::Auto, Running, BOOSTING, Domain::any("\"auto\", \"best\" or \"plain\"");
         /// What the members are fitted to. "newton" weighs the loss's gradient by its hessian, and "gradient" takes the
         /// gradient alone: the pseudo-residuals.
-        step: Step = Step::Newton, BOOSTING, Domain::any("\"newton\" or \"gradient\"");
+        step: Step = Step::Newton, Steps, BOOSTING, Domain::any("\"newton\" or \"gradient\"");
         /// How the learning rate changes. "linear" and "cosine" take it to zero over `n_estimators` rounds, and
         /// "adaptive" halves it whenever the validation score stalls.
-        schedule: Schedule = Schedule::Constant, BOOSTING,
+        schedule: Schedule = Schedule::Constant, Steps, BOOSTING,
             Domain::any("\"constant\", \"linear\", \"cosine\" or \"adaptive\"");
         /// The raw score before the first round. "best" is the constant with the least loss. Python also takes a model
         /// to go on from.
-        init: Init = Init::Best, BOOSTING, Domain::of("\"best\", \"zero\", a number, or one for each output", |init| {
+        init: Init = Init::Best, Objective, BOOSTING, Domain::of("\"best\", \"zero\", a number, or one for each output", |init| {
             !matches!(init, Init::Constant(Numbers(scores)) if scores.iter().any(|score| !(-1e100..=1e100).contains(score)))
         }).or_null(|| Init::Best);
         /// For each column, 1 if predictions may only rise with it, -1 if they may only fall, and otherwise 0.
-        monotonic_cst: Option<Monotonic> = None, BOOSTED_TREES, Domain::of(
+        monotonic_cst: Option<Monotonic> = None, Trees, BOOSTED_TREES, Domain::of(
             "a list of 1, 0 or -1 for every column, or a mapping to those from names or positions",
             |signs: &Option<Monotonic>| signs.as_ref().is_none_or(Monotonic::is_valid),
         );
         /// The groups of columns that may be combined on one path through a tree. Columns that are not listed make one
         /// more group.
-        interaction_cst: Option<Interactions> = None, BOOSTED_TREES,
+        interaction_cst: Option<Interactions> = None, Trees, BOOSTED_TREES,
             Domain::any("a list of lists of column names or positions, \"pairwise\" or \"no_interactions\"");
         /// How an AdaBoost classifier's members vote. "discrete" (SAMME) is for one class, and "real" by
         /// log-probabilities.
-        algorithm: Algorithm = Algorithm::Discrete, ADABOOST, Domain::any("\"discrete\" or \"real\"");
+        algorithm: Algorithm = Algorithm::Discrete, Steps, ADABOOST, Domain::any("\"discrete\" or \"real\"");
         /// Whether rows are drawn with replacement.
-        bootstrap: bool = true, BAGGING, BOOLEAN;
+        bootstrap: bool = true, Sampling, BAGGING, BOOLEAN;
         /// How a bagged classifier's members vote. "soft" averages their probabilities, and "hard" counts their
         /// likeliest classes.
-        voting: Voting = Voting::Soft, BAGGING, Domain::any("\"soft\" or \"hard\"");
+        voting: Voting = Voting::Soft, Steps, BAGGING, Domain::any("\"soft\" or \"hard\"");
         /// How much each bagged member counts. "out_of_bag" is the inverse of its squared error on the rows that it
         /// did not learn from.
-        estimator_weighting: Weighting = Weighting::Uniform, BAGGING, Domain::any("\"uniform\" or \"out_of_bag\"");
+        estimator_weighting: Weighting = Weighting::Uniform, Steps, BAGGING, Domain::any("\"uniform\" or \"out_of_bag\"");
         /// How a linear model is fitted. "gd" is full-batch gradient descent, "sgd" takes mini-batches, and "auto"
         /// reaches the optimum soonest.
-        solver: Solver = Solver::Auto, LINEAR, Domain::any("\"auto\", \"gd\" or \"sgd\"");
+        solver: Solver = Solver::Auto, Descent, LINEAR, Domain::any("\"auto\", \"gd\" or \"sgd\"");
         /// The rows in a mini-batch. By default it grows from 1 to 256 as rows are seen.
-        batch_size: Option<usize> = None, LINEAR, Domain::of("a whole number above 0", |&rows| rows != Some(0));
+        batch_size: Option<usize> = None, Descent, LINEAR, Domain::of("a whole number above 0", |&rows| rows != Some(0));
         /// The gain that a split must exceed. In gradient boosting, gain is the rise in G² / (H + L2), summed over
         /// leaves; elsewhere it is the fall in the sum of squared errors.
-        min_split_gain: f64 = 0.0, TREES, NOT_NEGATIVE;
+        min_split_gain: f64 = 0.0, Trees, TREES, NOT_NEGATIVE;
         /// The L1 penalty on boosted leaf values or on standardised coefficients, in units of rows of average weight.
-        l1_regularization: f64 = 0.0, PENALIZED, NOT_NEGATIVE;
+        l1_regularization: f64 = 0.0, Trees, PENALIZED, NOT_NEGATIVE;
         /// The most bins that a column of numbers is cut into. Missing values have a bin besides.
-        max_bins: usize = 255, TREES, Domain::of("a whole number from 2 to 255", |bins| (2..=255).contains(bins));
+        max_bins: usize = 255, Columns, TREES, Domain::of("a whole number from 2 to 255", |bins| (2..=255).contains(bins));
         /// Columns of numbers to treat as categories. Columns of text or categories always are.
-        categorical_features: Option<Vec<ColumnId>> = None, BUILT_IN,
+        categorical_features: Option<Vec<ColumnId>> = None, Columns, BUILT_IN,
             Domain::any("a list of column names or positions");
         /// Weights for the classes, which multiply the rows' own. "balanced" gives each class the same total.
-        class_weight: Option<ClassWeight> = None, CLASS_WEIGHTED, Domain::of(
+        class_weight: Option<ClassWeight> = None, Objective, CLASS_WEIGHTED, Domain::of(
             "\"balanced\", or a mapping from labels to weights of 0 or more",
             |weights: &Option<ClassWeight>| weights.as_ref().is_none_or(ClassWeight::is_valid),
         );
         /// The metric that early stopping watches. By default it is the loss. Python also takes a function, or any of
         /// scikit-learn's scorers.
-        scoring: Option<Metric> = None, IN_ROUNDS, Domain::any(Metric::EXPECTED);
+        scoring: Option<Metric> = None, Stopping, IN_ROUNDS, Domain::any(Metric::EXPECTED);
         /// The seconds after which no more rounds are started.
-        max_time: Option<f64> = None, IN_ROUNDS,
+        max_time: Option<f64> = None, Stopping, IN_ROUNDS,
             Domain::of("a number above 0", |seconds: &Option<f64>| seconds.is_none_or(|seconds| seconds > 0.0));
         /// A file that training saves its progress to. If it exists, training goes on from it.
-        checkpoint: Option<PathBuf> = None, BOOSTED_TREES, Domain::any("a path");
+        checkpoint: Option<PathBuf> = None, Running, BOOSTED_TREES, Domain::any("a path");
         /// The rounds between checkpoints. By default one is saved every second or so, if that takes little time.
-        checkpoint_every: Option<usize> = None, BOOSTED_TREES, Domain::of("a whole number above 0", |&rounds| rounds != Some(0));
+        checkpoint_every: Option<usize> = None, Running, BOOSTED_TREES,
+            Domain::of("a whole number above 0", |&rounds| rounds != Some(0));
         /// The memory that training may take. Bins that would not fit are kept in a temporary file. It does not change
         /// the model.
-        memory_limit: Option<Bytes> = None, BOOSTED_TREES,
+        memory_limit: Option<Bytes> = None, Running, BOOSTED_TREES,
             Domain::of("a size such as \"2GB\" or \"500MiB\", or a number of bytes", |&limit| limit != Some(Bytes(0)));
         /// The seed of all sampling. By default it is 0, so that runs repeat.
-        random_state: Option<u64> = None, ALL, Domain::any("a whole number, 0 or more");
+        random_state: Option<u64> = None, Sampling, ALL, Domain::any("a whole number, 0 or more");
         /// The number of threads. By default, or at -1, it is every core that the process may use. It does not
         /// change the model.
-        n_jobs: Option<i32> = None, ALL,
+        n_jobs: Option<i32> = None, Running, ALL,
             Domain::of("a whole number from 1 to 1,024, or -1", |jobs| matches!(jobs, None | Some(-1 | 1..=1024)));
         /// Has Python and the command print the progress every so many rounds, on standard error. The Rust library
         /// itself prints nothing.
-        verbose: usize = 0, ALL, Domain::any("a whole number, 0 or more");
+        verbose: usize = 0, Running, ALL, Domain::any("a whole number, 0 or more");
     }
 }
 

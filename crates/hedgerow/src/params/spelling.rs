@@ -46,6 +46,10 @@ const OTHER_LINEAR_NAMES: &[(&str, &[&str])] = &[
     ("max_iter", &["n_estimators", "epochs", "passes"]),
 ];
 
+pub fn other_names(name: &str) -> &'static [&'static str] {
+    OTHER_NAMES.iter().find(|&&(ours, _)| ours == name).map_or(&[], |(_, theirs)| theirs)
+}
+
 /// The names that a method has, or that any has.
 fn names(method: Option<Method>) -> Vec<&'static str> {
     let specs = Params::specs().into_iter().filter(|spec| method.is_none_or(|method| spec.methods.contains(&method)));
