@@ -87,6 +87,8 @@ def without(*used):
 def test_the_command_and_python_agree(frame, mixed, flags, estimator, roles, header):
     X, arguments = mixed[0], {role: frame[name] for role, name in roles.items()}
     flags += " " + without(*np.hstack(list(roles.values())))
+    if "offset" in roles:
+        X, arguments["offset"] = X.join(frame[roles["offset"]]), roles["offset"]
     model = estimator.fit(X, **arguments).model_
     succeed(f"train data.csv {flags}")
     assert Path("model.hedgerow").read_bytes() == model.to_bytes()

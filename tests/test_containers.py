@@ -214,3 +214,24 @@ assert hedgerow.GradientBoostingClassifier().fit(frame, frame.k == "a").predict(
 """
     subprocess.run([sys.executable, "-c", script], check=True)
     assert isinstance(hedgerow.load(tmp_path / "model"), hedgerow.Model)
+
+
+def test_text_of_iso_dates_is_learned_as_dates(mixed):
+    X, y = mixed
+    text = X.assign(joined=X.joined.astype(str).where(X.amount.notna()))
+    learner = hedgerow.GradientBoostingRegressor(n_estimators=10)
+    expected = learner.fit(X.assign(joined=X.joined.where(X.amount.notna())), y).model_.to_bytes()
+    assert learner.fit(text, y).model_.to_bytes() == expected
+    assert learner.set_params(categorical_features=["joined"]).fit(text, y).model_.schema[-1].kind == "category"
+
+
+def test_an_offset_is_remembered_only_if_it_was_named(abc):
+    frame = abc[0].assign(y=abc[1])
+    model = hedgerow.LinearRegressor().fit(frame, "y", offset="c")
+    expected = model.predict(frame, offset=frame.c)
+    assert np.array_equal(model.predict(frame), expected)
+    assert np.allclose(model.model_.predict(frame.to_dict("records")[0]), expected[0])
+    assert np.allclose(model.predict(frame, offset=0) + frame.c, expected)
+    assert model.score(frame, "y") == pytest.approx(model.model_.evaluate(frame, "y")["r2"])
+    with pytest.raises(ValueError, match="needs one"):
+        model.fit(abc[0], abc[1], offset=2 * frame.c).predict(frame)

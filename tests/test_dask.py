@@ -221,3 +221,13 @@ def test_a_lost_worker_ends_the_fit_and_it_resumes(frame, spread, client, tmp_pa
     learner.set_params(callbacks=lambda progress: rounds.append(progress.round)).fit(spread(frame, 2), "y")
     assert rounds[0] > 2
     assert learner.model_.to_bytes() == Regressor(**PLAIN).fit(frame, "y").model_.to_bytes()
+
+
+def test_columns_of_a_shuffled_frame_stay_aligned(abc, monkeypatch):
+    monkeypatch.setattr("hedgerow._dask.get_client", lambda: int("there is no client"))
+    with dask.config.set({"scheduler": "threads", "dataframe.shuffle.method": "disk"}):
+        lazy = dd.from_pandas(abc[0].assign(y=abc[1]), npartitions=5).shuffle("c")
+        X, y, offset = lazy[["b"]], lazy.y, 3 * lazy.a
+        model = Regressor(preset="plain").fit(X, y, offset=offset)
+        assert model.score(abc[0], abc[1], offset=3 * abc[0].a) > 0.98
+        assert min(model.score(X, y, offset=offset), model.model_.evaluate(X, y, offset=offset)["r2"]) > 0.98

@@ -1,6 +1,6 @@
 """Reads a table that comes in batches, so that it need never be in memory."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ._columns import is_instance
@@ -11,6 +11,10 @@ def is_table(X: Any) -> bool:
     return len(getattr(X, "shape", ())) == 2
 
 
+def _is_pair(batch: Any) -> bool:
+    return isinstance(batch, list | tuple) and len(batch) == 2 and is_table(batch[0])
+
+
 def _is_held(X: Any) -> bool:
     return hasattr(X, "__array__") or hasattr(X, "dtype")
 
@@ -18,14 +22,13 @@ def _is_held(X: Any) -> bool:
 def is_source(given: Given, *, is_limited: bool) -> bool:
     """Whether `X` is to be read in batches. An Arrow stream that comes with its targets is, if memory is limited."""
     X = given.X
-    if isinstance(X, list | tuple):
-        first = X[0][0] if X and isinstance(X[0], tuple) and X[0] else X[0] if X else None
-        return is_table(first) and not has_rows(given.y)
+    if isinstance(X, Sequence):
+        return len(X) > 0 and (is_table(X[0]) or _is_pair(X[0]))
     if is_instance(X, "polars", "LazyFrame") or is_instance(X, "pyarrow.dataset", "Dataset"):
         return True
     if hasattr(X, "__arrow_c_stream__"):
         return not _is_held(X) and (is_limited or not has_rows(given.y))
-    return isinstance(X, Iterable) and not isinstance(X, Mapping | str) and not (_is_held(X) or hasattr(X, "shape"))
+    return isinstance(X, Iterable) and not isinstance(X, Mapping) and not (_is_held(X) or hasattr(X, "shape"))
 
 
 def _frames(X: Any) -> Any:
@@ -44,14 +47,15 @@ def batches(given: Given) -> Iterator[Given]:
     """Each batch is a table, or a pair of a table and its targets. Arguments that are whole are cut to match."""
     whole, start = {role: values for role, values in given._asdict().items() if has_rows(values) and role != "X"}, 0
     for frame in _frames(given.X):
-        X, y = frame if isinstance(frame, tuple) and len(frame) == 2 else (frame, None)
+        X, y = frame if _is_pair(frame) else (frame, None)
         if not is_table(X):
             raise TypeError(f"each batch of X must be a frame or a matrix, or a pair (X, y), not {type(X).__name__}")
         if (y is None) == (given.y is None):
             raise ValueError("with batches, y must be the name of a column, or else each batch a pair (X, y)")
         rows, start = slice(start, start + X.shape[0]), start + X.shape[0]
         batch = given._replace(X=X, **{role: take(values, rows) for role, values in whole.items()})
-        yield batch if y is None else batch._replace(y=y)
+        if all(len(values) >= start for values in whole.values()):
+            yield batch if y is None else batch._replace(y=y)
     for role, values in whole.items():
         if len(values) != start:
             raise ValueError(f"X has {start} rows, but {role} has {len(values)}")

@@ -113,4 +113,5 @@ def _watch(client: Client, fit: str, tasks: dict[str, Future], servant: _Servant
                 name, *arguments = asking[0].result()
                 asking = [listen(getattr(servant, name)(*arguments))]
     finally:
-        client.cancel(asking + [task for task in tasks.values() if task.status != "finished"])
+        if client.status == "running":
+            client.cancel(asking + [task for task in tasks.values() if task.status != "finished"])

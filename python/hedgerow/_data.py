@@ -1,6 +1,6 @@
 """Describes what goes with a table to the compiled core: targets, weights, offsets, queries, groups and times."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,11 +98,14 @@ def in_order(y: Any, order: Sequence[str]) -> Any:
 
 def column_called(name: str | None, X: Any) -> Any:
     """A frame's column of that name, or None."""
-    return X[name] if name in column_titles(X) else None
+    if isinstance(X, list) and X and isinstance(X[0], Mapping):
+        return [row.get(name) for row in X] if any(name in row for row in X) else None
+    return X[name] if name in (X if isinstance(X, Mapping) else column_titles(X)) else None
 
 
 def with_offset(table: _input.Table, offset: Any) -> _input.Table:
     if offset is None:
         return table
     extended = table if isinstance(table, _input.Extended) else _input.Extended(table)
-    return extended._replace(offsets=split(offset, "offset")[0])
+    offsets = np.full(_input.rows(table), offset) if np.isscalar(offset) else offset
+    return extended._replace(offsets=split(offsets, "offset")[0])

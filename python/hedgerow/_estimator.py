@@ -21,7 +21,7 @@ from . import _core, _data, _input
 from ._batches import batches, is_source
 from ._columns import is_instance, is_lazy
 from ._encode import Request, encode, explain_unknown
-from ._given import Given
+from ._given import Given, together
 from ._hooks import Hooks, take_objects
 from ._model import Model
 from ._weak import WeakLearner
@@ -186,7 +186,9 @@ class Estimator(BaseEstimator):
         earlier = self.model_._core if params.pop("warm_start", False) and hasattr(self, "model_") else None
         targets = [given.y] if isinstance(given.y, str) else _data.split(given.y, "y")[1]
         query = next(iter(given.names("qid")), None)
-        request = Request(self._method, self._task, encode(params), targets, given.names("offset"), query)
+        # A series keeps its name through arithmetic, so `np.log(X.exposure)` must not be taken for that column.
+        offsets = [given.offset] if isinstance(given.offset, str) else []
+        request = Request(self._method, self._task, encode(params), targets, offsets, query)
         return request, hooks._replace(weak_learner=weak_learner, warm_start=earlier), data
 
     def _adopt(self, model: Model, X: Any, y: Any, earlier: Model | None = None) -> None:
@@ -211,6 +213,11 @@ class Estimator(BaseEstimator):
 
     def _describe(self, record: dict[str, Any]) -> None:
         """Sets the fitted attributes that are particular to the method."""
+
+    def _score(self, metric: Callable[..., float], given: Given) -> float:
+        predicted, (_, y, weights, *_) = self.predict(given.X, offset=given.offset), given.looked_up()
+        predicted, y, weights = together(predicted, y, weights)
+        return float(metric(self.model_._in_order(y), predicted, sample_weight=weights))
 
     def _model_for(self, X: Any) -> Model:
         """The model, after the checks that scikit-learn wants in its own words."""
@@ -243,7 +250,7 @@ class Regressor(RegressorMixin, Estimator):
         if self.model_.goal in ("hazard", "lifetime") or len(self.model_.quantiles) > 1:
             scores = self.model_.evaluate(X, y, sample_weight, offset=offset)
             return -scores["pinball"] if self.model_.quantiles else scores.get("concordance", np.nan)
-        return float(r2_score(self.model_._in_order(y), self.predict(X, offset=offset), sample_weight=sample_weight))
+        return self._score(r2_score, Given(X, y, sample_weight, offset))
 
 
 class Classifier(ClassifierMixin, Estimator):
@@ -257,8 +264,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """The share of rows that are predicted right."""
-        predicted = self.predict(X, offset=offset)
-        return float(accuracy_score(self.model_._in_order(y), predicted, sample_weight=sample_weight))
+        return self._score(accuracy_score, Given(X, y, sample_weight, offset))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

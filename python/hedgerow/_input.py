@@ -121,3 +121,14 @@ def _from_sparse(matrix: Any) -> Sparse:
     indices = np.ascontiguousarray(matrix.indices, np.int32).view(np.uint32)
     values = np.ascontiguousarray(native(matrix.data))
     return Sparse(matrix.indptr.astype(np.uint64), indices, values, matrix.shape, matrix.format == "csr")
+
+
+def rows(described: Table) -> int:
+    match described:
+        case Extended(table):
+            return rows(table)
+        case Matrix(matrix):
+            return len(matrix)
+        case Columns(rows=count) | Sparse(shape=(count, _)):
+            return count
+    raise TypeError("the rows of a stream cannot be counted, so it needs an offset for each")

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from . import _core, _data, _input
 from ._columns import is_lazy
 from ._encode import Request, encode
+from ._given import Given, together
 
 
 class Field(NamedTuple):
@@ -64,10 +65,6 @@ class Model:
     def from_bytes(cls, data: bytes, n_jobs: int | None = None) -> Self:
         """Reads what `to_bytes` returned, or the contents of any other file that `load` reads."""
         return cls(_core.Model.from_bytes(bytes(data)), n_jobs)
-
-    @classmethod
-    def _from_frame(cls, frame: bytes, members: list[Any], n_jobs: int | None) -> Self:
-        return cls(_core.Model.from_frame(frame, members), n_jobs)
 
     def to_bytes(self) -> bytes:
         """The contents of the model's file."""
@@ -290,14 +287,29 @@ class Model:
             from ._weak import original
 
             table = _input.Extended(table, original(X, self._names))
-        return _data.with_offset(table, offset)
+        return _data.with_offset(table, self._offset(X, offset))
+
+    @functools.cached_property
+    def _roles(self) -> dict[str, Any]:
+        """The names of the columns that it was trained with, and did not learn from."""
+        names: dict[str, Any] = json.loads(self._core.training())["names"]
+        return names
+
+    def _offset(self, X: Any, offset: Any) -> Any:
+        if offset is None and len(self._roles["offsets"]) == 1:
+            return _data.column_called(self._roles["offsets"][0], X)
+        return Given(X, None, offset=offset).looked_up().offset if isinstance(offset, str) else offset
 
     def _labelled(self, X: Any, y: Any, sample_weight: Any, offset: Any, qid: Any = None) -> _data.Data:
-        qid = _data.column_called("qid", X) if qid is None and self.goal == "order" else qid
+        X, y, sample_weight, offset, qid, *_ = Given._make(
+            together(X, y, sample_weight, offset, qid, None, None)
+        ).looked_up()
+        for name in ("qid", self._roles["queries"]) if self.goal == "order" else ():
+            qid = _data.column_called(name, X) if qid is None else qid
         return _data.data(self._table(X, offset), _data.split(self._in_order(y), "y")[0], sample_weight, qid)
 
     def _in_order(self, y: Any) -> Any:
-        return _data.in_order(y, self.training()["names"]["targets"]) if len(_data.names(y)) > 1 else y
+        return _data.in_order(y, self._roles["targets"]) if len(_data.names(y)) > 1 else y
 
     def _lazily(self, method: str, X: Any, offset: Any) -> NDArray[Any]:
         from ._partitions import predict
@@ -306,7 +318,7 @@ class Model:
         return lazy
 
     def _run(self, X: Any, offset: Any, raw: bool) -> NDArray[np.float64]:
-        if offset is None and (few := self._core.predict_few(X, raw)) is not None:
+        if offset is None and not self._roles["offsets"] and (few := self._core.predict_few(X, raw)) is not None:
             return few
         return self._core.predict(self._table(X, offset), raw, self._threads())
 
@@ -315,9 +327,14 @@ class Model:
         while some := core.next_stages(stages, table, raw, threads):
             yield from some
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        state = {"classes": self.classes, "_label_type": self._label_type}
-        return Model._from_frame, (self._core.frame(), self._members, self.n_jobs), state
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain values, which skops can store too."""
+        kept = {name: getattr(self, name) for name in ("n_jobs", "classes", "_members")}
+        return kept | {"frame": self._core.frame(), "_label_type": np.empty(0, self._label_type)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Model.__init__(self, _core.Model.from_frame(state["frame"], state["_members"]), state["n_jobs"])
+        self.classes, self._label_type = state["classes"], state["_label_type"].dtype
 
     def __repr__(self) -> str:
         task = self._task if self.classes is None else f"{len(self.classes)} classes"

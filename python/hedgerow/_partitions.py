@@ -1,6 +1,6 @@
 """Dask collections, partition by partition."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ import dask.array
 import numpy as np
 
 from ._columns import is_lazy
-from ._given import Given, has_rows, take
+from ._given import Given, has_rows, take, together
 
 if TYPE_CHECKING:
     from ._model import Model
@@ -67,52 +67,68 @@ def _lengths(X: Any) -> list[int]:
     return list(dask.compute(*map(dask.delayed(len), split(X))))
 
 
+def _check_partitions(X: Any, values: Any, role: str) -> None:
+    if is_lazy(values) and _count(values) != _count(X):
+        raise ValueError(f"{role} must have the same partitions as X, or be one of its columns")
+
+
+def _count(values: Any) -> int:
+    return int(values.numblocks[0] if _is_array(values) else values.npartitions)
+
+
 def beside(X: Any, values: Any, role: str) -> list[Any]:
-    """An argument's part for each of a collection's partitions."""
-    parts = split(X)
+    """An argument's part for each of X's partitions. Those of a frame are collections, to compute with X's."""
     if not has_rows(values):
-        return [values] * len(parts)
-    # Counting the rows would compute the collection once more. The core refuses parts that do not match.
-    if is_lazy(values) and not (_is_array(X) and _is_array(values)) and len(own := split(values)) == len(parts):
-        return own
+        return [values] * _count(X)
+    if is_lazy(values) and not (_is_array(X) and _is_array(values)):
+        _check_partitions(X, values, role)
+        return _partitions(values)
     return cut_like(values, _lengths(X), role)
+
+
+def _partitions(values: Any) -> list[Any]:
+    return split(values) if _is_array(values) else [values.partitions[at] for at in range(values.npartitions)]
 
 
 def in_turn(given: Given) -> Iterator[Given]:
     """The partitions one after another, in this process."""
-    if not is_lazy(given.X):
-        yield Given._make(dask.compute(*given, traverse=False))
-        return
-    others = [beside(given.X, values, role) for role, values in given._asdict().items() if role != "X"]
-    for part in zip(split(given.X), *others, strict=True):
-        yield Given._make(dask.compute(*part, traverse=False))
+    parts: Iterable[Any] = [given]
+    if is_lazy(given.X):
+        others = [beside(given.X, values, role) for role, values in given._asdict().items() if role != "X"]
+        parts = zip(_partitions(given.X), *others, strict=True)
+    return (Given._make(together(*part)) for part in parts)
 
 
 def predict(model: "Model", method: str, X: Any, offset: Any) -> Any:
     """An array for an array, and for a frame a series or a frame with the same index."""
-    offsets, whole = beside(X, offset, "offset"), dask.delayed(model, traverse=False)
-    parts = [dask.delayed(_predict)(whole, method, *pair) for pair in zip(split(X), offsets, strict=True)]
-    meta = np.empty((0, X.shape[1]), X.dtype) if _is_array(X) else X._meta
-    empty = _predict(model, method, meta, _no_offsets(model, offset))
     if not _is_array(X):
-        from dask.dataframe import from_delayed
-
-        return from_delayed(parts, meta=empty, divisions=X.divisions, verify_meta=False)
+        return _predict_frame(model, method, X, offset)
+    offsets, whole = beside(X, offset, "offset"), dask.delayed(model, traverse=False)
+    parts = [dask.delayed(_predict)(part, own, whole, method) for part, own in zip(split(X), offsets, strict=True)]
+    empty = _predict(np.empty((0, X.shape[1]), X.dtype), _no_offsets(model, offset), model, method)
     shapes = [(rows, *empty.shape[1:]) for rows in X.chunks[0]]
     blocks = [dask.array.from_delayed(part, shape, meta=empty) for part, shape in zip(parts, shapes, strict=True)]
     return dask.array.concatenate(blocks)
+
+
+def _predict_frame(model: "Model", method: str, X: Any, offset: Any) -> Any:
+    if has_rows(offset) and (not is_lazy(offset) or _is_array(offset)):
+        raise TypeError("with a Dask frame, offset must be a Dask series or frame, the name of a column, or a number")
+    _check_partitions(X, offset, "offset")
+    empty = _predict(X._meta, _no_offsets(model, offset), model, method)
+    return X.map_partitions(_predict, offset, model, method, meta=empty, align_dataframes=False, enforce_metadata=False)
 
 
 def _no_offsets(model: "Model", offset: Any) -> Any:
     return offset if not has_rows(offset) else np.empty((0, len(model.baseline)))
 
 
-def _predict(model: "Model", method: str, X: Any, offset: Any) -> Any:
-    values = getattr(model, method)(X, offset=Given(X, None, offset=offset).looked_up().offset)
+def _predict(X: Any, offset: Any, model: "Model", method: str) -> Any:
+    values = getattr(model, method)(X, offset=offset)
     if isinstance(X, np.ndarray):
         return values
     from pandas import DataFrame, Series
 
     if values.ndim == 1:
         return Series(values, X.index, name="prediction")
-    return DataFrame(values, X.index, model.classes if model.classes is not None else None)
+    return DataFrame(values, X.index, model.classes)

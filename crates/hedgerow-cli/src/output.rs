@@ -69,6 +69,12 @@ pub fn check<'a>(path: Option<&Path>, inputs: impl IntoIterator<Item = &'a Path>
 
 /// Starts a file that appears, whole, only when it is committed. It may not replace one of the inputs.
 pub fn create<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<AtomicWriteFile> {
+    let is_named = |extension: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
+    ensure!(
+        !["xlsx", "xls", "ods", "parquet", "gz"].into_iter().any(is_named),
+        "cannot write {}: tables are written as CSV, which spreadsheets open; name it .csv",
+        path.display()
+    );
     if let Ok(existing) = path.metadata() {
         ensure!(existing.is_file(), "cannot write {}: it is not an ordinary file", path.display());
         let is_input = |input: &Path| input.is_file() && same_file::is_same_file(input, path).unwrap_or(false);

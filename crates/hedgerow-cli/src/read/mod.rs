@@ -44,6 +44,8 @@ pub enum Reading {
     Inferred,
     /// As numbers, booleans or times.
     As(Kind),
+    /// As the numbers, booleans or times that other rows turned out to be.
+    Like(Kind),
     /// As text. A cell is trimmed, and `NA` and its like are missing, unless it is one of these known levels.
     Text(HashSet<String>),
 }

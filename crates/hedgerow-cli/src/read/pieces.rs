@@ -28,8 +28,8 @@ impl Guess {
     pub fn first(reading: &Reading) -> Self {
         match reading {
             Reading::Inferred => Self::Numbers(true),
-            Reading::As(Kind::Number) => Self::Numbers(false),
-            Reading::As(Kind::Time) => Self::Times,
+            Reading::As(Kind::Number) | Reading::Like(Kind::Number) => Self::Numbers(false),
+            Reading::As(Kind::Time) | Reading::Like(Kind::Time) => Self::Times,
             _ => Self::Text,
         }
     }

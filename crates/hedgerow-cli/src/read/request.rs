@@ -85,7 +85,7 @@ impl Request {
             *reading = match (&*reading, column.kind()) {
                 (Reading::Text(_), _) => continue,
                 (_, Kind::Category) => Reading::text([]),
-                (_, kind) => Reading::As(kind),
+                (_, kind) => Reading::Like(kind),
             };
         }
         settled

@@ -75,11 +75,13 @@ impl Text {
             Reading::Text(known) => Ok((self.into_categories(|cell| known.contains(cell)), None)),
             Reading::Inferred => match self.infer() {
                 Kind::Category => self.check_last_row().map(|()| (self.into_categories(|_| false), None)),
-                kind => self.parse(kind, notation).map_err(|Fault { row, problem }| {
-                    let remedy = "If the column is text, name it in --categorical-features or --ignore";
-                    Fault { row, problem: format!("{problem}. {remedy}") }
-                }),
+                kind => self.interpret(&Reading::Like(kind), notation),
             },
+            Reading::Like(kind) => self.parse(*kind, notation).map_err(|Fault { row, problem }| {
+                let remedy = "Mend the cell, or delete the row if it is a total. \
+                              If the column is text, name it in --categorical-features or --ignore";
+                Fault { row, problem: format!("{problem}. {remedy}") }
+            }),
         }
     }
 

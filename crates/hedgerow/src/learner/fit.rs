@@ -12,7 +12,7 @@ use super::weak::WeakLearner;
 use crate::Task;
 use crate::model::{ColumnNames, Dataset, Estimate, EstimateKind, Model, Training};
 use crate::threads::Team;
-use crate::{Collective, CustomLoss, CustomMetric, Error, Method, Params, Preset, Result};
+use crate::{Collective, ColumnId, CustomLoss, CustomMetric, Error, Method, Params, Preset, Result, Table};
 
 /// Trains a model on a table.
 pub struct Learner<'a> {
@@ -41,6 +41,21 @@ pub(super) struct Wishes<'a> {
     pub vault: &'a dyn Vault,
     /// The processes that share out the members of a forest, if each has all the rows.
     pub crew: Option<Arc<dyn Collective>>,
+}
+
+impl Wishes<'_> {
+    /// The table with its text of dates as times, but for columns that the user or an earlier model has as categories.
+    fn with_dates_parsed<'t>(&self, table: &'t Table) -> Result<Option<Table<'t>>> {
+        let is = |id: &ColumnId, at: usize| match id {
+            ColumnId::Position(position) => *position == at,
+            ColumnId::Name(name) => table.names().is_some_and(|names| names[at] == *name),
+        };
+        let mut kept = self.params.categorical_features.clone().unwrap_or_default();
+        let fields = self.warm_start.or(self.init).into_iter().flat_map(|model| model.schema().fields()).enumerate();
+        let levelled = fields.filter(|(_, field)| field.categorical);
+        kept.extend(levelled.map(|(at, field)| field.name.clone().map_or(ColumnId::Position(at), ColumnId::Name)));
+        table.with_dates_parsed(|at| self.weak_learner.is_none() && !kept.iter().any(|id| is(id, at)))
+    }
 }
 
 /// A table with fewer cells than this for each thread is done sooner by fewer threads.
@@ -151,7 +166,8 @@ impl<'a> Learner<'a> {
     }
 
     pub(super) fn fit_with(self, data: Dataset, validation: Option<Dataset>) -> Result<Model> {
-        let model = self.train(data, validation);
+        let dated = self.wishes.with_dates_parsed(data.table)?;
+        let model = self.train(Dataset { table: dated.as_ref().unwrap_or(data.table), ..data }, validation);
         validation.iter().chain([&data]).try_for_each(|data| data.table.check_reads()).and(model)
     }
 
@@ -205,7 +221,8 @@ impl<'a> Learner<'a> {
                 "cross-validation cannot go on from a model, which may have learned the folds' rows".into(),
             ));
         }
-        let team = &self.team(data, 10);
+        let dated = self.wishes.with_dates_parsed(data.table)?;
+        let (data, team) = (Dataset { table: dated.as_ref().unwrap_or(data.table), ..data }, &self.team(data, 10));
         let (course, all) = Course::new(&self.wishes, data, None, team)?;
         let found = cross_validation::run(&course, &all, folds, team);
         data.table.check_reads().and(found)

@@ -110,9 +110,9 @@ impl Runs {
         self.ids[self.places[row] as usize] as usize
     }
 
-    /// The number of a row's query in the whole table, or else of its run.
+    /// The number of a row's query in the whole table. It is 0 if the runs are times.
     pub fn key_of(&self, row: usize) -> usize {
-        self.queries.as_ref().map_or(self.id_of(row), |queries| queries[self.id_of(row)] as usize)
+        self.queries.as_ref().map_or(0, |queries| queries[self.id_of(row)] as usize)
     }
 
     pub fn members(&self) -> &[u32] {

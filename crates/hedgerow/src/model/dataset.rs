@@ -115,7 +115,7 @@ impl Weighted<'_> {
             };
             let allows = |target| if is_soft { (0.0..=1.0).contains(&target) } else { is_within_bounds(target) };
             let fault = |target| match (target, classes) {
-                (None, _) => "has no target: it is null or NaN".into(),
+                (None, _) => "has no target: it is null or NaN. Leave out the rows that have none".into(),
                 (Some(target), None) => format!("has target {target}; targets must be within ±1e100"),
                 (Some(target), Some(classes)) => {
                     format!("has target {target}, which is not one of the model's classes ({classes})")

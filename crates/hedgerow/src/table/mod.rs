@@ -2,6 +2,7 @@
 
 mod column;
 mod convention;
+mod dates;
 mod ids;
 mod interner;
 mod levels;
@@ -165,19 +166,18 @@ impl<'a> Table<'a> {
         Self { origin: Some(origin), ..self }
     }
 
-    /// A view of the table in which one column is another. It has no origin, which would not show that.
+    /// The same table, borrowed. It has no origin, which would not show changes to its columns.
+    fn view(&self) -> Table<'_> {
+        let [columns, offsets] = [&self.columns, &self.offsets].map(|all| all.iter().map(Column::view).collect());
+        let (names, share, spool) = (self.names.clone(), self.share.clone(), self.spool.clone());
+        Table { rows: self.rows, columns, names, offsets, origin: None, share, spool }
+    }
+
+    /// A view in which one column is another.
     pub(crate) fn replacing<'v>(&'v self, position: usize, column: Column<'v>) -> Table<'v> {
-        let (mut columns, offsets) = (Vec::from_iter(self.columns.iter().map(Column::view)), self.offsets.iter());
-        columns[position] = column;
-        Table {
-            rows: self.rows,
-            columns,
-            names: self.names.clone(),
-            offsets: offsets.map(Column::view).collect(),
-            origin: None,
-            share: None,
-            spool: self.spool.clone(),
-        }
+        let mut view = self.view();
+        view.columns[position] = column;
+        view
     }
 
     pub(crate) fn all_rows(&self) -> Rows {

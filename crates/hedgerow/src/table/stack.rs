@@ -102,10 +102,10 @@ impl Column<'_> {
     }
 }
 
-/// A category's codes, as positions in another list of levels.
-struct Recoded<'a> {
-    values: Box<dyn Values + 'a>,
-    codes: Vec<f64>,
+/// A category's codes, as other numbers: positions in another list of levels, or times.
+pub(super) struct Recoded<'a> {
+    pub values: Box<dyn Values + 'a>,
+    pub codes: Vec<f64>,
 }
 
 impl Recoded<'_> {
@@ -126,6 +126,11 @@ impl Values for Recoded<'_> {
 
     fn read(&self, first_row: usize, out: &mut [f64]) {
         self.values.read(first_row, out);
+        out.iter_mut().for_each(|value| *value = self.code(*value));
+    }
+
+    fn take(&self, rows: &[u32], out: &mut [f64]) {
+        self.values.take(rows, out);
         out.iter_mut().for_each(|value| *value = self.code(*value));
     }
 }

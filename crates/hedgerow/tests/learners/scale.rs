@@ -74,7 +74,9 @@ impl Case {
             false => Column::numbers(of(&|row| values[row] / 3.0)),
         };
         let first = random.target(if self.targets == 1 { 5 } else { 2 });
-        let targets = [of(&|row| first[row]), of(&|row| f64::from(row % 3 > 0))].map(Column::numbers);
+        let targets =
+            [of(&|row| first[row] + f64::from(self.task == Task::Regression)), of(&|row| f64::from(row % 3 > 0))]
+                .map(Column::numbers);
         let other =
             |is_there: bool, value: fn(usize) -> usize| is_there.then(|| Column::numbers(of(&|row| value(row) as f64)));
         OwnedDataset {
@@ -104,6 +106,7 @@ fn cases() -> Vec<Case> {
     let more = [
         (Task::Regression, 1, with(json!({"subsample": 0.6, "max_features": 0.5, "max_leaf_nodes": 90}))),
         (Task::Classification, 1, with(json!({"class_weight": "balanced", "vector_leaves": true}))),
+        (Task::Regression, 2, with(json!({"loss": "aft", "early_stopping": true}))),
     ];
     let shaped = [[false, false], [true, false], [true, true]].map(|shapers| Case { shapers, ..stopped() });
     other_losses().into_iter().chain(more).map(Case::boosting).chain(shaped).collect()
