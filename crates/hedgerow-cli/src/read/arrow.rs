@@ -1,93 +1,78 @@
 //! Arrow arrays as columns, without copying numbers. Parquet files and Python's frames both come this way.
 
+use std::hint::select_unpredictable;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
     Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type, UInt32Type, UInt64Type,
 };
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType};
-use arrow_buffer::NullBuffer;
+use arrow_buffer::bit_iterator::BitIterator;
+use arrow_buffer::{ArrowNativeType, NullBuffer, ScalarBuffer};
 use arrow_schema::{DataType, TimeUnit};
 use hedgerow::Column;
-use hedgerow::table::{Number, Values, time};
+use hedgerow::table::{Chunks, Number, Values, time};
 
 /// Whether a column is the row labels that pandas stores beside a frame's data.
 pub fn is_pandas_index(name: &str) -> bool {
     name.starts_with("__index_level_") && name.ends_with("__")
 }
 
-struct Chunk<F> {
-    /// The row after the chunk's last.
-    end: usize,
-    start: usize,
+/// An array's values, which are missing where it has nulls.
+struct Masked<V> {
+    values: V,
     nulls: Option<NullBuffer>,
-    value: F,
 }
 
-impl<F: Fn(usize) -> f64> Chunk<F> {
+impl<V: Values> Values for Masked<V> {
+    fn rows(&self) -> usize {
+        self.values.rows()
+    }
+
     #[inline]
     fn get(&self, row: usize) -> f64 {
-        if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row - self.start)) {
-            f64::NAN
-        } else {
-            (self.value)(row - self.start)
-        }
-    }
-}
-
-struct Chunked<F>(Vec<Chunk<F>>);
-
-impl<F: Fn(usize) -> f64> Chunked<F> {
-    /// `open` gives the function that reads a chunk's values.
-    fn new(chunks: &[ArrayRef], mut open: impl FnMut(&ArrayRef) -> F) -> Self {
-        let mut end = 0;
-        let chunk = |array: &ArrayRef| {
-            end += array.len();
-            let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
-            Chunk { end, start: end - array.len(), nulls, value: open(array) }
-        };
-        Self(chunks.iter().map(chunk).collect())
-    }
-
-    fn chunk_of(&self, row: usize) -> &Chunk<F> {
-        &self.0[self.0.partition_point(|chunk| chunk.end <= row)]
-    }
-
-    /// Fills `out` from ascending rows, with one search for each chunk that they are in.
-    fn fill(&self, row: impl Fn(usize) -> usize, out: &mut [f64]) {
-        let mut at = 0;
-        while at < out.len() {
-            let chunk = self.chunk_of(row(at));
-            while at < out.len() && row(at) < chunk.end {
-                out[at] = chunk.get(row(at));
-                at += 1;
-            }
-        }
-    }
-}
-
-impl<F: Fn(usize) -> f64 + Send + Sync> Values for Chunked<F> {
-    fn rows(&self) -> usize {
-        self.0.last().map_or(0, |chunk| chunk.end)
-    }
-
-    fn get(&self, row: usize) -> f64 {
-        self.chunk_of(row).get(row)
+        if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) { f64::NAN } else { self.values.get(row) }
     }
 
     fn read(&self, first_row: usize, out: &mut [f64]) {
-        self.fill(|at| first_row + at, out);
-    }
-
-    fn take(&self, rows: &[u32], out: &mut [f64]) {
-        self.fill(|at| rows[at] as usize, out);
+        self.values.read(first_row, out);
+        if let Some(nulls) = &self.nulls {
+            let valid = BitIterator::new(nulls.validity(), nulls.offset() + first_row, out.len());
+            out.iter_mut().zip(valid).for_each(|(out, is_valid)| *out = select_unpredictable(is_valid, *out, f64::NAN));
+        }
     }
 }
 
+/// Numbers, and what turns each into an `f64`.
+struct Converted<T: ArrowNativeType, F>(ScalarBuffer<T>, F);
+
+impl<T: ArrowNativeType, F: Fn(T) -> f64 + Send + Sync> Values for Converted<T, F> {
+    fn rows(&self) -> usize {
+        self.0.len()
+    }
+
+    fn get(&self, row: usize) -> f64 {
+        self.1(self.0[row])
+    }
+
+    fn read(&self, first_row: usize, out: &mut [f64]) {
+        out.iter_mut().zip(&self.0[first_row..]).for_each(|(out, &value)| *out = self.1(value));
+    }
+}
+
+fn converted<T: ArrowPrimitiveType>(
+    chunks: &[ArrayRef],
+    convert: impl Fn(T::Native) -> f64 + Copy + Send + Sync + 'static,
+) -> impl Values + 'static {
+    let masked = |chunk: &ArrayRef| Masked {
+        values: Converted(chunk.as_primitive::<T>().values().clone(), convert),
+        nulls: chunk.logical_nulls().filter(|nulls| nulls.null_count() > 0),
+    };
+    Chunks::from_iter(chunks.iter().map(masked))
+}
+
 fn numbers<T: ArrowPrimitiveType<Native: Number>>(chunks: &[ArrayRef]) -> Column<'static> {
-    Column::numbers(Chunked::new(chunks, |chunk| {
-        let values = chunk.as_primitive::<T>().values().clone();
-        move |row| values[row].to_f64()
-    }))
+    Column::numbers(converted::<T>(chunks, Number::to_f64))
 }
 
 fn cast(chunks: &[ArrayRef], to: &DataType) -> Result<Vec<ArrayRef>, String> {
@@ -99,10 +84,7 @@ fn times(
     chunks: &[ArrayRef],
     seconds: impl Fn(i64) -> f64 + Copy + Send + Sync + 'static,
 ) -> Result<Column<'static>, String> {
-    Ok(Column::times(Chunked::new(&cast(chunks, &DataType::Int64)?, |chunk| {
-        let ticks = chunk.as_primitive::<Int64Type>().values().clone();
-        move |row| seconds(ticks[row])
-    })))
+    Ok(Column::times(converted::<Int64Type>(&cast(chunks, &DataType::Int64)?, seconds)))
 }
 
 /// Each chunk's dictionary is appended to the levels; the library merges levels that repeat.
@@ -144,10 +126,7 @@ pub fn column(data_type: &DataType, chunks: &[ArrayRef]) -> Result<Column<'stati
         DataType::UInt8 => numbers::<UInt8Type>(chunks),
         DataType::Float16 | DataType::Null => numbers::<Float32Type>(&cast(chunks, &DataType::Float32)?),
         decimal if decimal.is_numeric() => numbers::<Float64Type>(&cast(chunks, &DataType::Float64)?),
-        DataType::Boolean => Column::booleans(Chunked::new(chunks, |chunk| {
-            let values = chunk.as_boolean().values().clone();
-            move |row| values.value(row).to_f64()
-        })),
+        DataType::Boolean => Column::booleans(converted::<UInt8Type>(&cast(chunks, &DataType::UInt8)?, f64::from)),
         DataType::Date32 => times(chunks, |days| days as f64 * 86_400.0)?,
         DataType::Date64 => times(chunks, |milliseconds| time::seconds(milliseconds, 1_000))?,
         DataType::Timestamp(unit, _) | DataType::Duration(unit) | DataType::Time32(unit) | DataType::Time64(unit) => {

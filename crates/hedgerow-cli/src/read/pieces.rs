@@ -6,7 +6,7 @@ use std::ops::{BitOr, Range};
 
 use hedgerow::Column;
 use hedgerow::table::text::is_code;
-use hedgerow::table::{Kind, Values, time};
+use hedgerow::table::{Chunks, Kind, time};
 
 use super::Reading;
 use super::cells::{Decimal, Notation, Sign, is_grouped, is_missing};
@@ -196,64 +196,16 @@ pub fn join(
     notation: Notation,
 ) -> Result<(Column<'static>, Option<Sign>), Fault> {
     let make = match pieces.first() {
-        Some(Piece::Numbers(..)) => |runs: Runs| Column::numbers(runs),
-        Some(Piece::Times(_)) => |runs: Runs| Column::times(runs),
+        Some(Piece::Numbers(..)) => |chunks: Chunks<Vec<f64>>| Column::numbers(chunks),
+        Some(Piece::Times(_)) => |chunks: Chunks<Vec<f64>>| Column::times(chunks),
         _ => {
             let texts =
                 pieces.into_iter().filter_map(|piece| if let Piece::Text(text) = piece { Some(*text) } else { None });
             return Text::join(texts.collect()).interpret(reading, notation);
         }
     };
-    let (sign, mut runs) = (marks_of(&pieces).and_then(Marks::sign), Runs::default());
-    for piece in pieces {
-        if let Piece::Numbers(values, _) | Piece::Times(values) = piece {
-            runs.ends.push(runs.rows() + values.len());
-            runs.values.push(values);
-        }
-    }
-    Ok((make(runs), sign))
-}
-
-/// Numbers that stay where they were parsed, since fresh memory to join them in would cost as much again.
-#[derive(Default)]
-struct Runs {
-    values: Vec<Vec<f64>>,
-    /// The row after each one's last.
-    ends: Vec<usize>,
-}
-
-impl Runs {
-    /// The values from a row to the end of its run.
-    fn from(&self, row: usize) -> &[f64] {
-        let at = self.ends.partition_point(|&end| end <= row);
-        &self.values[at][self.values[at].len() - (self.ends[at] - row)..]
-    }
-}
-
-impl Values for Runs {
-    fn rows(&self) -> usize {
-        self.ends.last().copied().unwrap_or(0)
-    }
-
-    fn get(&self, row: usize) -> f64 {
-        self.from(row)[0]
-    }
-
-    fn read(&self, mut row: usize, mut out: &mut [f64]) {
-        while !out.is_empty() {
-            let (values, count) = (self.from(row), self.from(row).len().min(out.len()));
-            out[..count].copy_from_slice(&values[..count]);
-            (row, out) = (row + count, &mut out[count..]);
-        }
-    }
-
-    fn take(&self, rows: &[u32], out: &mut [f64]) {
-        let (mut first, mut values) = (0, &[][..]);
-        for (out, row) in out.iter_mut().zip(rows.iter().map(|&row| row as usize)) {
-            if row.wrapping_sub(first) >= values.len() {
-                (first, values) = (row, self.from(row));
-            }
-            *out = values[row - first];
-        }
-    }
+    // Numbers stay where they were parsed, since fresh memory to join them in would cost as much again.
+    let sign = marks_of(&pieces).and_then(Marks::sign);
+    let values = |piece| if let Piece::Numbers(values, _) | Piece::Times(values) = piece { Some(values) } else { None };
+    Ok((make(pieces.into_iter().filter_map(values).collect()), sign))
 }

@@ -1,5 +1,6 @@
 //! A borrowed view of the user's columns, and the schema that matches them at prediction.
 
+mod chunks;
 mod column;
 mod convention;
 mod dates;
@@ -22,6 +23,7 @@ mod values;
 use std::any::Any;
 use std::sync::Arc;
 
+pub use chunks::Chunks;
 pub use column::{Column, Kind};
 pub(crate) use convention::{Codes, Convention, Missing, NEARLY_ZERO};
 pub(crate) use ids::ids;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::interner::TextList;
-use super::{Column, Constant, Interner, Kind, Rows, Spool, Values};
+use super::{Chunks, Column, Constant, Interner, Kind, Rows, Spool, Values};
 use crate::Result;
 use crate::peers::Gathering;
 
@@ -27,7 +27,7 @@ pub struct Stack<'a> {
     kinds: [Option<Kind>; 2],
     known: Interner<'static>,
     levels: TextList,
-    pieces: Pieces<'a>,
+    pieces: Chunks<Box<dyn Values + 'a>>,
     /// The last values, which are too few to be worth a place of their own on disk.
     pending: Vec<f64>,
 }
@@ -132,60 +132,5 @@ impl Values for Recoded<'_> {
     fn take(&self, rows: &[u32], out: &mut [f64]) {
         self.values.take(rows, out);
         out.iter_mut().for_each(|value| *value = self.code(*value));
-    }
-}
-
-#[derive(Default)]
-struct Pieces<'a> {
-    values: Vec<Box<dyn Values + 'a>>,
-    /// The row after each one's last.
-    ends: Vec<usize>,
-}
-
-impl<'a> Pieces<'a> {
-    fn push(&mut self, values: Box<dyn Values + 'a>) {
-        if values.rows() > 0 {
-            self.ends.push(self.rows() + values.rows());
-            self.values.push(values);
-        }
-    }
-
-    /// The piece that has a row, and that piece's rows.
-    fn find(&self, row: usize) -> (&dyn Values, std::ops::Range<usize>) {
-        let at = self.ends.partition_point(|&end| end <= row);
-        (&*self.values[at], self.ends[at] - self.values[at].rows()..self.ends[at])
-    }
-}
-
-impl Values for Pieces<'_> {
-    fn rows(&self) -> usize {
-        self.ends.last().copied().unwrap_or(0)
-    }
-
-    fn get(&self, row: usize) -> f64 {
-        let (values, rows) = self.find(row);
-        values.get(row - rows.start)
-    }
-
-    fn read(&self, mut row: usize, mut out: &mut [f64]) {
-        while !out.is_empty() {
-            let (values, rows) = self.find(row);
-            let own = out.split_off_mut(..out.len().min(rows.end - row)).unwrap_or_default();
-            values.read(row - rows.start, own);
-            row += own.len();
-        }
-    }
-
-    fn take(&self, mut listed: &[u32], mut out: &mut [f64]) {
-        while let Some(&first) = listed.first() {
-            let (values, rows) = self.find(first as usize);
-            let own = listed.split_off(..listed.partition_point(|&row| (row as usize) < rows.end)).unwrap_or_default();
-            let own: Vec<u32> = own.iter().map(|row| row - rows.start as u32).collect();
-            values.take(&own, out.split_off_mut(..own.len()).unwrap_or_default());
-        }
-    }
-
-    fn is_on_disk(&self) -> bool {
-        self.values.first().is_some_and(|values| values.is_on_disk())
     }
 }

@@ -85,27 +85,32 @@ impl<T: Number> Values for MatrixColumn<'_, T> {
     }
 }
 
-impl Values for &(dyn Values + '_) {
-    fn rows(&self) -> usize {
-        (**self).rows()
-    }
+macro_rules! pointers {
+    ($($pointer:ty),+) => {$(
+        impl Values for $pointer {
+            fn rows(&self) -> usize {
+                (**self).rows()
+            }
 
-    fn get(&self, row: usize) -> f64 {
-        (**self).get(row)
-    }
+            fn get(&self, row: usize) -> f64 {
+                (**self).get(row)
+            }
 
-    fn read(&self, first_row: usize, out: &mut [f64]) {
-        (**self).read(first_row, out);
-    }
+            fn read(&self, first_row: usize, out: &mut [f64]) {
+                (**self).read(first_row, out);
+            }
 
-    fn take(&self, rows: &[u32], out: &mut [f64]) {
-        (**self).take(rows, out);
-    }
+            fn take(&self, rows: &[u32], out: &mut [f64]) {
+                (**self).take(rows, out);
+            }
 
-    fn is_on_disk(&self) -> bool {
-        (**self).is_on_disk()
-    }
+            fn is_on_disk(&self) -> bool {
+                (**self).is_on_disk()
+            }
+        }
+    )+};
 }
+pointers!(&(dyn Values + '_), Box<dyn Values + '_>);
 
 /// One value in every row.
 pub(crate) struct Constant {
