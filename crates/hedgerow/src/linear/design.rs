@@ -17,6 +17,9 @@ use crate::threads::{Team, lock, ranges};
 /// The fewest rows that are built at a time.
 const BLOCK_ROWS: usize = 1 << 12;
 
+/// Dense columns are turned into rows so many at a time, which fill a cache line of each row.
+const COLUMNS_AT_ONCE: usize = 8;
+
 /// About half of an L1 cache.
 const CACHED_VALUES: usize = 2048;
 
@@ -74,13 +77,37 @@ impl Design {
     }
 
     /// The rows that one thread reads at a time. Every block visits every column, so a wide table has large blocks.
-    pub fn block_rows(bound: &Bound) -> usize {
+    fn block_rows(bound: &Bound) -> usize {
         ((bound.sources.len().saturating_sub(bound.basis.dense_slots())) / 2).max(BLOCK_ROWS).next_power_of_two()
+    }
+
+    /// Visits some positions a tile at a time: with a design that has them, and their numbers in that. Nothing is kept,
+    /// so the same memory serves again, and stays in cache.
+    pub fn stream(
+        bound: &Bound,
+        rows: &Rows,
+        positions: Range<usize>,
+        mut visit: impl FnMut(&Self, &[u32]) -> Result<()>,
+    ) -> Result<()> {
+        let is_sparse = bound.sources.iter().any(|(source, _)| source.reader.column.stored().is_some());
+        let block_rows = if is_sparse { Self::block_rows(bound) } else { TILE };
+        let mut design = Self::empty(bound.basis.dense_slots(), block_rows.min(positions.len()))?;
+        for block in ranges(positions.len(), block_rows) {
+            let own = positions.start + block.start..positions.start + block.end;
+            design.blocks[0] = read_block(bound, rows, own, &mut design.dense)?;
+            (design.rows, design.slots) = (block.len(), bound.basis.slots());
+            design.for_each_tile(0..block.len(), 1, |design, rows, _| visit(design, rows))?;
+        }
+        Ok(())
     }
 
     /// A design with no rows yet, and room to copy so many of these.
     pub fn with_room(&self, rows: usize) -> Result<Self> {
-        let (dense_slots, blocks) = (self.dense_slots, vec![Groups { starts: Vec::new(), items: Vec::new() }]);
+        Self::empty(self.dense_slots, rows)
+    }
+
+    fn empty(dense_slots: usize, rows: usize) -> Result<Self> {
+        let blocks = vec![Groups { starts: Vec::new(), items: Vec::new() }];
         Ok(Self {
             rows: 0,
             slots: dense_slots,
@@ -305,23 +332,31 @@ fn read_block(bound: &Bound, rows: &Rows, positions: Range<usize>, dense: &mut [
             })?,
         }
     }
-    let mut values = [0.0; TILE];
+    let mut columns = [[0.0; TILE]; COLUMNS_AT_ONCE];
     for (tile, dense) in ranges(positions.len(), TILE).zip(dense.chunks_mut(TILE * width)) {
-        let (first, values) = (positions.start + tile.start, &mut values[..tile.len()]);
-        dense.chunks_exact_mut(width).for_each(|row| row[0] = 1.0);
-        for &(source, slot, centre, missing) in &dense_terms {
-            source.read(rows, first, values)?;
-            for (row, value) in dense.chunks_exact_mut(width).zip(&*values) {
-                row[slot] = centred(*value, centre);
+        let (first, dense) = (positions.start + tile.start, &mut dense[..tile.len() * width]);
+        for terms in dense_terms.chunks(COLUMNS_AT_ONCE) {
+            // Columns past the last term go where the intercept is then written.
+            let mut slots = [0; COLUMNS_AT_ONCE];
+            for ((&(source, own_slot, centre, missing), values), slot) in terms.iter().zip(&mut columns).zip(&mut slots)
+            {
+                let values = &mut values[..tile.len()];
+                source.read(rows, first, values)?;
+                if missing.is_some() {
+                    values
+                        .iter()
+                        .zip(first..)
+                        .filter(|(value, _)| value.is_nan())
+                        .for_each(|(_, at)| note(at, missing, 1.0));
+                }
+                vectorized!(_ => values.iter_mut().for_each(|value| *value = centred(*value, centre)));
+                *slot = own_slot;
             }
-            if missing.is_some() {
-                values
-                    .iter()
-                    .zip(first..)
-                    .filter(|(value, _)| value.is_nan())
-                    .for_each(|(_, at)| note(at, missing, 1.0));
+            for (at, row) in (0..TILE).zip(dense.chunks_exact_mut(width)) {
+                slots.iter().zip(&columns).for_each(|(&slot, values)| row[slot] = values[at]);
             }
         }
+        dense.chunks_exact_mut(width).for_each(|row| row[0] = 1.0);
     }
     Ok(Groups::new(positions.len(), entries.iter().map(|&(row, entry)| (row as usize, entry))))
 }

@@ -104,34 +104,32 @@ impl Applier<'_> {
         scores: &mut [TileScores],
         team: &Team,
     ) -> Result<()> {
-        let block_rows = Design::block_rows(bound);
-        team.try_map(
-            ranges(positions.len(), block_rows).zip(scores.chunks_mut(block_rows / TILE)),
-            |(block, scores), _| {
-                let design = Design::new(
-                    bound,
-                    self.rows,
-                    positions.start + block.start..positions.start + block.end,
-                    &team.alone(),
-                )?;
-                for (tile, scores) in ranges(block.len(), TILE).zip(scores) {
+        let tiles = scores.len().div_ceil(team.size()).max(1);
+        let parts = ranges(positions.len(), tiles * TILE).zip(scores.chunks_mut(tiles));
+        let added = team.try_map(parts, |(part, mut rest), _| {
+            Design::stream(
+                bound,
+                self.rows,
+                positions.start + part.start..positions.start + part.end,
+                |design, rows| {
+                    let scores = rest.split_off_first_mut().expect("every tile has scores");
                     for voters in rounds {
                         let scores = self.next_round(scores);
-                        for voter @ Voter { function, first_output, .. } in voters {
-                            let mut predictions = vec![0.0; tile.len() * function.width()];
-                            function.predict(&design, &linear::consecutive(tile.start)[..tile.len()], &mut predictions);
+                        for voter @ Voter { function, vote, first_output } in voters {
+                            let mut predictions = vec![0.0; rows.len() * function.width()];
+                            function.predict(design, rows, &mut predictions);
                             add_votes(
                                 &mut scores[*first_output..],
-                                &voter.vote.cast(&predictions, voter.ballot()),
+                                &vote.cast(&predictions, voter.ballot()),
                                 voter.outputs(),
                             );
                         }
                     }
-                }
-                Ok(())
-            },
-        )?;
-        Ok(())
+                    team.check()
+                },
+            )
+        });
+        added.map(drop)
     }
 
     fn add_custom(

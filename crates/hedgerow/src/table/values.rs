@@ -83,6 +83,13 @@ impl<T: Number> Values for MatrixColumn<'_, T> {
     fn get(&self, row: usize) -> f64 {
         self.values[row * self.columns + self.column].to_f64()
     }
+
+    fn read(&self, first_row: usize, out: &mut [f64]) {
+        let (rows, column) = (&self.values[first_row * self.columns..][..out.len() * self.columns], self.column);
+        // Unlike an index for each row, this has no check in the loop, which can then be unrolled.
+        assert!(column < self.columns);
+        out.iter_mut().zip(rows.chunks_exact(self.columns)).for_each(|(out, row)| *out = row[column].to_f64());
+    }
 }
 
 macro_rules! pointers {
