@@ -103,14 +103,21 @@ impl Predictor<'_> {
         let width = columns * outputs * if by_pair { columns } else { 1 };
         let mut values = zeros(rows.len(), width)?;
         team.try_map(ranges(rows.len(), BATCH).zip(values.chunks_mut(BATCH * width)), |(batch, out), _| {
+            // A fresh page that is read before it is written faults twice, and the second time interrupts every thread.
+            out.fill(0.0);
             for explainer in &explainers {
                 let (runs, players) = (batch.len().div_ceil(8), columns + explainer.pairs.len());
                 let strides = if by_pair { [players * outputs, outputs] } else { [outputs, 0] };
-                let (mut cells, mut own) = (zeros::<Lanes>(runs, players * strides[0])?, Vec::new());
+                let (mut cells, mut run, mut own) =
+                    (zeros::<Lanes>(runs, players * strides[0])?, Vec::new(), Vec::new());
                 explainer.explain(&rows, batch.clone(), Ledger { cells: &mut cells, runs, strides }, &team)?;
                 for (row, out) in out.chunks_mut(width).enumerate() {
+                    if row % 8 == 0 {
+                        run.clear();
+                        run.extend(cells[row / 8..].iter().copied().step_by(runs));
+                    }
                     own.clear();
-                    own.extend(cells[row / 8..].iter().step_by(runs).map(|lanes| lanes[row % 8]));
+                    own.extend(run.iter().map(|lanes| lanes[row % 8]));
                     if by_pair {
                         share_out(&mut own, players, outputs);
                         explainer.pass_on(&mut own, players * outputs);

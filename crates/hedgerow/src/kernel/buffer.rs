@@ -46,5 +46,20 @@ impl<T: Pod> DerefMut for Buffer<T> {
 /// A plain vector of so many rows, for a result that may not fit in memory.
 pub fn zeros<T: Pod>(rows: usize, width: usize) -> Result<Vec<T>> {
     let length = rows.saturating_mul(width);
-    bytemuck::try_zeroed_vec(length).map_err(|()| Error::OutOfMemory(length.saturating_mul(size_of::<T>())))
+    let values =
+        bytemuck::try_zeroed_vec(length).map_err(|()| Error::OutOfMemory(length.saturating_mul(size_of::<T>())))?;
+    #[cfg(target_os = "linux")]
+    advise_huge_pages(bytemuck::cast_slice(&values));
+    Ok(values)
+}
+
+/// A large result is otherwise slowed by a fault for each small page.
+#[cfg(target_os = "linux")]
+fn advise_huge_pages(bytes: &[u8]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let aligned = bytes.get(bytes.as_ptr().align_offset(HUGE_PAGE)..).unwrap_or_default();
+    if let length @ 1.. = aligned.len() / HUGE_PAGE * HUGE_PAGE {
+        // SAFETY: the pages lie within the slice, and this advice changes neither their contents nor their protection.
+        unsafe { libc::madvise(aligned.as_ptr().cast_mut().cast(), length, libc::MADV_HUGEPAGE) };
+    }
 }
