@@ -47,8 +47,8 @@ def without(*used):
             ["prediction"],
         ),
         (
-            "--target y --quantile 0.1,0.9 --groups who",
-            GradientBoostingRegressor(quantile=[0.1, 0.9]),
+            "--target y --quantile 0.1,0.9 --groups who --n-estimators 40",
+            GradientBoostingRegressor(quantile=[0.1, 0.9], n_estimators=40),
             {"y": "y", "groups": "who"},
             ["quantile_0.1", "quantile_0.9"],
         ),

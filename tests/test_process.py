@@ -41,9 +41,12 @@ def run(script, **environment):
 def test_every_instruction_set_gives_the_same_bits():
     script = """
 digest = hashlib.sha256()
-for role, target in ("Regressor", y), ("Classifier", y > 1), ("Classifier", np.digitize(y, [0, 2])):
-    leaves = 300 if role == "Regressor" else 31
-    params = dict(n_estimators=4, sampling="gradient", l1_regularization=0.1, max_leaf_nodes=leaves)
+for role, target, preset, leaves in [
+    ("Regressor", y, "plain", 300),
+    ("Classifier", y > 1, "auto", 31),
+    ("Classifier", np.digitize(y, [0, 2]), "plain", 31),
+]:
+    params = dict(preset=preset, n_estimators=4, sampling="gradient", l1_regularization=0.1, max_leaf_nodes=leaves)
     model = getattr(hedgerow, "GradientBoosting" + role)(**params).fit(X, target).model_
     digest.update(model.to_bytes() + model.predict_raw(X).tobytes())
 print(hedgerow.instruction_set(), digest.hexdigest())
