@@ -32,12 +32,7 @@ def cut_like(values: Any, lengths: list[int], role: str) -> list[Any]:
     """Cuts an argument into parts of so many rows, by position. Those of a Dask collection are tasks."""
     if not has_rows(values):
         return [values] * len(lengths)
-    if is_lazy(values):
-        parts = split(values)
-        own = list(values.chunks[0]) if _is_array(values) else [np.nan]
-        own = list(dask.compute(*map(dask.delayed(len), parts))) if np.isnan(own).any() else own
-    else:
-        parts, own = [values], [len(values)]
+    parts, own = (split(values), _lengths(values)) if is_lazy(values) else ([values], [len(values)])
     if sum(own) != sum(lengths):
         raise ValueError(f"X has {sum(lengths)} rows, but {role} has {sum(own)}")
     if own == lengths:
