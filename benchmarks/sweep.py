@@ -1,16 +1,24 @@
 """Looks for what is slow: each learner and job beside a rival, on awkward tables of several sizes.
 
 pip install . --group bench
-python benchmarks/sweep.py --rows 100 10000 1000000 --only "mostly missing"
+python benchmarks/sweep.py --rows 100 10000 1000000 --only "mostly missing" --jobs boosting command
+
+The table "fashion" is Zalando's Fashion-MNIST, from Debian's dataset-fashion-mnist. It runs only if it is named.
 """
 
 import argparse
+import gzip
 import pickle
+import subprocess
+import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
+import catboost
 import hedgerow
 import lightgbm
 import numpy as np
@@ -22,6 +30,8 @@ from sklearn import ensemble, linear_model, pipeline, preprocessing
 from tables import Case, Made
 
 Job = Callable[[], Any]
+
+FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
 def pixels(rows: int, columns: int, rng: Generator) -> Made:
@@ -56,6 +66,19 @@ TABLES: dict[str, tuple[Any, int, int]] = {
     "mostly constant": (mostly(7), 100, 2),
     "long strings": (long_strings, 12, 2),
 }
+
+
+def make(name: str, rows: int, seed: int) -> tuple[Any, Any, int]:
+    """A table, its target and its classes."""
+    if name == "fashion":
+        images, labels = (
+            np.frombuffer(gzip.decompress((FASHION / f"train-{part}-ubyte.gz").read_bytes()), np.uint8, offset=start)
+            for part, start in [("images-idx3", 16), ("labels-idx1", 8)]
+        )
+        return images.reshape(-1, 784)[:rows], labels[:rows], 10
+    maker, columns, classes = TABLES[name]
+    case = Case(maker, min(rows, 50_000_000 // columns), columns, min(classes, rows // 10))
+    return *case.make(np.random.default_rng(seed))[:2], case.classes
 
 
 def encoded(X: Any) -> Any:
@@ -98,6 +121,8 @@ LOSSES = {"absolute_error": "l1", "huber": "huber", "quantile": "quantile"}
 
 
 def others(X: Any, y: Any, role: str, rounds: int) -> Iterator[tuple[str, Job, Job]]:
+    if not isinstance(X, np.ndarray) or np.isnan(X).any() or rounds < 4:
+        return
     linear = linear_model.LogisticRegression() if role == "Classifier" else linear_model.Ridge()
     members = {"n_estimators": max(rounds // 5, 2)}
     forest = {**members, "max_features": "sqrt", "n_jobs": -1}
@@ -109,6 +134,54 @@ def others(X: Any, y: Any, role: str, rounds: int) -> Iterator[tuple[str, Job, J
         pair = getattr(hedgerow, name + role)(**params), theirs
         yield f"fit {name}", *(lambda own=own: own.fit(X, y) for own in pair)
         yield f"predict {name}", *(lambda own=own: own.predict(X) for own in pair)
+
+
+def presets(X: Any, y: Any, role: str, rounds: int) -> Iterator[tuple[str, Job, Job]]:
+    """Beside CatBoost's defaults, on tables that those finish in a minute or so."""
+    texts = list(X.select_dtypes(str)) if isinstance(X, pd.DataFrame) else None
+    theirs = getattr(catboost, f"CatBoost{role}")(verbose=0, allow_writing_files=False, cat_features=texts)
+    for preset in ["auto", "best"] if rounds == 100 and len(y) <= 10_000 else []:
+        ours = getattr(hedgerow, f"GradientBoosting{role}")(preset=preset)
+        yield f"fit {preset}", *(lambda own=own: own.fit(X, y) for own in (ours, theirs))
+
+
+# What a user of LightGBM would write in place of each subcommand.
+SCRIPT = """
+import sys, lightgbm, polars as pl
+job, role, rounds = sys.argv[1:]
+frame = pl.read_csv("few.csv" if job == "explain" else "table.csv", infer_schema_length=10_000)
+X = frame.drop("y").with_columns(pl.col(pl.String).rank("dense")).to_numpy()
+if job == "train":
+    texts = [at for at, kind in enumerate(frame.dtypes) if kind == pl.String]
+    model = getattr(lightgbm, "LGBM" + role)(n_estimators=int(rounds), verbose=-1)
+    model.fit(X, frame["y"].to_numpy(), categorical_feature=texts).booster_.save_model("model.txt")
+else:
+    results = lightgbm.Booster(model_file="model.txt").predict(X, pred_contrib=job == "explain")
+    pl.DataFrame(results).write_csv("out.csv")
+"""
+
+
+def command(X: Any, y: Any, role: str, rounds: int) -> Iterator[tuple[str, Job, Job]]:
+    """Whole processes, from a CSV file to a file."""
+    frame = pl.DataFrame(X if isinstance(X, np.ndarray) else {name: X[name].tolist() for name in X})
+    frame, task = frame.fill_nan(None).with_columns(y=y), "regression" if role == "Regressor" else "classification"
+    with tempfile.TemporaryDirectory() as folder:
+        frame.write_csv(Path(folder, "table.csv"))
+        frame[:1000].write_csv(Path(folder, "few.csv"))
+
+        def python(*arguments: str) -> Job:
+            return lambda: subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, check=True)
+
+        for job, words in {
+            "train": f"table.csv --target y --task {task} --preset plain --n-estimators {rounds}",
+            "predict": "model.hedgerow table.csv --output out.csv",
+            "explain": "model.hedgerow few.csv --output out.csv",
+        }.items():
+            ours, theirs = python("-m", "hedgerow", job, *words.split()), python("-c", SCRIPT, job, role, str(rounds))
+            yield f"hedgerow {job}", ours, theirs
+
+
+JOBS = {jobs.__name__: jobs for jobs in [boosting, others, presets, command]}
 
 
 def seconds(job: Job) -> float:
@@ -125,21 +198,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, nargs="+", default=[100, 10_000, 1_000_000])
     parser.add_argument("--only", nargs="+", default=TABLES)
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
     parser.add_argument("--seed", type=int, default=0)
     options, results = parser.parse_args(), []
     warnings.simplefilter("ignore")
     for name, rows in ((name, rows) for rows in options.rows for name in options.only):
-        maker, columns, classes = TABLES[name]
-        rows, outputs = min(rows, 50_000_000 // columns), classes if classes > 2 else 1
-        X, y, _, _ = Case(maker, rows, columns, min(classes, rows // 10)).make(np.random.default_rng(options.seed))
-        rounds = int(np.clip(4e8 / (rows * columns * outputs), 2, 100))
-        is_plain = isinstance(X, np.ndarray) and not np.isnan(X).any() and rows * columns * outputs < 1e8
-        for jobs in [boosting, others][: 1 + is_plain]:
-            for job, *pair in jobs(X, y, "Classifier" if classes else "Regressor", rounds):
+        X, y, classes = make(name, rows, options.seed)
+        rounds = int(np.clip(4e8 / (np.prod(X.shape) * (classes if classes > 2 else 1)), 2, 100))
+        for jobs in options.jobs:
+            for job, *pair in JOBS[jobs](X, y, "Classifier" if classes else "Regressor", rounds):
                 ours, theirs = map(seconds, pair)
-                results.append(
-                    (theirs / ours, f"| {name} | {rows:,} | {job} | {1e3 * ours:,.2f} | {1e3 * theirs:,.2f}")
-                )
+                line = f"| {name} | {len(y):,} | {job} | {1e3 * ours:,.2f} | {1e3 * theirs:,.2f}"
+                results.append((theirs / ours, line))
     print("| Table | Rows | Job | hedgerow, ms | Rival, ms | Speed-up |\n|---|--:|---|--:|--:|--:|")
     for ratio, line in sorted(results, reverse=True):
         print(f"{line} | {ratio:.1f}x |")

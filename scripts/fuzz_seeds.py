@@ -22,7 +22,7 @@ TABLES = {
 
 def own_models() -> list[bytes]:
     def unpack(file: bytes) -> bytes:
-        return file[8:9] + pa.input_stream(pa.py_buffer(file[12:]), compression="zstd").read()
+        return file[8:9] + pa.input_stream(pa.py_buffer(file[16 if file[8] >= 6 else 12 :]), compression="zstd").read()
 
     return [unpack(path.read_bytes()) for path in sorted(ROOT.glob("tests/fixtures/*.hedgerow"))]
 

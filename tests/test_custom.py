@@ -112,6 +112,7 @@ def test_an_exception_in_a_users_function_arrives_as_itself(abc):
     ("ours", "others"),
     [
         ("mae", [metrics.mean_absolute_error, "neg_mean_absolute_error", lambda y, p: -np.abs(y - p).mean()]),
+        ("mape", [metrics.mean_absolute_percentage_error]),
         ("r2", [metrics.r2_score, metrics.make_scorer(metrics.r2_score), lambda model, X, y: model.score(X, y)]),
         ("auc", [metrics.roc_auc_score, "roc_auc"]),
         ("f1", [metrics.make_scorer(metrics.f1_score, pos_label="b")]),
@@ -124,7 +125,7 @@ def test_any_metric_stops_where_the_built_in_does(abc, rng, ours, others):
     y, weights = y + 2 * rng.standard_normal(400), None if ours == "r2" else np.ones(400)
     estimator, y = (
         (GradientBoostingRegressor, y)
-        if ours in ("mae", "r2")
+        if ours in ("mae", "mape", "r2")
         else (GradientBoostingClassifier, np.where(y > 0, "b", "a"))
     )
     expected = estimator(scoring=ours).fit(X, y, weights)

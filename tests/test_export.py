@@ -146,6 +146,15 @@ def test_a_rankers_leaves_alone_add_up_to_its_score(abc, tmp_path):
     assert sum(leaf(json.loads(tree), X.iloc[0]) for tree in dump) == pytest.approx(model.predict(X)[0], abs=1e-5)
 
 
+def test_an_onnx_file_names_its_columns_and_classes(abc, tmp_path):
+    X, y = abc
+    hedgerow.GradientBoostingClassifier(**FEW).fit(X, np.where(y > 0, "yes", "no")).model_.export(
+        tmp_path / "m", "onnx"
+    )
+    found = onnxruntime.InferenceSession(tmp_path / "m").get_modelmeta().custom_metadata_map
+    assert found == {"columns": '["a","b","c"]', "predictions": '["no","yes"]'}
+
+
 def test_offsets_and_lightgbms_zeros_go_to_onnx(abc, tmp_path):
     X, y = abc[0].round(0).to_numpy(), abc[1]
     model = GradientBoostingRegressor(**FEW).fit(X, y, offset=y / 2).model_

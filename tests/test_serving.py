@@ -72,3 +72,14 @@ def test_the_first_rounds_are_a_model(mixed):
     assert model.first_rounds(1).predict(X).dtype == bool
     with pytest.raises(ValueError, match="from 1 to the model's 70, not 71"):
         model.first_rounds(71)
+
+
+@pytest.mark.parametrize("classes", [2, 7])
+@pytest.mark.parametrize("learner", ["GradientBoosting", "RandomForest", "AdaBoost", "Linear"])
+def test_the_predicted_class_is_the_first_of_the_likeliest(rng, learner, classes):
+    y = np.arange(700) % classes
+    # Without a signal, the scores tie or differ by rounding.
+    for X in rng.random((700, 3)) + y[:, None] / 4, np.arange(700)[:, None] // 70:
+        if learner != "AdaBoost" or X.shape[1] > 1:
+            model = getattr(hedgerow, f"{learner}Classifier")().fit(X, y + 5)
+            assert np.array_equal(model.predict(X), model.predict_proba(X).argmax(axis=1) + 5)

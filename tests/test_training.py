@@ -185,6 +185,15 @@ def test_a_bad_value_is_named(abc, params, message):
         GradientBoostingRegressor(**params).fit(*abc)
 
 
+def test_other_libraries_arguments_to_fit_are_translated(abc):
+    with pytest.raises(TypeError, match="fit takes no 'eval_set'; pass X_val and y_val"):
+        GradientBoostingRegressor().fit(*abc, eval_set=[abc])
+    with pytest.raises(TypeError, match="to a ranker as qid"):
+        hedgerow.GradientBoostingRanker().fit(*abc, group=[400])
+    with pytest.raises(TypeError, match="unexpected keyword argument 'other'"):
+        GradientBoostingRegressor().fit(*abc, other=1)
+
+
 @pytest.mark.parametrize(
     ("theirs", "ours"), [("max_dept", "max_depth"), ("num_leaves", "max_leaf_nodes"), ("reg_lambda", "l2_reg")]
 )

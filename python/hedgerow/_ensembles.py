@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
+from ._encode import explains_unknown_arguments
 from ._estimator import Classifier, Estimator, Regressor, ScoringClassifier
 from ._given import Given
 from ._linear import LinearClassifier, LinearRegressor
@@ -128,6 +129,7 @@ class GradientBoostingRanker(_Ensemble, BoostingParams):
     _task = "ranking"
     __metadata_request__fit = __metadata_request__score = MappingProxyType({"qid": True, "offset": True})
 
+    @explains_unknown_arguments
     def fit(
         self,
         X: Any,

@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 from . import _core, _data, _input
 from ._batches import batches, is_source
 from ._columns import is_instance, is_lazy
-from ._encode import Request, encode, explain_unknown
+from ._encode import Request, encode, explain_unknown, explains_unknown_arguments
 from ._given import Given, together
 from ._hooks import Hooks, take_objects
 from ._model import Model
@@ -46,6 +46,7 @@ class Estimator(BaseEstimator):
     feature_names_in_: NDArray[Any]
     feature_importances_: NDArray[np.float64]
 
+    @explains_unknown_arguments
     def fit(
         self,
         X: Any,
@@ -181,7 +182,7 @@ class Estimator(BaseEstimator):
         data = given.describe(weak_learner, given.features())
         if len(data.targets) == 1 and len(getattr(given.y, "shape", ())) == 2:
             message = "A column-vector y was passed when a 1d array was expected. It is taken as one target."
-            warnings.warn(message, DataConversionWarning, stacklevel=5)
+            warnings.warn(message, DataConversionWarning, stacklevel=6)
         hooks = take_objects(params, targets=len(data.targets), classifies=is_classifier(self))
         earlier = self.model_._core if params.pop("warm_start", False) and hasattr(self, "model_") else None
         targets = [given.y] if isinstance(given.y, str) else _data.split(given.y, "y")[1]

@@ -58,7 +58,7 @@ class _Linear(Estimator, LinearParams):
         self.n_iter_ = max(len(record["history"].get("training_loss", ())), 1)
         if record["out_of_steps"]:
             message = f"the solver had not converged after max_iter={self.params_['max_iter']}; raise that, or tol"
-            warnings.warn(message, ConvergenceWarning, stacklevel=5)
+            warnings.warn(message, ConvergenceWarning, stacklevel=6)
 
 
 class LinearRegressor(Regressor, _Linear):

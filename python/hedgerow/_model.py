@@ -47,7 +47,8 @@ class Model:
     def __init__(self, core: _core.Model, n_jobs: int | None = None) -> None:
         self._core, self.n_jobs = core, n_jobs
         self._members = core.members()
-        self._names, self._columns, self._task, goal, classes, baseline, self.n_rounds = json.loads(core.outline())
+        columns, self._task, goal, classes, baseline, self.n_rounds = json.loads(core.outline())
+        self._names, self._columns, self._roles = columns
         self.goal, self.quantiles = (
             (goal, []) if isinstance(goal, str) else (next(iter(goal)), goal.get("quantiles", []))
         )
@@ -82,6 +83,9 @@ class Model:
         """For each row: a number, one for each target or quantile, the likeliest class, or 0 or 1 for each label."""
         if is_lazy(X):
             return self._lazily("predict", X, offset)
+        # Many rows are spared their probabilities.
+        if self.classes is not None and getattr(X, "shape", ())[:1] > (256,):
+            return self.classes.take(self._core.predict_classes(self._table(X, offset), self._threads()))
         return self._decide(self._run(X, offset, raw=False))
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
@@ -288,12 +292,6 @@ class Model:
 
             table = _input.Extended(table, original(X, self._names))
         return _data.with_offset(table, self._offset(X, offset))
-
-    @functools.cached_property
-    def _roles(self) -> dict[str, Any]:
-        """The names of the columns that it was trained with, and did not learn from."""
-        names: dict[str, Any] = json.loads(self._core.training())["names"]
-        return names
 
     def _offset(self, X: Any, offset: Any) -> Any:
         if offset is None and len(self._roles["offsets"]) == 1:

@@ -174,8 +174,8 @@ class BoostingParams(BaseEstimator):
             scores are within about this share of their error from the optimum's.
         scoring
             The metric that early stopping watches. By default it is the loss. Python also takes a function, or any of
-            scikit-learn's scorers. It takes "rmse", "mae", "r2", "pinball", "deviance", "log_loss", "accuracy", "auc",
-            "average_precision", "f1", "concordance", or "ndcg", "map" or "mrr" with or without a cut-off such as
+            scikit-learn's scorers. It takes "rmse", "mae", "mape", "r2", "pinball", "deviance", "log_loss", "accuracy",
+            "auc", "average_precision", "f1", "concordance", or "ndcg", "map" or "mrr" with or without a cut-off such as
             "ndcg@10".
         max_time : a number above 0
             The seconds after which no more rounds are started.
@@ -336,8 +336,8 @@ class AdaBoostParams(BaseEstimator):
             scores are within about this share of their error from the optimum's.
         scoring
             The metric that early stopping watches. By default it is the loss. Python also takes a function, or any of
-            scikit-learn's scorers. It takes "rmse", "mae", "r2", "pinball", "deviance", "log_loss", "accuracy", "auc",
-            "average_precision", "f1", "concordance", or "ndcg", "map" or "mrr" with or without a cut-off such as
+            scikit-learn's scorers. It takes "rmse", "mae", "mape", "r2", "pinball", "deviance", "log_loss", "accuracy",
+            "auc", "average_precision", "f1", "concordance", or "ndcg", "map" or "mrr" with or without a cut-off such as
             "ndcg@10".
         max_time : a number above 0
             The seconds after which no more rounds are started.

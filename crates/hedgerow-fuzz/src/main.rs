@@ -12,15 +12,18 @@ static TARGET: LazyLock<String> = LazyLock::new(|| std::env::var("FUZZ_TARGET").
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().expect("there is a folder for scratch files"));
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match &TARGET[..] {
-    "hedgerow" => bytes.split_first().into_iter().for_each(|(&version, json)| exercise(&framed(version, json))),
+    "hedgerow" => bytes.split_first().into_iter().for_each(|(&version, rest)| exercise(&framed(version, rest))),
     "lightgbm" | "xgboost" => exercise(bytes),
     "libsvm" | "csv" => learn_from(bytes),
     other => panic!("there is no target {other}"),
 });
 
 /// A model file. Its checksum would stop nearly every mutation, so the fuzzer writes what is inside.
-fn framed(version: u8, json: &[u8]) -> Vec<u8> {
-    [&b"HEDGEROW"[..], &u32::from(version).to_le_bytes(), &zstd::encode_all(json, 1).expect("it is in memory")].concat()
+fn framed(version: u8, contents: &[u8]) -> Vec<u8> {
+    let pack = |contents| zstd::bulk::compress(contents, 1).expect("it is in memory");
+    let frames: Vec<_> = contents.splitn(2, |&byte| byte == b'\n').filter(|part| !part.is_empty()).map(pack).collect();
+    let blocks = if version >= 6 { &u32::from(frames.len() > 1).to_le_bytes()[..] } else { &[] };
+    [&b"HEDGEROW"[..], &u32::from(version).to_le_bytes(), blocks, &frames.concat()].concat()
 }
 
 /// Rows with a model's columns, with extreme numbers and with the levels that it knows.

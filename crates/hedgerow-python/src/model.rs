@@ -138,6 +138,17 @@ impl Model {
         matrix(py, self.run(py, &table, table.rows(), n_jobs, predict)?)
     }
 
+    fn predict_classes<'py>(
+        &self,
+        py: Python<'py>,
+        table: TableInput,
+        n_jobs: Option<usize>,
+    ) -> PyResult<Bound<'py, PyArray1<u32>>> {
+        Ok(self
+            .run(py, &table, table.rows(), n_jobs, |predictor, table| predictor.predict_classes(table))?
+            .into_pyarray(py))
+    }
+
     /// Several stages at a time, since the table is built anew for each call.
     fn next_stages<'py>(
         &self,
@@ -223,12 +234,12 @@ impl Model {
         Ok(scores.into_iter().map(|(metric, value)| (metric.to_string(), value)).collect())
     }
 
-    /// The columns' names and number, and the task, goal, classes, baseline and number of rounds, as JSON.
+    /// The columns' names, number and roles, and the task, goal, classes, baseline and number of rounds, as JSON.
     fn outline(&self) -> String {
         let (model, fields) = (&self.0, self.0.schema().fields());
         let names: Option<Vec<_>> = fields.iter().map(|field| field.name.as_ref()).collect();
-        json!([names, fields.len(), model.task(), model.goal(), model.classes(), model.baseline(), model.rounds()])
-            .to_string()
+        let columns = json!([names, fields.len(), model.training().names]);
+        json!([columns, model.task(), model.goal(), model.classes(), model.baseline(), model.rounds()]).to_string()
     }
 
     fn schema(&self) -> String {

@@ -243,7 +243,7 @@ impl Layout {
         profiles.sort_by(|a, b| b.height.cmp(&a.height).then(b.density.total_cmp(&a.density)));
 
         // Unpacking a lane costs as much as a row for each byte value, so small tables get small bundles.
-        let limit = (peers.count(columns.rows())? / 100).clamp(16, 256);
+        let limit = (peers.count(columns.rows())? / 50).clamp(16, 256);
         let saving = |profile: &Profile| {
             let share_of_lane = 1.0 / limit.ilog(profile.height).max(1) as f64;
             share_of_lane - SPARSE_ENTRY_COST * profile.density

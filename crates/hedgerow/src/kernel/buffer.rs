@@ -8,6 +8,8 @@ use memmap2::MmapMut;
 
 use crate::{Error, Result};
 
+pub const HUGE_PAGE: usize = 2 << 20;
+
 /// A page-aligned array. Reads that hop between rows miss the TLB far less often on huge pages, and the
 /// pages are zeroed by whichever thread first touches them.
 pub struct Buffer<T> {
@@ -56,7 +58,6 @@ pub fn zeros<T: Pod>(rows: usize, width: usize) -> Result<Vec<T>> {
 /// A large result is otherwise slowed by a fault for each small page.
 #[cfg(target_os = "linux")]
 fn advise_huge_pages(bytes: &[u8]) {
-    const HUGE_PAGE: usize = 2 << 20;
     let aligned = bytes.get(bytes.as_ptr().align_offset(HUGE_PAGE)..).unwrap_or_default();
     if let length @ 1.. = aligned.len() / HUGE_PAGE * HUGE_PAGE {
         // SAFETY: the pages lie within the slice, and this advice changes neither their contents nor their protection.

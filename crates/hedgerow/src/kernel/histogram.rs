@@ -80,7 +80,10 @@ pub struct Ahead<'a> {
 }
 
 impl<'a> Ahead<'a> {
+    /// The processor foresees rows that lie close together, so those are not asked for.
     pub fn new<T>(rows: &'a [u32], elements: &[T], stride: usize) -> Self {
+        let are_close = matches!(rows, [first, .., last] if (last.abs_diff(*first) as usize) < 4 * rows.len());
+        let rows = if are_close { &[] } else { rows };
         Self { rows, base: elements.as_ptr().addr(), row_bytes: stride * size_of::<T>() }
     }
 }

@@ -2,6 +2,7 @@
 //! They are good to 13 digits or more.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
+use std::ops::{Add, Mul};
 
 use super::{TILE, Tile};
 
@@ -55,23 +56,57 @@ pub fn smaller(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
 }
 
-/// The sum of the products of two lists.
+/// A number for each of eight rows, which are worked on side by side.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub struct Eight(pub [f64; 8]);
+
+impl Add for Eight {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self(std::array::from_fn(|row| self.0[row] + other.0[row]))
+    }
+}
+
+impl Mul<f64> for Eight {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, factor: f64) -> Self {
+        Self(std::array::from_fn(|row| self.0[row] * factor))
+    }
+}
+
+/// The sum of the products of two lists. The first may be of several rows, and each gets the bits that it would alone.
 #[inline(always)]
-pub fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let mut sums = [[0.0; 8]; 2];
-    let add = |sums: &mut [f64; 8], a: &[f64; 8], b: &[f64; 8]| (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b[..a.len()].as_chunks::<8>());
-    // Two sums let one addition start before the last has ended.
-    for (a, b) in a.as_chunks::<2>().0.iter().zip(b.as_chunks::<2>().0) {
-        add(&mut sums[0], &a[0], &b[0]);
-        add(&mut sums[1], &a[1], &b[1]);
+pub fn dot<T: Copy + Default + Add<Output = T> + Mul<f64, Output = T>>(a: &[T], b: &[f64]) -> T {
+    #[inline(always)]
+    fn add<T: Copy + Add<Output = T> + Mul<f64, Output = T>>(sums: &mut [T], a: &[T], b: &[f64]) {
+        for ((sum, &a), &b) in sums.iter_mut().zip(a).zip(b) {
+            *sum = *sum + a * b;
+        }
     }
-    if a.len() % 2 == 1 {
-        add(&mut sums[0], &a[a.len() - 1], &b[a.len() - 1]);
+    // Two sets of eight sums let one addition start before the last has ended.
+    let mut sums = [T::default(); 16];
+    let ((sixteens, a), (factors, b)) = (a.as_chunks::<16>(), b[..a.len()].as_chunks::<16>());
+    for (a, b) in sixteens.iter().zip(factors) {
+        add(&mut sums, a, b);
     }
-    let eight: [f64; 8] = std::array::from_fn(|lane| sums[0][lane] + sums[1][lane]);
-    let four: [f64; 4] = std::array::from_fn(|lane| eight[lane] + eight[lane + 4]);
-    (four[0] + four[2]) + (four[1] + four[3]) + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+    let ((eight, a), (factors, b), mut rest) = (a.as_chunks::<8>(), b.as_chunks::<8>(), T::default());
+    if let ([a], [b]) = (eight, factors) {
+        add(&mut sums, a, b);
+    }
+    for (&a, &b) in a.iter().zip(b) {
+        rest = rest + a * b;
+    }
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            sums[lane] = sums[lane] + sums[lane + half];
+        }
+    }
+    sums[0] + rest
 }
 
 /// Folds a list in eight lanes, and then the lanes. `start` must change nothing that it is folded with.

@@ -29,6 +29,12 @@ pub const TILE: usize = 256;
 /// One value for each row of a tile.
 pub type Tile<T = f64> = [T; TILE];
 
+/// The numbers of a tile's rows, from some row on.
+#[inline]
+pub fn consecutive(first: usize) -> Tile<u32> {
+    std::array::from_fn(|row| (first + row) as u32)
+}
+
 /// Evaluates an expression with the best instruction set switched on. Only what is inlined into it gains.
 macro_rules! vectorized {
     ($simd:pat => $body:expr) => {

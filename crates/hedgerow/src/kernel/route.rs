@@ -1,7 +1,7 @@
 //! Sends rows left or right by their bins: through one split to partition a node, or through a whole tree.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f64x8, mask8x64, u8x16, u8x64};
+use fearless_simd::{f64x8, mask8x64, u8x16, u8x64, u32x8};
 use serde::{Deserialize, Serialize};
 
 use super::{TILE, Tile, prefetch, vectorized};
@@ -190,20 +190,34 @@ pub fn split_list(left: &mut Vec<u32>, column: &[u8], first_row: u32, rule: &Rul
 /// How far past the rows [`list_rows`] may write.
 pub const LIST_SLACK: usize = 64;
 
+/// For each byte, the places of the bits that it has set.
+static PLACES: [[u32; 8]; 256] = {
+    let (mut places, mut byte) = ([[0; 8]; 256], 0);
+    while byte < 256 {
+        let (mut bits, mut at) = (byte, 0);
+        while bits != 0 {
+            places[byte][at] = usize::trailing_zeros(bits);
+            (bits, at) = (bits & (bits - 1), at + 1);
+        }
+        byte += 1;
+    }
+    places
+};
+
 /// Writes the rows of a bitmap that starts at `first_row`, and returns their number.
 pub fn list_rows(bitmap: &[u64], first_row: u32, rows: &mut [u32]) -> usize {
-    #[inline(always)]
-    fn list<S: Simd>(simd: S, bitmap: &[u64], first_row: u32, rows: &mut [u32]) -> usize {
-        let (mut candidates, mut listed) = (S::u32s::from_fn(simd, |lane| first_row + lane as u32), 0);
+    vectorized!(simd => {
+        let (mut firsts, mut listed) = (u32x8::splat(simd, first_row), 0);
         for &word in bitmap {
-            for shift in (0..64).step_by(S::u32s::LEN) {
-                listed += compress::<S>(candidates, word >> shift, &mut rows[listed..]);
-                candidates += S::u32s::LEN as u32;
+            let (rows, mut count) = (&mut rows[listed..][..LIST_SLACK], 0);
+            for byte in word.to_le_bytes().map(usize::from) {
+                (firsts + u32x8::load_array_ref(simd, &PLACES[byte])).store_slice(&mut rows[count..][..8]);
+                (firsts, count) = (firsts + 8, count + byte.count_ones() as usize);
             }
+            listed += count;
         }
         listed
-    }
-    vectorized!(simd => list(simd, bitmap, first_row, rows))
+    })
 }
 
 /// Moves the bytes whose bits are set to the front, in order, and returns their number.

@@ -8,11 +8,9 @@ use std::sync::Mutex;
 use memmap2::{Mmap, MmapOptions};
 use positioned_io::ReadAt;
 
-use super::buffer::Buffer;
+use super::buffer::{Buffer, HUGE_PAGE};
 use crate::threads::{Team, lock};
 use crate::{Error, Result};
-
-const HUGE_PAGE: usize = 2 << 20;
 
 /// It is written first, and then only read.
 pub struct Scratch {

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use crate::Result;
-use crate::kernel::TILE;
-use crate::linear::{Design, Memory, consecutive};
+use crate::kernel::{TILE, consecutive};
+use crate::linear::{Design, Memory};
 use crate::loss::{Goal, Link, Runs, Targets};
 use crate::metric::Outcomes;
 use crate::model::{Estimate, EstimateKind, Labelled};

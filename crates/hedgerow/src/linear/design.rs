@@ -3,33 +3,20 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use super::basis::{Bound, Value, centred};
+use super::basis::Bound;
+use super::block::{self, Entry};
 use super::narrow::Narrow;
 use crate::Result;
 use crate::kernel::buffer::Buffer;
 use crate::kernel::group::Groups;
 use crate::kernel::math::dot;
-use crate::kernel::{TILE, Tile, prefetch_all, vectorized};
+use crate::kernel::{TILE, Tile, consecutive, prefetch_all, vectorized};
 use crate::loss::Targets;
 use crate::table::Rows;
 use crate::threads::{Team, lock, ranges};
 
-/// The fewest rows that are built at a time.
-const BLOCK_ROWS: usize = 1 << 12;
-
-/// Dense columns are turned into rows so many at a time, which fill a cache line of each row.
-const COLUMNS_AT_ONCE: usize = 8;
-
 /// About half of an L1 cache.
 const CACHED_VALUES: usize = 2048;
-
-/// A value that is not zero, in a slot that is not dense. Passes over these are bound by memory, so it has no padding.
-#[derive(Clone, Copy, Default)]
-#[repr(C, packed(4))]
-struct Entry {
-    slot: u32,
-    value: f64,
-}
 
 pub struct Design {
     rows: usize,
@@ -49,12 +36,21 @@ pub struct Design {
 impl Design {
     /// Reads some of the positions of a selection. Its rows are counted from the first of those.
     pub fn new(bound: &Bound, rows: &Rows, positions: Range<usize>, team: &Team) -> Result<Self> {
-        let block_rows = Self::block_rows(bound);
+        let block_rows = bound.block_rows();
         let dense_slots = bound.basis.dense_slots();
         let mut dense = Buffer::zeroed(positions.len() * dense_slots)?;
         let blocks = ranges(positions.len(), block_rows).zip(dense.chunks_mut(block_rows * dense_slots));
         let blocks = team.try_map(blocks, |(block, dense), _| {
-            read_block(bound, rows, positions.start + block.start..positions.start + block.end, dense)
+            bound.read_block(
+                rows,
+                positions.start + block.start..positions.start + block.end,
+                |tile, slots, columns| {
+                    let dense = &mut dense[tile.start * dense_slots..tile.end * dense_slots];
+                    for (at, row) in (0..TILE).zip(dense.chunks_exact_mut(dense_slots)) {
+                        slots.iter().zip(columns).for_each(|(&slot, values)| row[slot] = values[at]);
+                    }
+                },
+            )
         })?;
         Ok(Self {
             rows: positions.len(),
@@ -76,38 +72,9 @@ impl Design {
         })
     }
 
-    /// The rows that one thread reads at a time. Every block visits every column, so a wide table has large blocks.
-    fn block_rows(bound: &Bound) -> usize {
-        ((bound.sources.len().saturating_sub(bound.basis.dense_slots())) / 2).max(BLOCK_ROWS).next_power_of_two()
-    }
-
-    /// Visits some positions a tile at a time: with a design that has them, and their numbers in that. Nothing is kept,
-    /// so the same memory serves again, and stays in cache.
-    pub fn stream(
-        bound: &Bound,
-        rows: &Rows,
-        positions: Range<usize>,
-        mut visit: impl FnMut(&Self, &[u32]) -> Result<()>,
-    ) -> Result<()> {
-        let is_sparse = bound.sources.iter().any(|(source, _)| source.reader.column.stored().is_some());
-        let block_rows = if is_sparse { Self::block_rows(bound) } else { TILE };
-        let mut design = Self::empty(bound.basis.dense_slots(), block_rows.min(positions.len()))?;
-        for block in ranges(positions.len(), block_rows) {
-            let own = positions.start + block.start..positions.start + block.end;
-            design.blocks[0] = read_block(bound, rows, own, &mut design.dense)?;
-            (design.rows, design.slots) = (block.len(), bound.basis.slots());
-            design.for_each_tile(0..block.len(), 1, |design, rows, _| visit(design, rows))?;
-        }
-        Ok(())
-    }
-
     /// A design with no rows yet, and room to copy so many of these.
     pub fn with_room(&self, rows: usize) -> Result<Self> {
-        Self::empty(self.dense_slots, rows)
-    }
-
-    fn empty(dense_slots: usize, rows: usize) -> Result<Self> {
-        let blocks = vec![Groups { starts: Vec::new(), items: Vec::new() }];
+        let (dense_slots, blocks) = (self.dense_slots, vec![Groups { starts: Vec::new(), items: Vec::new() }]);
         Ok(Self {
             rows: 0,
             slots: dense_slots,
@@ -200,7 +167,7 @@ impl Design {
         });
         if self.slots > self.dense_slots {
             for (score, &row) in scores.iter_mut().zip(rows) {
-                *score += self.entries(row).iter().map(|entry| entry.value * weights[entry.slot as usize]).sum::<f64>();
+                *score += block::score(self.entries(row), weights);
             }
         }
     }
@@ -275,7 +242,7 @@ impl Design {
             match &mut widened {
                 Some(copy) => {
                     copy.copy_rows(self, rows);
-                    visit(copy, &super::consecutive(0)[..rows.len()], rows)?;
+                    visit(copy, &consecutive(0)[..rows.len()], rows)?;
                 }
                 None => visit(self, rows, rows)?,
             }
@@ -307,56 +274,4 @@ impl Design {
         let mut totals = team.tabulate(count, |at| parts.iter().map(|totals| totals[at]).sum())?;
         targets.peers().add(&mut totals).map(|()| totals)
     }
-}
-
-/// Fills a block's dense values, and returns its entries.
-fn read_block(bound: &Bound, rows: &Rows, positions: Range<usize>, dense: &mut [f64]) -> Result<Groups<Entry>> {
-    let (width, mut dense_terms, mut entries) = (bound.basis.dense_slots(), Vec::new(), Vec::<(u32, Entry)>::new());
-    entries.reserve(positions.len() * bound.sources.iter().filter(|(_, slots)| slots.levels.is_some()).count());
-    let mut note = |position: usize, slot: Option<u32>, value| {
-        if let Some(slot) = slot {
-            entries.push(((position - positions.start) as u32, Entry { slot, value }));
-        }
-    };
-    for (source, slots) in &bound.sources {
-        match (&slots.levels, slots.number.map(|slot| (slot, &bound.basis.terms[slot as usize - 1].value))) {
-            (Some(levels), _) => source.for_each(rows, positions.clone(), |position, level| {
-                note(position, (!level.is_nan()).then(|| levels.1[level as u32 as usize]), 1.0)
-            })?,
-            (None, Some((slot, &Value::Centred(centre)))) => {
-                dense_terms.push((source, slot as usize, centre, slots.missing))
-            }
-            (None, _) => source.for_each_nonzero(rows, positions.clone(), |position, value| match value.is_nan() {
-                true => note(position, slots.missing, 1.0),
-                false => note(position, slots.number, value),
-            })?,
-        }
-    }
-    let mut columns = [[0.0; TILE]; COLUMNS_AT_ONCE];
-    for (tile, dense) in ranges(positions.len(), TILE).zip(dense.chunks_mut(TILE * width)) {
-        let (first, dense) = (positions.start + tile.start, &mut dense[..tile.len() * width]);
-        for terms in dense_terms.chunks(COLUMNS_AT_ONCE) {
-            // Columns past the last term go where the intercept is then written.
-            let mut slots = [0; COLUMNS_AT_ONCE];
-            for ((&(source, own_slot, centre, missing), values), slot) in terms.iter().zip(&mut columns).zip(&mut slots)
-            {
-                let values = &mut values[..tile.len()];
-                source.read(rows, first, values)?;
-                if missing.is_some() {
-                    values
-                        .iter()
-                        .zip(first..)
-                        .filter(|(value, _)| value.is_nan())
-                        .for_each(|(_, at)| note(at, missing, 1.0));
-                }
-                vectorized!(_ => values.iter_mut().for_each(|value| *value = centred(*value, centre)));
-                *slot = own_slot;
-            }
-            for (at, row) in (0..TILE).zip(dense.chunks_exact_mut(width)) {
-                slots.iter().zip(&columns).for_each(|(&slot, values)| row[slot] = values[at]);
-            }
-        }
-        dense.chunks_exact_mut(width).for_each(|row| row[0] = 1.0);
-    }
-    Ok(Groups::new(positions.len(), entries.iter().map(|&(row, entry)| (row as usize, entry))))
 }

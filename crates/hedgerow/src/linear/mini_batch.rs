@@ -1,9 +1,9 @@
 //! A few rows, with their slots numbered afresh so that all their sums stay in cache however many terms there are.
 
-use super::{Design, Memory, Moments, Problem, consecutive};
+use super::{Design, Memory, Moments, Problem};
 use crate::Result;
 use crate::kernel::math::larger;
-use crate::kernel::{TILE, Tile, prefetch_all};
+use crate::kernel::{TILE, Tile, consecutive, prefetch_all};
 use crate::loss::{Derivatives, Positions, Sheet, Wanted};
 use crate::threads::ranges;
 

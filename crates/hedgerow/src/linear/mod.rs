@@ -5,6 +5,7 @@
 
 mod basis;
 mod batch;
+mod block;
 mod design;
 mod memory;
 mod mini_batch;
@@ -14,6 +15,7 @@ mod precondition;
 mod row;
 mod sgd;
 mod survey;
+mod tile;
 
 pub use basis::{Basis, Bound, Term, Value};
 pub use batch::{Fit, Problem};
@@ -24,8 +26,9 @@ pub use row::RowTerms;
 use serde::{Deserialize, Serialize};
 pub use sgd::Sgd;
 pub use survey::Admission;
+pub use tile::TileTerms;
 
-use crate::kernel::{TILE, Tile};
+use crate::kernel::TILE;
 use crate::loss::Link;
 use crate::params::{RIDGE_AS_NEEDED, Settings};
 
@@ -83,9 +86,4 @@ impl Penalty {
     fn lasso(&self, slot: usize, variance: f64) -> f64 {
         if slot == 0 || self.l1 == 0.0 { 0.0 } else { self.l1 * variance.sqrt() }
     }
-}
-
-/// The numbers of a tile's rows, from some row on.
-pub fn consecutive(first: usize) -> Tile<u32> {
-    std::array::from_fn(|row| (first + row) as u32)
 }

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use super::{Curvature, Form, Loss, Targets};
 use crate::Result;
 use crate::kernel::sum::Sum;
-use crate::kernel::{TILE, Tile, vectorized};
+use crate::kernel::{TILE, Tile, consecutive, vectorized};
 use crate::threads::ranges;
 
 /// A tile that starts a cache line, so that no vector straddles two.
@@ -76,7 +76,7 @@ impl Positions<'_> {
 
     fn listed(&self) -> Tile<u32> {
         match self {
-            Self::Run(rows) => std::array::from_fn(|at| (rows.start + at) as u32),
+            Self::Run(rows) => consecutive(rows.start),
             Self::Listed(rows) => std::array::from_fn(|at| rows.get(at).copied().unwrap_or(0)),
         }
     }

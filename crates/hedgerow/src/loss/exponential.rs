@@ -4,8 +4,8 @@ use super::{Loss, Setup, inlined, log_loss};
 use crate::kernel::math::exp;
 
 pub fn loss(setup: &Setup) -> Option<Loss<'static>> {
-    let loss = log_loss::yes_or_no(setup.shape, inlined!(term)).filter(|_| setup.shape.numbers().is_none())?;
-    Some(Loss { domain: Some(log_loss::LABEL), ..loss })
+    let loss = log_loss::yes_or_no(setup.shape, |outputs| Loss::alike(outputs, inlined!(term)))?;
+    setup.shape.numbers().is_none().then_some(Loss { domain: Some(log_loss::LABEL), ..loss })
 }
 
 #[inline(always)]

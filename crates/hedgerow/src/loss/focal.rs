@@ -1,7 +1,7 @@
 //! Log loss times (1 - p)^gamma, where p is the probability of the true class (Lin and others, 2017).
 
 use super::evaluation::Parts;
-use super::link::odds;
+use super::link::{odds_at, odds_ratio};
 use super::{Curvature, Form, Link, Loss, Setup, Shape, Start, log_loss};
 use crate::kernel::math::{exp, larger, ln};
 use crate::kernel::{TILE, Tile, vectorized};
@@ -15,11 +15,8 @@ pub fn loss(setup: &Setup) -> Option<Loss<'static>> {
         }
         Shape::Numbers(_) | Shape::Queries => return None,
         shape => {
-            let loss = log_loss::yes_or_no(
-                shape,
-                #[inline(always)]
-                move |target, score| binary(gamma, target, score),
-            )?;
+            let loss =
+                log_loss::yes_or_no(shape, |outputs| Loss::in_two_steps(vec![gamma; outputs], odds_ratio, binary))?;
             Loss { domain: Some(log_loss::LABEL), ..loss }
         }
     };
@@ -39,9 +36,9 @@ fn focus(gamma: f64, log_loss: f64, right: f64, wrong: f64) -> [f64; 3] {
 }
 
 #[inline(always)]
-fn binary(gamma: f64, target: f64, score: f64) -> [f64; 3] {
+fn binary(gamma: f64, target: f64, (score, ratio): (f64, f64)) -> [f64; 3] {
     let sign = 2.0 * target - 1.0;
-    let (wrong, right, normalizer) = odds(sign * score);
+    let (wrong, right, normalizer) = odds_at(sign * score, ratio);
     let log_loss = larger(-sign * score, 0.0) + ln(normalizer);
     let [value, gradient, hessian] = focus(gamma, log_loss, right, wrong);
     [value * log_loss, -gradient * sign * wrong, hessian * right * wrong]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::kernel::math::{exp, larger, ln};
+use crate::kernel::math::{exp, larger, ln, smaller};
 use crate::kernel::{TILE, Tile, vectorized};
 use crate::threads::Team;
 
@@ -41,6 +41,18 @@ impl Link {
             out[at..].iter_mut().step_by(predictions.len()).zip(tile).for_each(|(out, &value)| *out = value);
         }
         self.order(out, scores.len());
+    }
+
+    /// Writes the place of each row's highest prediction, or of the first that ties for it.
+    pub(crate) fn choose(self, scores: &[Tile], out: &mut [u32]) {
+        // A softmax keeps scores in order, unless they are so close that it rounds them alike.
+        let is_clear = |(_, leads): &(_, Tile)| leads[..out.len()].iter().all(|&lead| lead > 1e-12);
+        let (places, _) = (self == Self::Softmax).then(|| leaders(scores)).filter(is_clear).unwrap_or_else(|| {
+            let mut predictions = vec![[0.0; TILE]; self.width(scores.len())];
+            self.apply(scores, &mut predictions);
+            leaders(&predictions)
+        });
+        out.iter_mut().zip(places).for_each(|(out, place)| *out = place as u32);
     }
 
     /// Turns one row's scores into its predictions.
@@ -88,10 +100,36 @@ impl Link {
     }
 }
 
+/// For each row, the place of its first highest value, and its lead over the next.
+fn leaders(values: &[Tile]) -> (Tile, Tile) {
+    vectorized!(_ => {
+        let (mut places, mut highest, mut second) = ([0.0; TILE], values[0], [f64::NEG_INFINITY; TILE]);
+        for (place, values) in values.iter().enumerate().skip(1) {
+            for row in 0..TILE {
+                places[row] = larger(places[row], if values[row] > highest[row] { place as f64 } else { 0.0 });
+                second[row] = larger(second[row], smaller(values[row], highest[row]));
+                highest[row] = larger(values[row], highest[row]);
+            }
+        }
+        (places, std::array::from_fn(|row| highest[row] - second[row]))
+    })
+}
+
 /// The probabilities of the two classes, each to full precision however small, and 1 + e^-|score|.
 #[inline(always)]
 pub(super) fn odds(score: f64) -> (f64, f64, f64) {
-    let ratio = exp(-score.abs());
+    odds_at(score, odds_ratio(score))
+}
+
+/// The probability of the less likely class over that of the likelier.
+#[inline(always)]
+pub(super) fn odds_ratio(score: f64) -> f64 {
+    exp(-score.abs())
+}
+
+/// [`odds`], given that ratio.
+#[inline(always)]
+pub(super) fn odds_at(score: f64, ratio: f64) -> (f64, f64, f64) {
     let likelier = 1.0 / (1.0 + ratio);
     let (no, yes) = if score >= 0.0 { (ratio * likelier, likelier) } else { (likelier, ratio * likelier) };
     (no, yes, 1.0 + ratio)

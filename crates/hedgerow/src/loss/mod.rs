@@ -253,14 +253,33 @@ impl<'a> Loss<'a> {
         settings: Vec<Setting>,
         term: impl Fn(Setting, f64, f64) -> [f64; 3] + Copy + Send + Sync + 'static,
     ) -> Self {
+        Self::in_two_steps(
+            settings,
+            |_| 0.0,
+            #[inline(always)]
+            move |setting, target, (score, _)| term(setting, target, score),
+        )
+    }
+
+    /// The same, where the term is given a function of the score too. That has a loop of its own, since a processor can
+    /// overlap more rows of a shorter one.
+    fn in_two_steps<Setting: Copy + Send + Sync + 'static>(
+        settings: Vec<Setting>,
+        first: impl Fn(f64) -> f64 + Copy + Send + Sync + 'static,
+        term: impl Fn(Setting, f64, (f64, f64)) -> [f64; 3] + Copy + Send + Sync + 'static,
+    ) -> Self {
         let outputs = settings.len();
         let tile = move |targets: &[Tile], scores: &[Tile], (values, gradients, hessians): evaluation::Parts| {
             vectorized!(_ => {
                 *values = [0.0; TILE];
                 for (output, (gradients, hessians)) in gradients.iter_mut().zip(hessians).enumerate() {
                     let (setting, targets, scores) = (settings[output], &targets[output % targets.len()], &scores[output]);
+                    let mut firsts = [0.0; TILE];
                     for row in 0..TILE {
-                        let [value, gradient, hessian] = term(setting, targets[row], scores[row]);
+                        firsts[row] = first(scores[row]);
+                    }
+                    for row in 0..TILE {
+                        let [value, gradient, hessian] = term(setting, targets[row], (scores[row], firsts[row]));
                         (values[row], gradients[row], hessians[row]) = (values[row] + value, gradient, hessian);
                     }
                 }

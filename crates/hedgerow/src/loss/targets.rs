@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Positions, Runs};
 use crate::Result;
 use crate::kernel::sum::{GroupSums, Sum};
-use crate::kernel::{TILE, Tile};
+use crate::kernel::{TILE, Tile, consecutive};
 use crate::peers::{Gathering, Peers, Share};
 use crate::threads::{PART_ROWS, Team, ranges};
 
@@ -61,7 +61,7 @@ impl<'a> Targets<'a> {
     /// The places among everyone's rows of a tile's, from some row on.
     #[inline]
     pub fn numbers(&self, first: usize) -> Tile<u32> {
-        let Some(share) = self.share else { return std::array::from_fn(|at| (first + at) as u32) };
+        let Some(share) = self.share else { return consecutive(first) };
         let mut numbers = [0; TILE];
         numbers.iter_mut().zip(&share.numbers[first..]).for_each(|(slot, &number)| *slot = number);
         numbers

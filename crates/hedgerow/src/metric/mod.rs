@@ -42,6 +42,7 @@ impl Metric {
     pub(crate) fn applies_to(self, goal: &Goal) -> bool {
         match self {
             Self::Auc | Self::AveragePrecision | Self::F1 => Self::usual(goal).contains(&Self::LogLoss),
+            Self::Mape => Self::usual(goal).contains(&Self::Mae),
             Self::Ndcg(_) | Self::Map(_) | Self::Mrr(_) => *goal == Goal::Order,
             _ => Self::usual(goal).contains(&self),
         }
@@ -49,7 +50,7 @@ impl Metric {
 
     /// Whether a better model scores higher.
     pub fn rises(self) -> bool {
-        !matches!(self, Self::Rmse | Self::Mae | Self::Pinball | Self::Deviance | Self::LogLoss)
+        !matches!(self, Self::Rmse | Self::Mae | Self::Mape | Self::Pinball | Self::Deviance | Self::LogLoss)
     }
 
     /// `None` where the metric is undefined, as R² is for a constant target and AUC for one class.
@@ -64,6 +65,9 @@ impl Metric {
             Self::Mae => {
                 outcomes.over_outputs(|output| outcomes.mean(output, |predicted, target| (predicted - target).abs()))?
             }
+            Self::Mape => outcomes.over_outputs(|output| {
+                outcomes.mean(output, |predicted, target| ((predicted - target) / target).abs())
+            })?,
             Self::R2 => outcomes.over_outputs(|output| {
                 let origin = outcomes.truth.of_output(output)[0];
                 let mean = origin + outcomes.mean(output, |_, target| target - origin)?;

@@ -16,6 +16,8 @@ pub enum Metric {
     Rmse,
     /// The mean absolute error.
     Mae,
+    /// The mean of each absolute error over its target's size. It is undefined if a target is 0.
+    Mape,
     /// The share of the target's variance that is explained.
     R2,
     /// The mean pinball loss, at the model's quantiles.
@@ -42,9 +44,10 @@ pub enum Metric {
     Concordance,
 }
 
-const NAMES: [(&str, Metric); 14] = [
+const NAMES: [(&str, Metric); 15] = [
     ("rmse", Metric::Rmse),
     ("mae", Metric::Mae),
+    ("mape", Metric::Mape),
     ("r2", Metric::R2),
     ("pinball", Metric::Pinball),
     ("deviance", Metric::Deviance),
@@ -60,9 +63,9 @@ const NAMES: [(&str, Metric); 14] = [
 ];
 
 impl Metric {
-    pub(crate) const EXPECTED: &str = "\"rmse\", \"mae\", \"r2\", \"pinball\", \"deviance\", \"log_loss\", \"accuracy\", \
-        \"auc\", \"average_precision\", \"f1\", \"concordance\", or \"ndcg\", \"map\" or \"mrr\" with or without a cut-off \
-        such as \"ndcg@10\"";
+    pub(crate) const EXPECTED: &str = "\"rmse\", \"mae\", \"mape\", \"r2\", \"pinball\", \"deviance\", \"log_loss\", \
+        \"accuracy\", \"auc\", \"average_precision\", \"f1\", \"concordance\", or \"ndcg\", \"map\" or \"mrr\" with or without \
+        a cut-off such as \"ndcg@10\"";
 
     fn cutoff(&mut self) -> Option<&mut Option<usize>> {
         if let Self::Ndcg(ranks) | Self::Map(ranks) | Self::Mrr(ranks) = self { Some(ranks) } else { None }

@@ -11,7 +11,7 @@ use super::{Model, Parts, offsets};
 use crate::Result;
 use crate::kernel::math::add_multiple;
 use crate::kernel::{TILE, Tile};
-use crate::linear::{self, Design, Linear};
+use crate::linear::{self, Linear};
 use crate::table::{Rows, Selection, Table};
 use crate::threads::{Team, ranges};
 
@@ -107,27 +107,15 @@ impl Applier<'_> {
         let tiles = scores.len().div_ceil(team.size()).max(1);
         let parts = ranges(positions.len(), tiles * TILE).zip(scores.chunks_mut(tiles));
         let added = team.try_map(parts, |(part, mut rest), _| {
-            Design::stream(
-                bound,
-                self.rows,
-                positions.start + part.start..positions.start + part.end,
-                |design, rows| {
-                    let scores = rest.split_off_first_mut().expect("every tile has scores");
-                    for voters in rounds {
-                        let scores = self.next_round(scores);
-                        for voter @ Voter { function, vote, first_output } in voters {
-                            let mut predictions = vec![0.0; rows.len() * function.width()];
-                            function.predict(design, rows, &mut predictions);
-                            add_votes(
-                                &mut scores[*first_output..],
-                                &vote.cast(&predictions, voter.ballot()),
-                                voter.outputs(),
-                            );
-                        }
-                    }
-                    team.check()
-                },
-            )
+            let mut raw = Vec::new();
+            bound.for_each_tile(self.rows, positions.start + part.start..positions.start + part.end, |terms| {
+                let scores = rest.split_off_first_mut().expect("every tile has scores");
+                for voters in rounds {
+                    let scores = self.next_round(scores);
+                    voters.iter().for_each(|voter| voter.add_to(&mut scores[voter.first_output..], terms, &mut raw));
+                }
+                team.check()
+            })
         });
         added.map(drop)
     }

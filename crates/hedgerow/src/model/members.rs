@@ -6,9 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Predictions;
 use super::dataset::MAX_MAGNITUDE;
+use super::scores::add_votes;
 use super::vote::Vote;
 use crate::features::Feature;
-use crate::linear::{Linear, Memory, Term};
+use crate::kernel::math::add_multiple;
+use crate::kernel::{TILE, Tile, vectorized};
+use crate::linear::{Linear, Memory, Term, TileTerms};
 use crate::loss::Link;
 use crate::table::Selection;
 use crate::tree::Tree;
@@ -18,7 +21,12 @@ use crate::{Error, Result};
 #[serde(rename_all = "snake_case")]
 pub enum Members {
     /// A tree's leaves hold its votes, already cast.
-    Trees { features: Vec<Feature>, rounds: Vec<Vec<Tree>> },
+    Trees {
+        features: Vec<Feature>,
+        /// From model format 6 on, these are in blocks of their own.
+        #[serde(default, skip_serializing)]
+        rounds: Vec<Vec<Tree>>,
+    },
     Linear {
         terms: Vec<Term>,
         /// Each term's mean over the training rows. Model formats 2 and 3 lack them.
@@ -64,6 +72,19 @@ impl<F> Voter<F> {
 }
 
 impl Voter<Linear> {
+    /// Adds its votes to a tile's scores. `raw` is scratch.
+    pub fn add_to(&self, scores: &mut [Tile], terms: &TileTerms, raw: &mut Vec<Tile>) {
+        let Linear { link, weights } = &self.function;
+        raw.resize(weights.len(), [0.0; TILE]);
+        terms.score(weights, raw);
+        if let (Link::Identity, Vote::Scaled(weight)) = (link, self.vote) {
+            return vectorized!(_ => add_multiple(scores.as_flattened_mut(), weight, raw.as_flattened()));
+        }
+        let mut predictions = vec![0.0; terms.rows.len() * self.function.width()];
+        link.predict(raw, &mut predictions);
+        add_votes(scores, &self.vote.cast(&predictions, self.ballot()), self.outputs());
+    }
+
     /// The number of scores that it adds to.
     pub fn outputs(&self) -> usize {
         if self.function.link == Link::Identity { self.function.width() } else { Vote::outputs(self.function.width()) }

@@ -4,6 +4,7 @@ mod addends;
 mod apply;
 mod apply_trees;
 mod batches;
+mod blocks;
 mod classes;
 mod coefficients;
 mod compact;
@@ -98,9 +99,15 @@ pub(crate) struct Parts {
 }
 
 /// A model that another is built on.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(from = "Parts", into = "Parts")]
+#[derive(Clone, Deserialize)]
+#[serde(from = "Parts")]
 pub(crate) struct Base(pub Model);
+
+impl Serialize for Base {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.parts.serialize(serializer)
+    }
+}
 
 impl From<Parts> for Base {
     fn from(parts: Parts) -> Self {

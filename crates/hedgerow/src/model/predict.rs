@@ -2,6 +2,8 @@
 
 use std::sync::atomic::AtomicBool;
 
+use bytemuck::Pod;
+
 use super::prepared::MOST_LEAVES_REPLAYED;
 use super::{Combination, Label, Members, Model, Parts, Scores};
 use crate::kernel::buffer::zeros;
@@ -68,8 +70,8 @@ impl Model {
 
     /// A classifier's likeliest class for each row.
     pub fn predict_labels(&self, table: &Table) -> Result<Vec<&Label>> {
-        let classes = self.classes().ok_or_else(|| Error::Data("a regressor has no labels to predict".into()))?;
-        Ok(self.predict(table)?.rows().map(|chances| &classes[likeliest(chances)]).collect())
+        let (places, classes) = (self.predictor().predict_classes(table)?, self.classes());
+        Ok(places.into_iter().filter_map(|place| classes?.get(place as usize)).collect())
     }
 
     pub(crate) fn predict_rows(&self, table: &Table, rows: &Rows, team: &Team) -> Result<Predictions> {
@@ -82,8 +84,20 @@ impl Model {
     }
 
     fn scores(&self, table: &Table, rows: &Rows, link: Link, team: &Team) -> Result<Predictions> {
+        let width = link.width(self.baseline().len());
+        Ok(Predictions { values: self.results(table, rows, width, |raw, out| link.predict(raw, out), team)?, width })
+    }
+
+    /// So many values for each row, which `write` works out from a tile's raw scores.
+    fn results<T: Pod + Send>(
+        &self,
+        table: &Table,
+        rows: &Rows,
+        width: usize,
+        write: impl Fn(&[Tile], &mut [T]) + Sync,
+        team: &Team,
+    ) -> Result<Vec<T>> {
         let (Parts { combination, baseline, .. }, applier) = (&self.parts, self.applier(table, rows, team)?);
-        let width = link.width(baseline.len());
         let scores_a_row =
             if let Combination::Median(weights) = combination { weights.len().max(1) } else { baseline.len() };
         let block_rows = team.size() * (SCORES_A_THREAD / scores_a_row).max(8 * TILE).next_power_of_two();
@@ -91,9 +105,9 @@ impl Model {
         for (block, out) in ranges(rows.len(), block_rows).zip(values.chunks_mut(block_rows * width)) {
             let mut scores = Scores::new(block.len());
             applier.add(&mut scores, block.start, self.rounds(), team)?;
-            scores.write(combination, baseline, link, out, team)?;
+            scores.write((combination, baseline), (out, width), &write, team)?;
         }
-        table.check_reads().map(|()| Predictions { values, width })
+        table.check_reads().map(|()| values)
     }
 
     /// The cost of a row, in splits that are replayed.
@@ -153,6 +167,13 @@ impl<'a> Predictor<'a> {
     /// See [`Model::predict`].
     pub fn predict(&self, table: &Table) -> Result<Predictions> {
         self.model.scores(table, &Rows::all(table.rows()), self.model.parts.link, &self.team(table))
+    }
+
+    /// For each row, the place of its likeliest class among the model's [`classes`](Model::classes).
+    pub fn predict_classes(&self, table: &Table) -> Result<Vec<u32>> {
+        let (model, rows) = (self.model, Rows::all(table.rows()));
+        model.classes().ok_or_else(|| Error::Data("a regressor has no labels to predict".into()))?;
+        model.results(table, &rows, 1, |raw, out| model.parts.link.choose(raw, out), &self.team(table))
     }
 
     /// The scores before the link: one for two classes, and one a class for more. They are log-odds, except in

@@ -107,18 +107,16 @@ impl Scores {
         Self { rows, rounds: 0, tiles: vec![TileScores::default(); rows.div_ceil(TILE)] }
     }
 
-    /// Writes the predictions, row after row.
-    pub fn write(
+    /// Has `write` turn each tile's raw scores into `width` values a row.
+    pub fn write<T: Send>(
         &self,
-        combination: &Combination,
-        baseline: &[f64],
-        link: Link,
-        out: &mut [f64],
+        (combination, baseline): (&Combination, &[f64]),
+        (out, width): (&mut [T], usize),
+        write: impl Fn(&[Tile], &mut [T]) + Sync,
         team: &Team,
     ) -> Result<()> {
-        let tiles = self.tiles.iter().zip(out.chunks_mut(TILE * link.width(baseline.len())));
-        team.for_each(tiles, |(scores, out)| {
-            link.predict(&scores.raw(combination, baseline, self.rounds, out.len()), out)
+        team.for_each(self.tiles.iter().zip(out.chunks_mut(TILE * width)), |(scores, out)| {
+            write(&scores.raw(combination, baseline, self.rounds, out.len()), out)
         })
     }
 
@@ -131,7 +129,7 @@ impl Scores {
     ) -> Result<Predictions> {
         let width = link.width(baseline.len());
         let mut values = vec![0.0; self.rows * width];
-        self.write(combination, baseline, link, &mut values, team)?;
+        self.write((combination, baseline), (&mut values, width), |raw, out| link.predict(raw, out), team)?;
         Ok(Predictions { values, width })
     }
 }

@@ -135,9 +135,14 @@ impl Graph {
         self.apply_with("Concat", inputs, [("axis", 1.into())])
     }
 
-    pub fn encode(self) -> Result<Vec<u8>, Misfit> {
+    pub fn encode(self, metadata: &[(&str, serde_json::Value)]) -> Result<Vec<u8>, Misfit> {
+        let property = |&(key, ref value): &(&str, serde_json::Value)| proto::Property {
+            key: key.into(),
+            value: value.to_string(),
+        };
         let model = proto::Model {
             ir_version: 9,
+            metadata_props: metadata.iter().map(property).collect(),
             producer_name: "hedgerow".into(),
             producer_version: env!("CARGO_PKG_VERSION").into(),
             graph: Some(proto::Graph { name: "hedgerow".into(), ..self.graph }),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
+use serde_json::json;
 
 use super::Misfit;
 use super::graph::{DOUBLE, Graph, INT64};
@@ -29,7 +30,7 @@ pub fn write(model: &Model, addends: &[Addend]) -> Result<Vec<u8>, Misfit> {
     }
     let predictions = link(&mut graph, model.parts.link, &scores.unwrap_or_default(), outputs);
     conclude(&mut graph, model, &predictions);
-    graph.encode()
+    graph.encode(&[("columns", json!(model.schema().names())), ("predictions", json!(model.prediction_names()))])
 }
 
 impl Inputs<'_> {
