@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use hedgerow::table::{Compressed, Number, Values, time};
 use hedgerow::{Column, Error, OwnedDataset, Result, Table};
-use numpy::ndarray::{ArrayView1, Axis};
+use numpy::ndarray::{ArrayView1, Axis, Slice, Zip};
 use numpy::{PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -81,6 +81,16 @@ impl<T: Number> Values for Strided<'_, T> {
     #[inline]
     fn get(&self, row: usize) -> f64 {
         if self.mask.is_some_and(|mask| mask[row] != 0) { f64::NAN } else { self.values[row].to_f64() }
+    }
+
+    fn read(&self, first_row: usize, out: &mut [f64]) {
+        let rows = Slice::from(first_row..first_row + out.len());
+        Zip::from(&mut *out).and(self.values.slice_axis(Axis(0), rows)).for_each(|out, value| *out = value.to_f64());
+        if let Some(mask) = &self.mask {
+            Zip::from(out)
+                .and(mask.slice_axis(Axis(0), rows))
+                .for_each(|out, &masked| *out = if masked == 0 { *out } else { f64::NAN });
+        }
     }
 }
 

@@ -19,8 +19,8 @@ use crate::threads::Team;
 /// The most dense groups in a panel: a row of it then fills one cache line.
 pub const PANEL_GROUPS: usize = 8;
 
-/// The most cells in a sparse group, which keeps its histogram within L2.
-const SPARSE_GROUP_CELLS: usize = 1 << 15;
+/// The bounds of the limit on a sparse group's cells. The upper keeps its histogram within L2.
+const SPARSE_GROUP_CELLS: [usize; 2] = [1 << 12, 1 << 15];
 
 /// What a sparse entry costs, and what visiting a row's entries costs, in dense updates.
 const SPARSE_ENTRY_COST: f64 = 2.5;
@@ -243,7 +243,8 @@ impl Layout {
         profiles.sort_by(|a, b| b.height.cmp(&a.height).then(b.density.total_cmp(&a.density)));
 
         // Unpacking a lane costs as much as a row for each byte value, so small tables get small bundles.
-        let limit = (peers.count(columns.rows())? / 50).clamp(16, 256);
+        let rows = peers.count(columns.rows())?;
+        let limit = (rows / 50).clamp(16, 256);
         let saving = |profile: &Profile| {
             let share_of_lane = 1.0 / limit.ilog(profile.height).max(1) as f64;
             share_of_lane - SPARSE_ENTRY_COST * profile.density
@@ -260,13 +261,17 @@ impl Layout {
         let mut groups = team.map(eights, Group::dense)?;
         let mut panels: Vec<_> = crate::threads::ranges(groups.len(), PANEL_GROUPS).collect();
 
+        // With fewer rows than cells, scanning is most of the work, and threads can share that only group by group.
+        let cells: usize = sparse.iter().map(|profile| profile.height).sum();
+        let share = if peers.is_alone() { cells / team.size() + 256 } else { usize::MAX };
+        let most_cells = share.max(rows).clamp(SPARSE_GROUP_CELLS[0], SPARSE_GROUP_CELLS[1]);
         // Padding to the tallest feature of each block cannot double a group, so its cells fit a `u16`.
         let (mut sparse, mut runs) = (sparse.drain(..).peekable(), Vec::new());
         while sparse.peek().is_some() {
             let mut cells = 0;
             let fits = |profile: &&Profile, cells: &mut usize| {
                 *cells += profile.height.next_multiple_of(if profile.categorical { LANES } else { 1 });
-                *cells <= SPARSE_GROUP_CELLS
+                *cells <= most_cells
             };
             runs.push(std::iter::from_fn(|| sparse.next_if(|profile| fits(profile, &mut cells))).collect());
         }
