@@ -67,12 +67,12 @@ pub use memory::afford;
 pub use metric::{CustomMetric, Judged, Metric};
 pub use model::{
     Batches, Classes, Coefficient, ColumnNames, Dataset, Derived, Estimate, EstimateKind, FORMAT_VERSION, Factor,
-    Fitted, History, Ingredient, Label, Model, Node, NodeSplit, OwnedDataset, Predictions, Predictor, Stages, Task,
-    Test, Training, Vocabulary, Workspace,
+    Fitted, History, Ingredient, Model, Node, NodeSplit, OwnedDataset, Predictions, Predictor, Stages, Task, Test,
+    Training, Vocabulary, Workspace,
 };
 pub use params::{
-    Algorithm, Bytes, ClassWeight, ColumnId, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures,
-    Method, Monotonic, Numbers, Params, Preset, Sampling, Schedule, Solver, Spec, Step, Topic, Voting, Weighting,
+    Algorithm, Bytes, ClassWeight, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures, Method,
+    Monotonic, Numbers, Params, Preset, Sampling, Schedule, Solver, Spec, Step, Topic, Voting, Weighting,
 };
 pub use peers::Collective;
-pub use table::{Cell, Column, Row, Table};
+pub use table::{Cell, Column, ColumnId, Label, Row, Table};

@@ -192,7 +192,7 @@ impl Problem {
             (Some(TaskName::Ranking), ..) => Task::Ranking,
             _ if data.dataset().queries.is_some() || loss.is_some_and(LossName::is_ranking) => Task::Ranking,
             (_, Some(task), _) => task,
-            (.., Some(LossName::LogLoss | LossName::Focal)) => Task::Classification,
+            (.., Some(loss)) if loss.is_for_classes() => Task::Classification,
             (.., Some(loss)) if loss != LossName::Exponential => Task::Regression,
             _ if self.event.is_some() => Task::Regression,
             _ => {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use crate::features::{Encoder, Feature};
 use crate::kernel::buffer::zeros;
 use crate::kernel::math::add_multiple;
-use crate::kernel::route::split_bitmap;
+use crate::kernel::rows::split_bitmap;
 use crate::kernel::shapley::{BATCH, Lanes, Ledger, Path};
 use crate::linear::{Bound, Design};
 use crate::model::{Addend, Collapsed};

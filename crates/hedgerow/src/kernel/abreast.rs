@@ -8,7 +8,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{mask8x64, u8x64};
 
 use super::group::Groups;
-use super::route::{Rule, Split};
+use super::route::Split;
+use super::rule::Rule;
 use super::vectorized;
 
 const LANES: usize = 64;

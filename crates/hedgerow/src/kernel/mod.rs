@@ -11,6 +11,8 @@ pub mod histogram;
 pub mod math;
 pub mod random;
 pub mod route;
+pub mod rows;
+pub mod rule;
 pub mod scan;
 pub mod scratch;
 pub mod search;

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::kernel::math::{exp, larger, ln, smaller};
+use crate::kernel::math::{exp, larger, ln};
+use crate::kernel::select::leaders;
 use crate::kernel::{TILE, Tile, vectorized};
 use crate::threads::Team;
 
@@ -98,21 +99,6 @@ impl Link {
         team.for_each(tiles, |(scores, out)| self.predict(scores, out))?;
         Ok(predictions)
     }
-}
-
-/// For each row, the place of its first highest value, and its lead over the next.
-fn leaders(values: &[Tile]) -> (Tile, Tile) {
-    vectorized!(_ => {
-        let (mut places, mut highest, mut second) = ([0.0; TILE], values[0], [f64::NEG_INFINITY; TILE]);
-        for (place, values) in values.iter().enumerate().skip(1) {
-            for row in 0..TILE {
-                places[row] = larger(places[row], if values[row] > highest[row] { place as f64 } else { 0.0 });
-                second[row] = larger(second[row], smaller(values[row], highest[row]));
-                highest[row] = larger(values[row], highest[row]);
-            }
-        }
-        (places, std::array::from_fn(|row| highest[row] - second[row]))
-    })
 }
 
 /// The probabilities of the two classes, each to full precision however small, and 1 + e^-|score|.

@@ -359,6 +359,11 @@ impl LossName {
         matches!(self, Self::Cox | Self::Aft)
     }
 
+    /// Whether it is meant for classes, unless the user says otherwise.
+    pub fn is_for_classes(self) -> bool {
+        matches!(self, Self::LogLoss | Self::Focal)
+    }
+
     /// Whether it orders the rows of queries.
     pub fn is_ranking(self) -> bool {
         matches!(self, Self::Lambdamart | Self::Pairwise | Self::Softmax)

@@ -5,34 +5,12 @@ use std::mem::discriminant;
 
 use serde::{Deserialize, Serialize};
 
-use crate::table::{Column, Kind, LevelIndex, Reader, Rows, tally};
+use crate::table::{Column, Kind, Label, LevelIndex, Reader, Rows, tally};
 use crate::threads::Team;
 use crate::{Error, Result};
 
 /// The most classes of a classifier.
 pub const MAX_CLASSES: usize = 4096;
-
-/// The name of a class.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Label {
-    /// True or false.
-    Boolean(bool),
-    /// A whole number.
-    Integer(i64),
-    /// Text.
-    Text(String),
-}
-
-impl fmt::Display for Label {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Boolean(label) => label.fmt(formatter),
-            Self::Integer(label) => label.fmt(formatter),
-            Self::Text(label) => label.fmt(formatter),
-        }
-    }
-}
 
 /// A classifier's labels, in ascending order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,7 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::Members;
 use crate::Result;
 use crate::features::{Binning, Feature};
-use crate::kernel::route::{Rule, Split};
+use crate::kernel::route::Split;
+use crate::kernel::rule::Rule;
 use crate::threads::Team;
 use crate::tree::Tree;
 

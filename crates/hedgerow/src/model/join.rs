@@ -3,7 +3,7 @@
 use super::Members;
 use crate::Result;
 use crate::features::{Binning, Feature, MAX_BINS};
-use crate::kernel::route::Rule;
+use crate::kernel::rule::Rule;
 use crate::threads::Team;
 use crate::tree::Tree;
 

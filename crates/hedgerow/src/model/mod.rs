@@ -37,8 +37,8 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use addends::{Addend, Collapsed};
 pub use batches::Batches;
+pub use classes::Classes;
 pub(crate) use classes::MAX_CLASSES;
-pub use classes::{Classes, Label};
 pub use coefficients::{Coefficient, Factor};
 pub use dataset::Dataset;
 pub(crate) use dataset::Labelled;
@@ -65,7 +65,7 @@ use crate::Method;
 use crate::features::{Feature, Formula};
 use crate::linear::Value;
 use crate::loss::{Goal, Link};
-use crate::table::Schema;
+use crate::table::{Label, Schema};
 use crate::tree::{Outline, Tree};
 
 /// A trained model. It holds all that prediction needs, and is safe to share between threads.

@@ -2,7 +2,7 @@
 
 use super::{Derived, Model};
 use crate::features::{Binning, Feature};
-use crate::kernel::route::Rule;
+use crate::kernel::rule::Rule;
 use crate::tree::Tree;
 
 /// A node of one of a model's trees.

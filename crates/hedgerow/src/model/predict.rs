@@ -5,12 +5,12 @@ use std::sync::atomic::AtomicBool;
 use bytemuck::Pod;
 
 use super::prepared::MOST_LEAVES_REPLAYED;
-use super::{Combination, Label, Members, Model, Parts, Scores};
+use super::{Combination, Members, Model, Parts, Scores};
 use crate::kernel::buffer::zeros;
 use crate::kernel::{TILE, Tile};
 use crate::loss::Link;
 use crate::metric::likeliest;
-use crate::table::{Rows, Table};
+use crate::table::{Label, Rows, Table};
 use crate::threads::{self, Team, ranges};
 use crate::{Error, Result};
 

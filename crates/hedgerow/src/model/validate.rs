@@ -3,7 +3,7 @@
 use super::classes::MAX_CLASSES;
 use super::{Combination, Members, Parts, Resumable, Vote, Voter};
 use crate::features::{Binning, Feature, Formula, MAX_BINS, Means};
-use crate::kernel::route::Rule;
+use crate::kernel::rule::Rule;
 use crate::linear::{Term, Value};
 use crate::loss::{Goal, Link};
 use crate::tree::Tree;

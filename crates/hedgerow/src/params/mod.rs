@@ -13,11 +13,11 @@ pub(crate) use scope::Base;
 pub use scope::Method;
 use serde_json::{Map, Value};
 pub use types::{
-    Algorithm, Bytes, ClassWeight, ColumnId, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures,
-    Monotonic, Numbers, Preset, Sampling, Schedule, Solver, Step, Voting, Weighting,
+    Algorithm, Bytes, ClassWeight, Distribution, Estimator, Init, Interactions, LineSearch, MaxFeatures, Monotonic,
+    Numbers, Preset, Sampling, Schedule, Solver, Step, Voting, Weighting,
 };
 
-use crate::{Error, LossName, Metric, Result};
+use crate::{ColumnId, Error, LossName, Metric, Result};
 
 /// The largest count. No table has the rows for a tree to reach it.
 pub(crate) const UNLIMITED: usize = 1_000_000_000;

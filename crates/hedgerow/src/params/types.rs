@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::ColumnId;
+
 /// A recipe for the parameters that the user leaves open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -255,16 +257,6 @@ impl MaxFeatures {
         };
         count.clamp(1, columns)
     }
-}
-
-/// Points at a column of a table.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum ColumnId {
-    /// By position, counting from 0.
-    Position(usize),
-    /// By name.
-    Name(String),
 }
 
 /// A weight for each class.

@@ -190,10 +190,9 @@ impl<'a> Column<'a> {
         &self.levels
     }
 
-    /// The position in `levels` that a category's value stands for, or `levels.len()` if it is missing.
     #[inline]
     pub(super) fn code(&self, value: f64) -> usize {
-        if value >= 0.0 { (value as u32 as usize).min(self.levels.len()) } else { self.levels.len() }
+        code_among(self.levels.len(), value)
     }
 
     /// The number of values stored, if the column is sparse.
@@ -227,4 +226,10 @@ impl<'a> Column<'a> {
             entry += run.len();
         }
     }
+}
+
+/// The position among so many levels that a category's value stands for, or that number if it is missing.
+#[inline]
+pub(super) fn code_among(levels: usize, value: f64) -> usize {
+    if value >= 0.0 { (value as u32 as usize).min(levels) } else { levels }
 }

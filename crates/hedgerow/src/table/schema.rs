@@ -6,7 +6,17 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Convention, Kind, Table};
-use crate::{ColumnId, Error, Result};
+use crate::{Error, Result};
+
+/// Points at a column of a table.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum ColumnId {
+    /// By position, counting from 0.
+    Position(usize),
+    /// By name.
+    Name(String),
+}
 
 /// One of the columns that a model was trained on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

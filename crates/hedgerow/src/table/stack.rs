@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::column::code_among;
 use super::interner::TextList;
 use super::{Chunks, Column, Constant, Interner, Kind, Rows, Spool, Values};
 use crate::Result;
@@ -111,7 +112,7 @@ pub(super) struct Recoded<'a> {
 impl Recoded<'_> {
     #[inline]
     fn code(&self, value: f64) -> f64 {
-        self.codes[..].get(value as u32 as usize).filter(|_| value >= 0.0).copied().unwrap_or(f64::NAN)
+        self.codes[..].get(code_among(self.codes.len(), value)).copied().unwrap_or(f64::NAN)
     }
 }
 

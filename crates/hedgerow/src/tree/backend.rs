@@ -7,7 +7,7 @@ use crate::Result;
 use crate::features::{Columns, Feature};
 use crate::kernel::gradients::{Cell, Scale};
 use crate::kernel::random::Key;
-use crate::kernel::route::Rule;
+use crate::kernel::rule::Rule;
 use crate::loss::{Loss, Targets};
 
 /// All that a backend is built from. The weights average 1.

@@ -8,7 +8,7 @@ use super::criterion::{Candidate, Criterion, beats};
 use crate::kernel::gradients::Cell;
 use crate::kernel::histogram::LANES;
 use crate::kernel::math::sortable;
-use crate::kernel::route::{BinSet, Rule};
+use crate::kernel::rule::{BinSet, Rule};
 use crate::kernel::scan::{Interest, Lefts, Terms, scan};
 
 /// Each level's step is shrunk as if it had this many more rows, all average for the node.

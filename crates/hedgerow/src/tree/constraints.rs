@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Tree;
 use crate::features::Feature;
-use crate::kernel::route::Rule;
+use crate::kernel::rule::Rule;
 use crate::table::Schema;
 use crate::{ColumnId, Error, Interactions, Monotonic, Result};
 

@@ -5,7 +5,7 @@ use super::backend::Brief;
 use super::sampling::Draw;
 use crate::kernel::gradients::{Cell, Chance, Scale};
 use crate::kernel::math::shrink;
-use crate::kernel::route::Rule;
+use crate::kernel::rule::Rule;
 use crate::kernel::scan::Terms;
 
 /// A way to split a node.

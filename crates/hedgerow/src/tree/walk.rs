@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::kernel::route::{BinSet, Comparison, Rule, Split, replay};
+use crate::kernel::route::{Split, replay};
+use crate::kernel::rule::{BinSet, Comparison, Rule};
 use crate::kernel::{TILE, Tile};
 use crate::threads::ranges;
 

@@ -47,7 +47,7 @@ fn unpacked(file: &[u8]) -> (Value, Vec<Block>) {
 
 fn packed(json: &Value, blocks: &[Block]) -> Vec<u8> {
     let blocks = blocks.iter().map(|block| postcard::to_vec(block).unwrap());
-    let frames: Vec<_> = [json.to_string().into_bytes()]
+    let frames: Vec<_> = [format!("{json}\n").into_bytes()]
         .into_iter()
         .chain(blocks)
         .map(|own| zstd::bulk::compress(&own, 1).unwrap())

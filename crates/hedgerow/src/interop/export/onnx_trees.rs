@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::graph::Graph;
 use super::proto::Tensor;
 use super::{Misfit, leaf_value};
-use crate::kernel::route::Rule;
+use crate::kernel::rule::Rule;
 use crate::threads::ranges;
 use crate::tree::Tree;
 use crate::{Model, NodeSplit, Test};

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use crate::features::{Binning, MAX_BINS};
-use crate::kernel::route::BinSet;
+use crate::kernel::rule::BinSet;
 use crate::table::{Codes, Level};
 
 /// A level's number in the other library. `None` is the missing level.

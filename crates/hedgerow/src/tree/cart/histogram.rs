@@ -7,7 +7,7 @@ use super::samples::Sample;
 use crate::features::{Bins, Matrix, Thin};
 use crate::kernel::gradients::Cell;
 use crate::kernel::histogram::{LANES, add, unrolled};
-use crate::kernel::route::list_marked;
+use crate::kernel::rows::list_marked;
 use crate::kernel::vectorized;
 
 /// Cells between one feature's and the next's, which keep the same bin of each out of the same cache set.

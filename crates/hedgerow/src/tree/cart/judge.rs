@@ -11,7 +11,7 @@ use smallvec::{SmallVec, smallvec};
 use super::histogram::Lane;
 use super::samples::{Sample, Total};
 use crate::kernel::gradients::{Cell, Scale};
-use crate::kernel::route::Rule;
+use crate::kernel::rule::Rule;
 use crate::tree::categories::{SMOOTHING_ROWS, docked};
 
 /// A way to split a node.

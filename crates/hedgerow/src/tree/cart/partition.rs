@@ -6,7 +6,7 @@ use super::histogram::RUN;
 use super::samples::Sample;
 use crate::Result;
 use crate::features::{Bins, Matrix};
-use crate::kernel::route::{BinSet, Rule};
+use crate::kernel::rule::{BinSet, Rule};
 use crate::threads::Team;
 
 /// A thread is worth waking for this many samples.

@@ -10,7 +10,7 @@ use super::search::{Search, Sums, search};
 use crate::Result;
 use crate::kernel::gradients::{Cell, Pair};
 use crate::kernel::histogram::{Bin, PASS, Word, merge};
-use crate::kernel::route::LIST_SLACK;
+use crate::kernel::rows::LIST_SLACK;
 use crate::threads::{Team, lock};
 use crate::tree::backend::Brief;
 use crate::tree::criterion::{Candidate, Criterion, keep_better};

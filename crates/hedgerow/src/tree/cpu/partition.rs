@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::features::Shard;
 use crate::kernel::gradients::{Chance, Pair, sample};
 use crate::kernel::random::Key;
-use crate::kernel::route::{LIST_SLACK, list_rows, split_bitmap, split_list};
+use crate::kernel::rows::{LIST_SLACK, list_rows, split_bitmap, split_list};
 use crate::kernel::{TILE, Tile};
 use crate::loss::Targets;
 use crate::tree::backend::Expansion;
