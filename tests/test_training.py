@@ -2,6 +2,7 @@
 
 import importlib.util
 import itertools
+import json
 from pathlib import Path
 
 import hedgerow
@@ -183,6 +184,11 @@ def test_verbose_prints_every_so_many_rounds(abc, capsys):
 def test_a_bad_value_is_named(abc, params, message):
     with pytest.raises(ValueError, match=message):
         GradientBoostingRegressor(**params).fit(*abc)
+
+
+def test_the_record_of_training_can_be_logged_as_json(abc):
+    record = GradientBoostingRegressor(n_estimators=3).fit(*abc).model_.training()
+    assert json.loads(json.dumps(record)) == record
 
 
 def test_other_libraries_arguments_to_fit_are_translated(abc):

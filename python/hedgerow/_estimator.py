@@ -201,7 +201,8 @@ class Estimator(BaseEstimator):
             if model._names and all(isinstance(name, str) for name in _labels(X)):
                 self.feature_names_in_ = np.array(model._names, object)
         self.model_, record = model, model.training()
-        self.params_, self.history_ = record["params"], record["history"]
+        self.params_ = record["params"]
+        self.history_ = {name: np.array(series) for name, series in record["history"].items()}
         self.feature_importances_ = model.importances()
         if model.classes is not None:
             self.classes_ = model.classes = _in_type_of(y, model.classes)

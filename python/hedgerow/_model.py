@@ -230,10 +230,10 @@ class Model:
         return self._tree(index)[0]
 
     def training(self) -> dict[str, Any]:
-        """How the model was trained. `docs/python.md` describes the keys."""
+        """How the model was trained, in plain values. `docs/python.md` describes the keys."""
         record: dict[str, Any] = json.loads(self._core.training())
         del record["standing"], record["fingerprint"]
-        history = {name: np.array(series) for name, series in record["history"].items() if series}
+        history = {name: series for name, series in record["history"].items() if series}
         estimate = record["estimate"] and record["estimate"] | {"scores": dict(record["estimate"]["scores"])}
         return record | {"history": history, "validation": dict(record["validation"]), "estimate": estimate}
 

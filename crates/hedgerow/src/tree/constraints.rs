@@ -133,7 +133,10 @@ fn resolve_directions(given: &Monotonic, schema: &Schema) -> Result<Vec<f64>> {
         }
     }
     match (0..fields.len()).find(|&column| directions[column] != 0.0 && fields[column].categorical) {
-        Some(column) => refuse(format!("constrains column {}, whose categories have no order", schema.title(column))),
+        Some(column) => refuse(format!(
+            "constrains column {}, whose categories have no order; to give them one, pass them as numbers",
+            schema.title(column)
+        )),
         None => Ok(if directions.iter().all(|&direction| direction == 0.0) { Vec::new() } else { directions }),
     }
 }
