@@ -98,9 +98,9 @@ impl Scale {
 
 /// The sum of `values * weights`. Leaves `values` spoilt.
 pub fn weighted_sum(values: &mut Tile, weights: &Tile) -> Sum {
-    vectorized!(_ => {
+    vectorized!(simd => {
         values.iter_mut().zip(weights).for_each(|(value, weight)| *value *= weight);
-        Sum::of(values)
+        Sum::of(simd, values)
     })
 }
 
@@ -114,13 +114,13 @@ pub fn weigh(
     units: [f64; 2],
     pairs: &mut Tile<Pair>,
 ) -> [Sum; 2] {
-    vectorized!(_ => {
+    vectorized!(simd => {
         for row in 0..TILE {
             let (gradient, hessian) = (gradients[row] * weights[row], hessians[row] * weights[row]);
             pairs[row] = [(gradient * units[0]) as f32, (hessian * units[1]) as f32];
             (gradients[row], hessians[row]) = (gradient.abs(), hessian);
         }
-        [Sum::of(gradients), Sum::of(hessians)]
+        [Sum::of(simd, gradients), Sum::of(simd, hessians)]
     })
 }
 

@@ -56,50 +56,34 @@ pub fn smaller(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
 }
 
-/// A number for each of eight rows, which are worked on side by side.
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-pub struct Eight(pub [f64; 8]);
-
-impl Add for Eight {
-    type Output = Self;
-
-    #[inline(always)]
-    fn add(self, other: Self) -> Self {
-        Self(std::array::from_fn(|row| self.0[row] + other.0[row]))
-    }
-}
-
-impl Mul<f64> for Eight {
-    type Output = Self;
-
-    #[inline(always)]
-    fn mul(self, factor: f64) -> Self {
-        Self(std::array::from_fn(|row| self.0[row] * factor))
-    }
-}
-
-/// The sum of the products of two lists. The first may be of several rows, and each gets the bits that it would alone.
+/// The sum of the products of two lists.
 #[inline(always)]
-pub fn dot<T: Copy + Default + Add<Output = T> + Mul<f64, Output = T>>(a: &[T], b: &[f64]) -> T {
-    #[inline(always)]
-    fn add<T: Copy + Add<Output = T> + Mul<f64, Output = T>>(sums: &mut [T], a: &[T], b: &[f64]) {
-        for ((sum, &a), &b) in sums.iter_mut().zip(a).zip(b) {
-            *sum = *sum + a * b;
-        }
-    }
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    dot_of(a, b, 0.0, |&value| value)
+}
+
+/// The same for a list of whatever `load` makes a number or a vector of. Each lane gets the bits that it would alone.
+#[inline(always)]
+pub fn dot_of<A, T>(a: &[A], b: &[f64], zero: T, load: impl Fn(&A) -> T + Copy) -> T
+where
+    T: Copy + Add<Output = T> + Mul<f64, Output = T>,
+{
     // Two sets of eight sums let one addition start before the last has ended.
-    let mut sums = [T::default(); 16];
+    let (mut sums, mut rest) = ([zero; 16], zero);
     let ((sixteens, a), (factors, b)) = (a.as_chunks::<16>(), b[..a.len()].as_chunks::<16>());
     for (a, b) in sixteens.iter().zip(factors) {
-        add(&mut sums, a, b);
+        for lane in 0..16 {
+            sums[lane] = sums[lane] + load(&a[lane]) * b[lane];
+        }
     }
-    let ((eight, a), (factors, b), mut rest) = (a.as_chunks::<8>(), b.as_chunks::<8>(), T::default());
+    let ((eight, a), (factors, b)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
     if let ([a], [b]) = (eight, factors) {
-        add(&mut sums, a, b);
+        for lane in 0..8 {
+            sums[lane] = sums[lane] + load(&a[lane]) * b[lane];
+        }
     }
-    for (&a, &b) in a.iter().zip(b) {
-        rest = rest + a * b;
+    for (a, &b) in a.iter().zip(b) {
+        rest = rest + load(a) * b;
     }
     for half in [8, 4, 2, 1] {
         for lane in 0..half {

@@ -7,6 +7,8 @@
 use std::ops::AddAssign;
 
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::prelude::*;
+use fearless_simd::{f64x8, u32x16, u64x8};
 
 use super::math::ROUNDER;
 use super::{TILE, Tile, vectorized};
@@ -23,14 +25,13 @@ fn unit(level: i64) -> f64 {
 
 /// The lowest level at which the rung above rounds every term to zero.
 #[inline(always)]
-fn level_of(terms: &Tile) -> i64 {
+fn level_of<S: Simd>(simd: S, terms: &Tile) -> i64 {
     // Every instruction set compares 32-bit integers, and the exponent's bits sort as it does.
-    let mut highest = [0u32; 16];
-    for terms in terms.as_chunks::<8>().0 {
-        let halves: [u32; 16] = bytemuck::cast(std::array::from_fn::<_, 8, _>(|at| terms[at].to_bits() & 0x7ff << 52));
-        highest = std::array::from_fn(|at| highest[at].max(halves[at]));
+    let (exponents, mut highest) = (u64x8::splat(simd, 0x7ff << 52).bitcast::<u32x16<S>>(), u32x16::splat(simd, 0));
+    for terms in terms.as_chunks().0 {
+        highest = highest.max(f64x8::load_array_ref(simd, terms).bitcast::<u32x16<S>>() & exponents);
     }
-    let bound = i64::from(highest.into_iter().fold(0, u32::max) >> 20) - 1022;
+    let bound = i64::from(highest.reduce_max() >> 20) - 1022;
     (bound - LEAST_EXPONENT).max(0) / RUNG_BITS
 }
 
@@ -69,8 +70,8 @@ pub struct Sum {
 
 impl Sum {
     #[inline(always)]
-    pub fn of(terms: &Tile) -> Self {
-        let level = level_of(terms);
+    pub fn of<S: Simd>(simd: S, terms: &Tile) -> Self {
+        let level = level_of(simd, terms);
         if level > TOP_LEVEL {
             return Self { overflow: overflow(terms), ..Self::default() };
         }
@@ -82,7 +83,7 @@ impl Sum {
     }
 
     pub fn add_tile(&mut self, terms: &Tile) {
-        *self += vectorized!(_ => Self::of(terms));
+        *self += vectorized!(simd => Self::of(simd, terms));
     }
 
     pub fn value(self) -> f64 {
@@ -117,8 +118,8 @@ impl GroupSums {
 
     /// Adds each term that has a group to its sum. Any others must be zero.
     pub fn add_tile(&mut self, groups: &[u32], terms: &Tile) {
-        vectorized!(_ => {
-            let level = level_of(terms);
+        vectorized!(simd => {
+            let level = level_of(simd, terms);
             if level > TOP_LEVEL {
                 return self.overflow += overflow(terms);
             } else if level > self.level {

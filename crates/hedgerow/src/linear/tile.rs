@@ -2,14 +2,22 @@
 
 use std::ops::Range;
 
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
 use super::Bound;
 use super::block::{self, Entry};
 use crate::Result;
 use crate::kernel::group::Groups;
-use crate::kernel::math::{Eight, dot};
+use crate::kernel::math::dot_of;
 use crate::kernel::{TILE, Tile, vectorized};
 use crate::table::Rows;
 use crate::threads::ranges;
+
+/// One term of eight rows.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Eight([f64; 8]);
 
 pub struct TileTerms<'a> {
     /// The tile's rows among the block's.
@@ -50,9 +58,10 @@ impl Bound<'_> {
 impl TileTerms<'_> {
     /// Writes the rows' products with each output's weights. They have the bits that a [`Design`](super::Design) gives.
     pub fn score(&self, weights: &[Vec<f64>], scores: &mut [Tile]) {
-        vectorized!(_ => for (at, terms) in self.dense.chunks_exact(self.dense_slots).enumerate() {
+        vectorized!(simd => for (at, terms) in self.dense.chunks_exact(self.dense_slots).enumerate() {
             for (weights, scores) in weights.iter().zip(&mut *scores) {
-                scores.as_chunks_mut().0[at] = dot(terms, weights).0;
+                let sums = dot_of(terms, weights, f64x8::splat(simd, 0.0), #[inline(always)] |term| f64x8::load_array_ref(simd, &term.0));
+                sums.store_slice(&mut scores[8 * at..][..8]);
             }
         });
         for (weights, scores) in weights.iter().zip(scores).filter(|_| !self.entries.items.is_empty()) {
