@@ -68,29 +68,38 @@ pub fn dot_of<A, T>(a: &[A], b: &[f64], zero: T, load: impl Fn(&A) -> T + Copy) 
 where
     T: Copy + Add<Output = T> + Mul<f64, Output = T>,
 {
-    // Two sets of eight sums let one addition start before the last has ended.
-    let (mut sums, mut rest) = ([zero; 16], zero);
-    let ((sixteens, a), (factors, b)) = (a.as_chunks::<16>(), b[..a.len()].as_chunks::<16>());
-    for (a, b) in sixteens.iter().zip(factors) {
-        for lane in 0..16 {
-            sums[lane] = sums[lane] + load(&a[lane]) * b[lane];
-        }
-    }
-    let ((eight, a), (factors, b)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    if let ([a], [b]) = (eight, factors) {
+    #[inline(always)]
+    fn add<A, T>(sums: &mut [T; 8], a: &[A; 8], b: &[f64; 8], load: impl Fn(&A) -> T)
+    where
+        T: Copy + Add<Output = T> + Mul<f64, Output = T>,
+    {
         for lane in 0..8 {
             sums[lane] = sums[lane] + load(&a[lane]) * b[lane];
         }
     }
-    for (a, &b) in a.iter().zip(b) {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b[..a.len()].as_chunks::<8>());
+    // Two sums let one addition start before the last has ended.
+    let [mut even, mut odd] = [[zero; 8]; 2];
+    for (a, b) in a.as_chunks::<2>().0.iter().zip(b.as_chunks::<2>().0) {
+        add(&mut even, &a[0], &b[0], load);
+        add(&mut odd, &a[1], &b[1], load);
+    }
+    if a.len() % 2 == 1 {
+        add(&mut even, &a[a.len() - 1], &b[a.len() - 1], load);
+    }
+    // Time any change here. Closures keep vectors from being inlined, and small changes keep numbers from being vectorized.
+    let (mut eight, mut four, mut rest) = ([zero; 8], [zero; 4], zero);
+    for lane in 0..8 {
+        eight[lane] = even[lane] + odd[lane];
+    }
+    for lane in 0..4 {
+        four[lane] = eight[lane] + eight[lane + 4];
+    }
+    let whole = (four[0] + four[2]) + (four[1] + four[3]);
+    for (a, &b) in a_rest.iter().zip(b_rest) {
         rest = rest + load(a) * b;
     }
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            sums[lane] = sums[lane] + sums[lane + half];
-        }
-    }
-    sums[0] + rest
+    whole + rest
 }
 
 /// Folds a list in eight lanes, and then the lanes. `start` must change nothing that it is folded with.
